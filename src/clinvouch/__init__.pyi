@@ -1,0 +1,7 @@
+from . import drugs as drugs
+from . import llm as llm
+from . import patients as patients
+from . import terminology as terminology
+from . import valuesets as valuesets
+from .errors import ClinvouchError as ClinvouchError
+from .workspace import Workspace as Workspace

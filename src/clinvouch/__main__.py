@@ -1,0 +1,3 @@
+from clinvouch.cli.main import main
+
+main()

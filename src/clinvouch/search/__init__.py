@@ -1,0 +1,1 @@
+"""Text and vector search, and the local models behind them."""

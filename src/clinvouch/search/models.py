@@ -1,0 +1,65 @@
+"""Finding model files and running them on ONNX Runtime."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+from pathlib import Path
+from typing import TypeVar
+
+import onnxruntime
+
+from clinvouch.errors import NotFoundError, ServiceError
+from clinvouch.workspace import Workspace, built_folder, notify
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setting: str) -> Path:
+    """The folder that holds `files` of a model: `name` itself, or a copy downloaded once from the hub.
+
+    `setting` is the key in settings.toml through which a user names a local folder instead.
+    """
+    local = Path(name).expanduser()
+    if local.is_dir():
+        if missing := [file for file in files if not (local / file).is_file()]:
+            raise NotFoundError(f"The model folder {local} lacks {', '.join(missing)}. Copy them in.")
+        return local
+
+    def download(folder: Path) -> None:
+        import shutil
+
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        for file in files:
+            try:
+                if not isinstance(source := try_to_load_from_cache(name, file), str):
+                    notify(f"Downloading {file} of {name} from Hugging Face.")
+                    source = hf_hub_download(name, file)
+            except Exception as error:  # The hub's client raises a different class for each way to fail.
+                raise ServiceError(
+                    f"Could not download the model {name} ({type(error).__name__}). To work offline, copy "
+                    f"its files {', '.join(files)} into a folder and add "
+                    f'{setting} = "/path/to/folder" to {workspace.settings_path}.'
+                ) from error
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / file)
+
+    return built_folder(workspace.folder("models") / name.replace("/", "--"), download)
+
+
+def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+    """A single-threaded session: whole inputs side by side (see `in_threads`) beat split matrices."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map` on every core, for functions that spend their time outside the interpreter."""
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Codes, releases, hierarchies and code sets."""

@@ -1,0 +1,47 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+
+@contextmanager
+def atomic_file(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` if the block succeeds."""
+    if path.exists() and not path.is_file():
+        # A device or pipe, such as /dev/stdout, must be written to and never replaced.
+        yield path
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}.partial")
+    scratch.touch(mode=0o600 if private else 0o666)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def built_folder(path: Path, build: Callable[[Path], object]) -> Path:
+    """Return `path`, first having `build` fill it if it is missing. Of several processes, one builds."""
+    if path.is_dir():
+        return path
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if not path.is_dir():
+            scratch = path.with_name(f".{path.name}.partial")
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(mode=0o700)
+            try:
+                build(scratch)
+                scratch.rename(path)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+    return path
