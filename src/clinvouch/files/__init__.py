@@ -1,1 +1,11 @@
-"""Reading and writing users' files: text, tables, JSON, XML and archives."""
+"""Reading and writing users' files. Import from the modules, so that a job loads only what it uses.
+
+sources      `File`: bytes, text or lines from a path, an archive member or an upload, gzipped or not
+archives     a folder, zip or tar as a list of files
+json_text    JSON and JSON Lines
+xml_text     XML, whole or streamed
+tables       CSV, Excel or JSON Lines with a header, as people save them
+csv_text     CSV that is safe to open in a spreadsheet
+web_service  rate-limited downloads
+limits       the stated limits on all of these
+"""

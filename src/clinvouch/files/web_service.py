@@ -1,0 +1,154 @@
+"""Polite GET requests to one public service: rate-limited, retried, and silent about keys."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, Self
+
+import httpx2
+import orjson
+
+from clinvouch.errors import NotFoundError, ServiceError
+from clinvouch.files import limits
+from clinvouch.workspace import atomic_file
+
+Params = Mapping[str, str | int]
+
+_ATTEMPTS = 5
+_LONGEST_WAIT = 120.0
+_PASSING_FAULTS = frozenset({408, 429, 500, 502, 503, 504})
+
+
+class WebService:
+    """A client for the addresses under `base_url`. Threads may share one, and its rate.
+
+    `api_key` goes out as the query parameter of that name, `auth` as Basic authentication, and neither to
+    any other host. Tests pass `transport=httpx2.MockTransport(handler)`, and `sleep` to skip the waits.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str,
+        *,
+        per_second: float,
+        api_key: str | None = None,
+        auth: tuple[str, str] | None = None,
+        transport: httpx2.BaseTransport | None = None,
+        sleep: Callable[[float], object] = time.sleep,
+    ) -> None:
+        self.name = name
+        self._base = httpx2.URL(base_url.rstrip("/") + "/")
+        self._key = {"api_key": api_key} if api_key else {}
+        self._interval, self._next_turn, self._turns = 1 / per_second, 0.0, threading.Lock()
+        self._sleep = sleep
+        self._client = httpx2.Client(
+            auth=auth,
+            transport=transport,
+            follow_redirects=True,
+            timeout=httpx2.Timeout(60, connect=10),
+            headers={"User-Agent": "clinvouch"},
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def get(self, address: str, params: Params | None = None) -> "Reply":
+        """Fetch a path under the base, or a link that the service gave. A 404 is a `NotFoundError`."""
+        body = BytesIO()
+        response = self._fetch(address, params, body, limits.DOCUMENT_BYTES)
+        return Reply(self.name, body.getvalue(), response.links.get("next", {}).get("url"))
+
+    def download(self, address: str, target: Path, params: Params | None = None) -> None:
+        """Stream to a file, which appears only when it is whole."""
+        with atomic_file(target) as scratch, scratch.open("wb") as body:
+            self._fetch(address, params, body, limits.DOWNLOAD_BYTES)
+
+    def _url(self, address: str, params: Params | None) -> httpx2.URL:
+        url = self._base.join(address)
+        if url.host != self._base.host:
+            raise ServiceError(f"{self.name} linked to another host, {url.host}, which is not followed.")
+        # A service behind a proxy may write http:// in its links, and a key must not travel that way.
+        url = url.copy_with(scheme=self._base.scheme, port=self._base.port)
+        query = {**(params or {}), **self._key}
+        return url.copy_merge_params(query) if query else url
+
+    def _fetch(self, address: str, params: Params | None, body: IO[bytes], limit: int) -> httpx2.Response:
+        url = self._url(address, params)
+        for attempt in range(1, _ATTEMPTS + 1):
+            self._wait_for_turn()
+            wait = 2.0 ** (attempt - 1)
+            try:
+                with self._client.stream("GET", url) as response:
+                    if response.status_code not in _PASSING_FAULTS:
+                        self._check(response, url)
+                        self._receive(response, body, limit)
+                        return response
+                    problem = f"answered {response.status_code} {response.reason_phrase}"
+                    if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                        wait = float(asked)
+            except httpx2.RequestError as error:
+                # The library's own message may quote the address, and with it the key.
+                problem = f"could not be reached at {url.host} ({type(error).__name__})"
+                if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) and attempt > 1:
+                    break
+            if attempt == _ATTEMPTS or wait > _LONGEST_WAIT:
+                break
+            self._sleep(wait)
+        raise ServiceError(f"{self.name} {problem}. Check the connection, or try again later.")
+
+    def _wait_for_turn(self) -> None:
+        with self._turns:
+            now = time.monotonic()
+            turn = max(now, self._next_turn)
+            self._next_turn = turn + self._interval
+        if turn > now:
+            self._sleep(turn - now)
+
+    def _check(self, response: httpx2.Response, url: httpx2.URL) -> None:
+        status = f"{response.status_code} {response.reason_phrase}"
+        if response.status_code == 404:
+            raise NotFoundError(f"{self.name} has nothing at {url.path}. Check the name or identifier.")
+        if response.status_code in (401, 403):
+            raise ServiceError(f"{self.name} refused access ({status}). Check the key and its licence.")
+        if not response.is_success:
+            raise ServiceError(f"{self.name} refused the request for {url.path} ({status}). Check its terms.")
+
+    def _receive(self, response: httpx2.Response, body: IO[bytes], limit: int) -> None:
+        body.seek(0)
+        body.truncate()
+        for block in response.iter_bytes():
+            body.write(block)
+            if body.tell() > limit:
+                raise ServiceError(f"{self.name} sent more than the limit of {limit // limits.MIB} MiB.")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    service: str
+    content: bytes
+    next_link: str | None = field(repr=False)
+    """The next page, from the `Link` header. It may hold the key."""
+
+    def json(self) -> Any:
+        try:
+            return orjson.loads(self.content)
+        except orjson.JSONDecodeError:
+            raise ServiceError(f"{self.service} sent something other than JSON. Try again later.") from None
+
+
+def _hide_keys(record: logging.LogRecord) -> bool:
+    record.msg, record.args = re.sub(r"(?<=api_key=)[^&\s]+", "...", record.getMessage()), ()
+    return True
+
+
+# The library logs every address that it fetches.
+logging.getLogger("httpx2").addFilter(_hide_keys)
