@@ -1,0 +1,12 @@
+from .codes import Code as Code
+from .codes import CodeSet as CodeSet
+from .concepts import Concept as Concept
+from .release import Release as Release
+from .store import Terminologies as Terminologies
+from .systems import ICD10CM as ICD10CM
+from .systems import LOINC as LOINC
+from .systems import RXNORM as RXNORM
+from .systems import SNOMED as SNOMED
+from .systems import normalize_code as normalize_code
+from .systems import resolve_system as resolve_system
+from .systems import system_label as system_label

@@ -1,0 +1,54 @@
+"""What a release says about one code."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+IS_A = "is-a"
+"""The relation from a child to its parent."""
+REPLACED_BY = "replaced-by"
+"""The relation from a retired code to a successor."""
+HEADING_KINDS = ("chapter", "block")
+"""Concepts of these kinds group codes but are not codes, so no value set holds them."""
+
+
+class Designation(NamedTuple):
+    """A name for a concept, in a language or for a use."""
+
+    value: str
+    language: str = ""
+    use_system: str = ""
+    use_code: str = ""
+
+
+class Property(NamedTuple):
+    code: str
+    value: str
+    type: str = "string"
+    """The FHIR type of the value. A Coding is held as `system|code`."""
+
+
+class Relation(NamedTuple):
+    kind: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Concept:
+    system: str
+    code: str
+    display: str
+    active: bool
+    billable: bool
+    """Usable in a record: false for an ICD category with subdivisions, or FHIR's `notSelectable`."""
+    kind: str
+    """An ICD level, RxNorm term type, SNOMED CT semantic tag, LOINC class or OMOP concept class."""
+    synonyms: tuple[str, ...]
+    excludes: tuple[str, ...]
+    """ICD-10-CM's excludes notes."""
+    definition: str
+    designations: tuple[Designation, ...]
+    properties: tuple[Property, ...]
+
+    @property
+    def is_heading(self) -> bool:
+        return self.kind in HEADING_KINDS

@@ -1,0 +1,1 @@
+"""One module for each layout in which terminologies are published."""

@@ -1,0 +1,198 @@
+"""One version of one code system: its concepts, their relations and their hierarchy.
+
+Listing releases is on the path of every command, so Arrow and NumPy are imported only when data is read.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clinvouch.errors import NotFoundError
+from clinvouch.terminology.concepts import IS_A, Concept, Designation, Property, Relation
+from clinvouch.terminology.systems import normalize_code, system_label
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from clinvouch.terminology.graph import Graph, Rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    """Immutable, and safe to share between threads. Methods accept any spelling of a code (`e119`)."""
+
+    system: str
+    version: str
+    date: str
+    """When it took effect, as YYYY-MM-DD, or empty. The latest release of a system is the current one."""
+    fingerprint: str
+    """Changes whenever the content does."""
+    size: int
+    source: str
+    """The name of the file or folder that it came from."""
+    header: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The FHIR CodeSystem that it came from, if any, without its concepts."""
+    storage: Path | Mapping[str, pa.Table] = field(compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process maps the files for itself, and needs none of the cached tables.
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def __str__(self) -> str:
+        return f"{system_label(self.system)} {self.version}".strip()
+
+    def __contains__(self, code: str) -> bool:
+        return self.row(code) is not None
+
+    @property
+    def case_sensitive(self) -> bool:
+        return self.header.get("caseSensitive") is not False
+
+    @property
+    def complete(self) -> bool:
+        """False for a CodeSystem that declares itself a fragment or an example."""
+        return bool(self.header.get("content", "complete") == "complete")
+
+    def is_named(self, name: str) -> bool:
+        """Whether `name` is this release's version, date or fingerprint."""
+        # A SNOMED CT version is a URI that ends in the date, and is often cited by that date alone.
+        return name in (self.version, self.date, self.date.replace("-", ""), self.fingerprint)
+
+    def concepts(self) -> pa.Table:
+        """One row a concept, ordered by code, with a column for each field of `Concept` but `system`."""
+        return self._concepts
+
+    def relations(self) -> pa.Table:
+        """The columns `source`, `kind` and `target`, to be read as a sentence: E11.9 is-a E11."""
+        import pyarrow as pa
+
+        links, codes = self.links(), self._concepts["code"]
+        return pa.table(
+            {
+                "source": codes.take(links["source"]),
+                "kind": links["kind"].cast(pa.string()),
+                "target": codes.take(links["target"]),
+            }
+        )
+
+    def links(self) -> pa.Table:
+        """`relations` with row numbers of `concepts` in place of codes, which costs nothing to load."""
+        return self._links
+
+    def row(self, code: str) -> int | None:
+        """Where a code is in `concepts`."""
+        codes = self._concepts["code"]
+        for spelling in dict.fromkeys([normalize_code(self.system, code), code]):
+            row = bisect_left(codes, spelling, key=str)
+            if row < len(codes) and str(codes[row]) == spelling:
+                return row
+        return None if self.case_sensitive else self._rows_by_folded_code.get(code.strip().casefold())
+
+    def rows(self, codes: Iterable[str]) -> list[int | None]:
+        """`row` for many codes at once."""
+        import pyarrow as pa
+
+        codes = list(codes)
+        # Hashing every code of the release pays only when it saves enough searches.
+        if len(codes) * 200 < self.size:
+            return [self.row(code) for code in codes]
+        import pyarrow.compute as pc
+
+        rows = pc.index_in(pa.array(codes, pa.string()), self._concepts["code"]).to_pylist()
+        return [self.row(code) if row is None else row for code, row in zip(codes, rows, strict=True)]
+
+    def values(self, column: str, rows: Sequence[int]) -> list[Any]:
+        """One column of `concepts` at these rows."""
+        cells = self._concepts[column]
+        if len(rows) < 50:
+            return [cells[row].as_py() for row in rows]
+        return list(cells.take(rows).to_pylist())
+
+    def lookup(self, code: str) -> Concept | None:
+        row = self.row(code)
+        return None if row is None else self.concept_at(row)
+
+    def concept_at(self, row: int) -> Concept:
+        (cells,) = self._concepts.slice(row, 1).to_pylist()
+        tuples = {
+            "synonyms": tuple(cells["synonyms"]),
+            "excludes": tuple(cells["excludes"]),
+            "designations": tuple(Designation(**item) for item in cells["designations"]),
+            "properties": tuple(Property(**item) for item in cells["properties"]),
+        }
+        return Concept(system=self.system, **cells | tuples)
+
+    def related(self, code: str) -> list[Relation]:
+        """Every relation that starts at this code."""
+        row = self._known_row(code)
+        start, end = (bisect_left(self._links["source"], bound, key=int) for bound in (row, row + 1))
+        links = self._links.slice(start, end - start).to_pydict()
+        return list(map(Relation, links["kind"], self.values("code", links["target"])))
+
+    def parents(self, code: str) -> list[str]:
+        return self.values("code", self.upward.step(self._known_row(code)))
+
+    def children(self, code: str) -> list[str]:
+        return self.values("code", self.downward.step(self._known_row(code)))
+
+    def ancestors(self, code: str) -> list[str]:
+        """Nearest first, without the code itself."""
+        return self.values("code", self.upward.reach([self._known_row(code)])[1:])
+
+    def descendants(self, code: str) -> list[str]:
+        """Nearest first, without the code itself."""
+        return self.values("code", self.downward.reach([self._known_row(code)])[1:])
+
+    def subsumes(self, ancestor: str, code: str) -> bool:
+        """Whether `code` is `ancestor` or lies below it."""
+        return self._known_row(ancestor) in self.upward.reach([self._known_row(code)])
+
+    @cached_property
+    def upward(self) -> Graph:
+        """The hierarchy over row numbers, from children to parents."""
+        return self._graph("source", "target")
+
+    @cached_property
+    def downward(self) -> Graph:
+        return self._graph("target", "source")
+
+    def _graph(self, start: str, end: str) -> Graph:
+        from clinvouch.terminology.graph import Graph
+
+        return Graph(self._is_a[start], self._is_a[end], self.size)
+
+    def _known_row(self, code: str) -> int:
+        if (row := self.row(code)) is None:
+            raise NotFoundError(f"{self} has no code {code!r}. Find it with `clinvouch terminology search`.")
+        return row
+
+    @cached_property
+    def _is_a(self) -> dict[str, Rows]:
+        import pyarrow.compute as pc
+
+        links = self._links.filter(pc.equal(self._links["kind"], IS_A))
+        return {end: links[end].to_numpy() for end in ("source", "target")}
+
+    @cached_property
+    def _rows_by_folded_code(self) -> dict[str, int]:
+        return {code.casefold(): row for row, code in enumerate(self._concepts["code"].to_pylist())}
+
+    @cached_property
+    def _concepts(self) -> pa.Table:
+        return self._table("concepts")
+
+    @cached_property
+    def _links(self) -> pa.Table:
+        return self._table("links")
+
+    def _table(self, name: str) -> pa.Table:
+        import pyarrow as pa
+
+        if isinstance(self.storage, Path):
+            return pa.ipc.open_stream(pa.memory_map(str(self.storage / f"{name}.arrows"))).read_all()
+        return self.storage[name]
