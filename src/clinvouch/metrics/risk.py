@@ -17,3 +17,17 @@ def boldest_setting(bounds: ArrayLike, risk: float) -> int | None:
     """Walk from the most cautious setting to the last whose bound is within `risk`; None if none is."""
     passed = int(np.cumprod(np.asarray(bounds) <= risk).sum())
     return passed - 1 if passed else None
+
+
+def learn_then_test(failures: ArrayLike, confidence: float) -> NDArray[np.float64]:
+    """The upper bound, at `confidence`, on the rate of failure at each setting (Learn-then-Test).
+
+    `failures[case, setting]` is true or false. A bound is within a risk just when the exact binomial test
+    rejects a higher rate, so `boldest_setting` on these bounds is fixed-sequence testing.
+    """
+    from scipy.special import betaincinv
+
+    table = np.asarray(failures, bool)
+    failed = table.sum(axis=0)
+    passed = len(table) - failed
+    return np.where(passed > 0, betaincinv(failed + 1, passed.clip(1), confidence), 1.0)

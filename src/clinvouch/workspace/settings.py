@@ -8,6 +8,7 @@ from typing import ClassVar
 from clinvouch.errors import WorkspaceError
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,6 +17,9 @@ class Settings:
 
     embedder: str = DEFAULT_EMBEDDER
     """A Hugging Face name or a local folder; prefix `sentence-transformers:` to run it on PyTorch."""
+
+    nli_model: str = DEFAULT_NLI_MODEL
+    """A DeBERTa-v3 inference model for drug claims: a Hugging Face name or a local folder."""
 
     approved_endpoints: tuple[str, ...] = ()
     """Endpoints other than loopback that may receive patient data."""

@@ -1,0 +1,104 @@
+"""Natural language inference: does a premise entail a hypothesis, contradict it, or neither?"""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from clinvouch.search.models import in_threads, model_folder, open_session
+from clinvouch.workspace import Workspace, built_folder, notify
+
+MAX_TOKENS = 512
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_GRAPH_FORMAT = 1
+_BUCKETS = 256
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    probabilities: NDArray[np.float32]
+    """Entailment, neutral, contradiction."""
+
+    vector: NDArray[np.float32]
+    """What the model's classifier reads, for training another."""
+
+    @property
+    def entailment(self) -> float:
+        return float(self.probabilities[0])
+
+    @property
+    def contradiction(self) -> float:
+        return float(self.probabilities[2])
+
+
+class NliModel:
+    """A DeBERTa-v3 cross-encoder on ONNX Runtime. A pair's result does not depend on the others."""
+
+    def __init__(self, name: str, source: Path, converted: Path) -> None:
+        self.name = name
+        self._tokenizer = Tokenizer.from_file(source / "tokenizer.json").compile()
+        self._session = open_session(converted / "graph.onnx")
+        self._words = np.load(converted / "words.npy", mmap_mode="r")
+        self._heads: int = self._session.get_inputs()[2].shape[0]
+
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        """Judge each (premise, hypothesis). A pair longer than `MAX_TOKENS` is neutral: never cut short."""
+        return list(in_threads(self._infer, pairs))
+
+    def word_rank(self, word: str) -> int | None:
+        """The word's place in the model's vocabulary, commonest first; None if it is too rare to have one."""
+        return self._tokenizer.token_to_id(f"▁{word}")
+
+    def _infer(self, pair: tuple[str, str]) -> Inference:
+        ids = self._tokenizer.encode(pair, padding=None, truncation=None, encode_special_tokens=True).ids
+        if len(ids) > MAX_TOKENS:
+            return Inference(np.array([0, 1, 0], np.float32), np.zeros(self._words.shape[1], np.float32))
+        buckets = _relative_buckets()[: len(ids), : len(ids)]
+        feed = {
+            "words": self._words[ids].astype(np.float32),
+            "positions": np.arange(buckets.min(), buckets.max() + 1),
+            "offsets": np.tile(buckets - buckets.min(), (self._heads, 1, 1)),
+        }
+        (logits,), (vector,) = self._session.run(None, feed)
+        odds = np.exp(logits - logits.max())
+        return Inference(odds / odds.sum(), vector)
+
+
+@cache
+def _relative_buckets() -> NDArray[np.int64]:
+    """DeBERTa's index for each distance between two tokens: exact when near, logarithmic when far."""
+    near = _BUCKETS // 2
+    distance = np.subtract.outer(np.arange(MAX_TOKENS), np.arange(MAX_TOKENS))
+    size = np.abs(distance).clip(1)
+    far = np.ceil(np.log(size / near) / np.log((MAX_TOKENS - 1) / near) * (near - 1)) + near
+    return (np.where(size <= near, distance, np.sign(distance) * far) + _BUCKETS).astype(np.int64)
+
+
+def load_nli(workspace: Workspace, name: str | None = None) -> NliModel:
+    """The model called `name`, by default the one in the workspace's settings. Loaded once a process."""
+    name = name or workspace.settings.nli_model
+    source = model_folder(workspace, name, _FILES, setting="nli_model").resolve()
+    weights = (source / "model.safetensors").stat()
+    identity = f"{name} {weights.st_size} {weights.st_mtime_ns} {_GRAPH_FORMAT}"
+
+    def build(target: Path) -> None:
+        from clinvouch.search.deberta import convert
+
+        notify(f"Preparing {name} for ONNX Runtime. This happens once.")
+        convert(source, target)
+
+    folder = workspace.folder("models") / f"nli-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+    with _loading:
+        return _load(name, source, built_folder(folder, build).resolve())
+
+
+@cache
+def _load(name: str, source: Path, converted: Path) -> NliModel:
+    return NliModel(name, source, converted)
