@@ -1,0 +1,79 @@
+"""Compact vectors: embedded once, kept on disk, and searched exactly."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import simsimd
+from numpy.typing import NDArray
+
+from clinvouch.search.embedder import Embedder, Vectors
+from clinvouch.workspace import Workspace, atomic_file, track
+
+Packed = NDArray[np.int8]
+"""Rows scaled to fill a byte. Only their direction means anything."""
+
+_TEXTS_PER_SHARD = 2048
+
+
+def pack(vectors: Vectors) -> Packed:
+    largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)
+    return np.asarray(np.rint(vectors * (127 / largest)), np.int8)
+
+
+def unit(vectors: NDArray[np.int8] | Vectors) -> Vectors:
+    floats = vectors.astype(np.float32)
+    floats /= np.sqrt(np.einsum("...i,...i->...", floats, floats))[..., None] + 1e-9
+    return floats
+
+
+def cosines(packed: Packed, queries: Vectors) -> Vectors:
+    """The cosine of every packed row (rows) with every query (columns)."""
+    distances = np.empty((len(packed), len(queries)), np.float32)
+    if distances.size:
+        simsimd.cdist(packed, pack(queries), metric="cosine", out=distances)
+    return np.subtract(1, distances, out=distances)
+
+
+def embed_once(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:
+    """Embed `texts`, reusing all earlier work in this workspace, that of an interrupted run included."""
+    folder = workspace.folder("indexes", "vectors", embedder.fingerprint)
+    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    keys, first, key_of_text = np.unique(np.frombuffer(digests, np.uint64), True, True)
+    width = embedder.embed([]).shape[1]
+    record = np.dtype([("key", np.uint64), ("vector", np.int8, width)])
+    vectors = np.empty((len(keys), width), np.int8)
+    missing = np.ones(len(keys), bool)
+    for path in folder.glob("*.npy") if len(keys) else ():
+        shard = _read_shard(path, record)
+        at = np.searchsorted(keys, shard["key"]) % len(keys)
+        wanted = keys[at] == shard["key"]
+        vectors[at[wanted]] = shard["vector"][wanted]
+        missing[at[wanted]] = False
+
+    todo = np.flatnonzero(missing)
+    for start in track(range(0, len(todo), _TEXTS_PER_SHARD), description):
+        at = todo[start : start + _TEXTS_PER_SHARD]
+        shard = np.empty(len(at), record)
+        shard["key"] = keys[at]
+        shard["vector"] = vectors[at] = pack(embedder.embed([texts[i] for i in first[at]]))
+        with atomic_file(folder / f"{_checksum(shard)}.npy") as scratch, scratch.open("wb") as out:
+            np.save(out, shard)
+    return vectors[key_of_text]
+
+
+def _checksum(shard: NDArray[np.void]) -> str:
+    return hashlib.sha256(shard.tobytes()).hexdigest()[:24]
+
+
+def _read_shard(path: Path, record: np.dtype[np.void]) -> NDArray[np.void]:
+    """A shard is named by its checksum. A damaged one is dropped, so that its texts are embedded again."""
+    try:
+        shard: NDArray[np.void] = np.load(path)
+        if _checksum(shard) == path.stem:
+            return shard
+    except (ValueError, EOFError, FileNotFoundError):
+        pass
+    path.unlink(missing_ok=True)
+    return np.empty(0, record)
