@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from clinvouch.cli.main import run
 from clinvouch.workspace import Workspace
 
+pytest_plugins = ["tests.llm_servers"]
+
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, derandomize=True, **_common)
 settings.register_profile("deep", max_examples=2000, **_common)

@@ -1,0 +1,141 @@
+"""The flags that every command with `--llm` shares, and the one way to open a client from them.
+
+    def draft(title: str, *, llm: LlmOptions = NO_LLM) -> None:
+        with llm.open() as client, open_output(output) as out:
+            ...  # `client` is None without --llm.
+
+Do all the work inside the block, and open the output second: finished results are then kept even
+though the command ends with an error for the inputs that failed or still wait.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from clinvouch.errors import InputError
+from clinvouch.llm.config import Config
+from clinvouch.llm.failures import CallError, UnfinishedError, Waiting
+from clinvouch.workspace import notify
+
+if TYPE_CHECKING:
+    from clinvouch.llm import Client, Usage
+
+
+@Parameter(name="*", group="LLM", negative=())
+@dataclass(frozen=True, kw_only=True)
+class LlmOptions:
+    model: Annotated[str | None, Parameter(name="--llm")] = None
+    """PROVIDER:MODEL, where PROVIDER is openai, azure, anthropic, ollama, vllm or llamacpp."""
+
+    dry_run: bool = False
+    """Count the tokens that would be sent, and send nothing."""
+
+    token_cap: int | None = None
+    """Spend at most this many tokens, input and output together."""
+
+    concurrency: int = 4
+    """The most calls in flight at once."""
+
+    context_tokens: int | None = None
+    """The model's context size. Assumed: 128,000 for openai and azure, 200,000 for anthropic, 4,096 for
+    ollama, 8,192 for vllm and llamacpp."""
+
+    output_tokens: int | None = None
+    """The most tokens in one answer, reasoning included. Assumed: a quarter of the context, up to 16,000."""
+
+    timeout: Annotated[float, Parameter(name="--llm-timeout")] = 600
+    """Seconds to wait for one answer."""
+
+    batch_requests: Path | None = None
+    """Call nothing, and write the unanswered requests here as OpenAI Batch JSON Lines."""
+
+    batch_results: Annotated[tuple[Path, ...], Parameter(show_default=False)] = ()
+    """Call nothing, and take answers from this OpenAI Batch results file. May be repeated."""
+
+    def config(self) -> Config | None:
+        if self.model is not None:
+            return Config(**{field.name: getattr(self, field.name) for field in fields(self)})
+        if self != NO_LLM:
+            raise InputError("The LLM options need a model. Add --llm PROVIDER:MODEL.")
+        return None
+
+    @contextmanager
+    def open(self) -> Iterator["Client | None"]:
+        """Yield a client, or None without `--llm`; then report, and fail if any input is not done."""
+        if (config := self.config()) is None:
+            yield None
+            return
+        from clinvouch.llm import Client
+
+        client = Client(config)
+        try:
+            with suppress(Waiting), client:
+                yield client
+        finally:
+            _report_tokens(client)
+        _report_ending(client)
+
+
+NO_LLM = LlmOptions()
+
+
+def _report_tokens(client: "Client") -> None:
+    totals = client.totals
+    if totals.spent.calls or totals.cached.calls:
+        notify(
+            f"{client.config.model}. New: {_describe(totals.spent)}. Cached: {_describe(totals.cached)}. "
+            f"Recorded in {client.record_path} (see `clinvouch llm list`)."
+        )
+
+
+def _report_ending(client: "Client") -> None:
+    config, totals = client.config, client.totals
+    if totals.rejected_results:
+        notify(
+            f"Batch results that hold an error or an invalid answer: {totals.rejected_results:,}. "
+            "They are asked again; `clinvouch llm list` gives the reasons."
+        )
+    if client.unused_results:
+        notify(
+            f"Batch results that match no request of this run: {client.unused_results:,}. A result fits only "
+            "the model, endpoint, inputs and options that its request was written for."
+        )
+    pending = (
+        f"{_count(totals.pending.calls, 'request')} of about {totals.pending.input_tokens:,} input tokens"
+    )
+    if config.dry_run:
+        later = " Questions that depend on their answers are not counted." if totals.pending.calls else ""
+        notify(f"Dry run: {pending} would go to {config.endpoint}. Nothing was sent.{later}")
+    steps = []
+    if totals.failed_inputs:
+        steps.append(
+            f"{_count(totals.failed_inputs, 'input')} failed; running again repeats no finished call."
+        )
+    if totals.capped_requests:
+        steps.append(f"Stopped at the cap of {config.token_cap:,} tokens. Run again to continue.")
+    if totals.pending.calls and not config.dry_run:
+        steps.append(
+            f"Wrote {pending} to {config.batch_requests}. Run again with --batch-results FILE to continue."
+            if config.batch_requests
+            else f"Still unanswered: {pending}. Add --batch-requests FILE to write them."
+        )
+    if steps:
+        failure = CallError if totals.failed_inputs else UnfinishedError
+        raise failure(" ".join(steps))
+
+
+def _describe(usage: "Usage") -> str:
+    calls = _count(usage.calls, "call")
+    return (
+        f"{calls}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+        if usage.calls
+        else "none"
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,16 @@
+from .client import Client as Client
+from .client import Outcome as Outcome
+from .config import Config as Config
+from .failures import CallError as CallError
+from .failures import PrivacyError as PrivacyError
+from .failures import ProviderError as ProviderError
+from .failures import UnfinishedError as UnfinishedError
+from .failures import Waiting as Waiting
+from .privacy import Holds as Holds
+from .prompts import Prompt as Prompt
+from .records import Record as Record
+from .records import Records as Records
+from .session import Session as Session
+from .tokens import Totals as Totals
+from .tokens import Usage as Usage
+from .tokens import estimate_tokens as estimate_tokens

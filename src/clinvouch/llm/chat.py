@@ -1,0 +1,108 @@
+"""The Chat Completions format, which live calls and batch files share."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from clinvouch.llm.config import Config
+from clinvouch.llm.prompts import Prompt
+from clinvouch.llm.schemas import strict_schema
+
+Body = dict[str, Any]
+
+CUT_OFF = "the answer was cut off at the output limit"
+REFUSED = "the model refused"
+FILTERED = "the provider's content filter stopped it"
+UNREADABLE = "the server's reply was not a model's answer"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What came back from one attempt, before validation."""
+
+    text: str = ""
+    problem: str | None = None
+    """Why the attempt failed, in our words, which are safe to show."""
+    detail: str = ""
+    """The same in the provider's or the validator's words, which may quote the request."""
+    final: bool = False
+    """Whether asking again is pointless."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    served_by: str | None = None
+
+
+def chat_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int) -> Body:
+    schema = strict_schema(prompt.answer, bounds=config.provider.name != "azure")
+    system = prompt.system
+    if config.provider.self_hosted:
+        # These servers turn the schema into a grammar, and do not show it to the model.
+        system += f"\n\nAnswer in JSON with this schema: {json.dumps(schema, separators=(',', ':'))}"
+        options = {"max_tokens": output_limit, "temperature": 0}
+    else:
+        # Left out, `store` follows the project's setting, which may keep every request in a dashboard.
+        options = {"max_completion_tokens": output_limit, "store": False}
+    return {
+        "model": config.model_name,
+        "messages": [{"role": "system", "content": system}, {"role": "user", "content": text}],
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": prompt.schema_name, "strict": True, "schema": schema},
+        },
+        **options,
+    }
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message = _Message()
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+    model: str | None = None
+
+
+def read_completion(body: bytes) -> Reply:
+    try:
+        completion = _Completion.model_validate_json(body)
+    except ValidationError:
+        return Reply(problem=UNREADABLE)
+    choice, usage = completion.choices[0], completion.usage or _Usage()
+    stopped = {"length": CUT_OFF, "content_filter": FILTERED}.get(choice.finish_reason or "")
+    return Reply(
+        text=choice.message.content or "",
+        problem=REFUSED if choice.message.refusal else stopped,
+        detail=choice.message.refusal or "",
+        # No request is empty, so a count of zero means that the server does not count.
+        input_tokens=usage.prompt_tokens or None,
+        output_tokens=usage.completion_tokens or None,
+        served_by=completion.model,
+    )
+
+
+def read_error(status: int | None, body: object) -> Reply:
+    """A failed request, from the error object of any provider. No tokens were used."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    fields = error if isinstance(error, dict) else {"message": error}
+    detail = " ".join(str(fields[key]) for key in ("code", "type", "param", "message") if fields.get(key))
+    if "content_filter" in detail:
+        problem = FILTERED
+    elif any(sign in detail for sign in ("context_length", "context length", "context size", "too long")):
+        problem = "the request is longer than the model's context; set --context-tokens to its true size"
+    else:
+        problem = f"the server answered with status {status}" if status else "the request was not run"
+    return Reply(problem=problem, detail=detail, final=True, input_tokens=0, output_tokens=0)

@@ -1,0 +1,125 @@
+"""Running a job over many inputs."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from types import TracebackType
+from typing import Generic, Literal, Self, TypeVar
+
+from clinvouch.errors import ClinvouchError
+from clinvouch.llm.calls import Caller
+from clinvouch.llm.config import Config
+from clinvouch.llm.failures import Waiting
+from clinvouch.llm.session import STOPS_THE_RUN, Session
+from clinvouch.llm.tokens import Totals, Usage
+from clinvouch.workspace import Workspace
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Inputs started ahead of the one that is due next, for each call in flight: one slow input stalls no others.
+_LOOKAHEAD = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[T, R]):
+    """What became of one input."""
+
+    input: T
+    status: Literal["done", "failed", "waiting"]
+    result: R | None
+    """What the job returned, if it is done."""
+    reason: str | None
+    """Why it failed, or what it waits for."""
+    calls: tuple[str, ...]
+    usage: Usage
+
+
+class Client:
+    """One model under one set of limits, safe to share among threads.
+
+    Use it in a `with` block: the file of batch requests appears when the block ends.
+    """
+
+    def __init__(self, config: Config, *, workspace: Workspace | None = None) -> None:
+        self.config = config
+        self._resources = ExitStack()
+        self._caller = Caller(config, workspace or Workspace(), self._resources)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, Waiting):
+            self._resources.close()
+        else:
+            self._resources.__exit__(kind, error, trace)
+
+    @property
+    def totals(self) -> Totals:
+        return self._caller.meter.totals
+
+    @property
+    def record_path(self) -> Path:
+        return self._caller.records.path
+
+    @property
+    def unused_results(self) -> int:
+        """How many calls in the batch results no job has asked."""
+        return len(self._caller.unused_results)
+
+    def run(self, job: Callable[[Session, T], R], item: T) -> R:
+        """The result for a single input. Raises what the job raises, `Waiting` included."""
+        return self._run(job, Session(self._caller, Event()), item)
+
+    def map(self, job: Callable[[Session, T], R], items: Iterable[T]) -> Iterator[Outcome[T, R]]:
+        """The outcome of each input, in order. `items` is read lazily, and `job` may run in threads.
+
+        A `ClinvouchError` fails its own input alone, except `PrivacyError` and `ProviderError`, which
+        would fail them all and are raised.
+        """
+        stopped = Event()
+        if not self.config.live:
+            # Nothing to wait for, and one thread writes the same batch file every time.
+            yield from (self._outcome(job, item, stopped) for item in items)
+            return
+        pool = ThreadPoolExecutor(self.config.concurrency)
+        started: deque[Future[Outcome[T, R]]] = deque()
+        try:
+            for item in items:
+                started.append(pool.submit(copy_context().run, self._outcome, job, item, stopped))
+                if len(started) >= _LOOKAHEAD * self.config.concurrency:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            # Calls in flight are paid for, so they are allowed to finish and be recorded.
+            stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _run(self, job: Callable[[Session, T], R], session: Session, item: T) -> R:
+        try:
+            return job(session, item)
+        except Waiting:
+            self._caller.meter.add(waiting_inputs=1)
+            raise
+
+    def _outcome(self, job: Callable[[Session, T], R], item: T, stopped: Event) -> Outcome[T, R]:
+        session = Session(self._caller, stopped)
+        try:
+            result = self._run(job, session, item)
+        except STOPS_THE_RUN:
+            raise
+        except Waiting as waiting:
+            return Outcome(item, "waiting", None, str(waiting), session.calls, session.usage)
+        except ClinvouchError as error:
+            self._caller.meter.add(failed_inputs=1)
+            return Outcome(item, "failed", None, str(error), session.calls, session.usage)
+        return Outcome(item, "done", result, None, session.calls, session.usage)
