@@ -1,7 +1,16 @@
 from .codes import Code as Code
 from .codes import CodeSet as CodeSet
 from .concepts import Concept as Concept
+from .definitions import AtlasExpression as AtlasExpression
+from .definitions import AtlasItem as AtlasItem
+from .definitions import Clause as Clause
+from .definitions import Compose as Compose
+from .definitions import Filter as Filter
+from .definitions import expand as expand
+from .omop import OmopVocabulary as OmopVocabulary
 from .release import Release as Release
+from .rules import atlas_rules as atlas_rules
+from .rules import fhir_rules as fhir_rules
 from .store import Terminologies as Terminologies
 from .systems import ICD10CM as ICD10CM
 from .systems import LOINC as LOINC

@@ -7,6 +7,8 @@ IS_A = "is-a"
 """The relation from a child to its parent."""
 REPLACED_BY = "replaced-by"
 """The relation from a retired code to a successor."""
+MEMBER_OF = "member-of"
+"""The relation from a SNOMED CT concept to a reference set."""
 HEADING_KINDS = ("chapter", "block")
 """Concepts of these kinds group codes but are not codes, so no value set holds them."""
 

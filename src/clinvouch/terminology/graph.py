@@ -1,6 +1,6 @@
 """Directed edges between the rows of a release."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +21,16 @@ class Graph:
         return self._targets[self._starts[row] : self._starts[row + 1]].tolist()
 
     def reach(self, rows: Iterable[int]) -> list[int]:
-        """`rows`, then all that they lead to, nearest first. A cycle is walked once."""
-        found = list(dict.fromkeys(rows))
-        seen = set(found)
-        for row in found:
-            for target in self.step(row):
-                if target not in seen:
-                    seen.add(target)
-                    found.append(target)
-        return found
+        return reach(rows, self.step)
+
+
+def reach(starts: Iterable[int], step: Callable[[int], Iterable[int]]) -> list[int]:
+    """`starts`, then all that they lead to, nearest first. A cycle is walked once."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        for target in step(node):
+            if target not in seen:
+                seen.add(target)
+                found.append(target)
+    return found

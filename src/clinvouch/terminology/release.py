@@ -8,11 +8,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clinvouch.errors import NotFoundError
+from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import IS_A, Concept, Designation, Property, Relation
 from clinvouch.terminology.systems import normalize_code, system_label
 
@@ -36,7 +37,7 @@ class Release:
     source: str
     """The name of the file or folder that it came from."""
     header: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
-    """The FHIR CodeSystem that it came from, if any, without its concepts."""
+    """Fields of a FHIR CodeSystem other than its concepts: all of them, if it came from one."""
     storage: Path | Mapping[str, pa.Table] = field(compare=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -44,10 +45,15 @@ class Release:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def __str__(self) -> str:
-        return f"{system_label(self.system)} {self.version}".strip()
+        return f"{system_label(self.system)} {self.short_version}".strip()
 
     def __contains__(self, code: str) -> bool:
         return self.row(code) is not None
+
+    @property
+    def short_version(self) -> str:
+        """The version for people: SNOMED CT's is a long URI that ends in a date."""
+        return self.version.rpartition("/version/")[2]
 
     @property
     def case_sensitive(self) -> bool:
@@ -55,13 +61,13 @@ class Release:
 
     @property
     def complete(self) -> bool:
-        """False for a CodeSystem that declares itself a fragment or an example."""
+        """False for part of a system, such as RxNorm's prescribable subset. Rules do not expand on it."""
         return bool(self.header.get("content", "complete") == "complete")
 
     def is_named(self, name: str) -> bool:
-        """Whether `name` is this release's version, date or fingerprint."""
-        # A SNOMED CT version is a URI that ends in the date, and is often cited by that date alone.
-        return name in (self.version, self.date, self.date.replace("-", ""), self.fingerprint)
+        """Whether `name` is this release's version, SNOMED CT edition, date, month or fingerprint."""
+        names = (self.version, *self.version.split("/version/"), self.date, self.date[:7], self.fingerprint)
+        return name in names
 
     def concepts(self) -> pa.Table:
         """One row a concept, ordered by code, with a column for each field of `Concept` but `system`."""
@@ -112,6 +118,9 @@ class Release:
         if len(rows) < 50:
             return [cells[row].as_py() for row in rows]
         return list(cells.take(rows).to_pylist())
+
+    def codes_at(self, rows: Sequence[int]) -> list[Code]:
+        return list(map(partial(Code, self.system), self.values("code", rows), self.values("display", rows)))
 
     def lookup(self, code: str) -> Concept | None:
         row = self.row(code)

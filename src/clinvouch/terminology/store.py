@@ -1,17 +1,21 @@
 """The releases installed in a workspace."""
 
 import json
-import shutil
 from dataclasses import fields
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
 
+if TYPE_CHECKING:
+    from clinvouch.terminology.omop import OmopVocabulary
+
+OMOP_FOLDER = "omop"
 _MANIFEST = "release.json"
 
 
@@ -23,10 +27,15 @@ class Terminologies:
         self.folder = self.workspace.folder("terminologies")
 
     def releases(self) -> list[Release]:
-        """What is installed, by system and then oldest first. Of two with one date, the later import wins."""
-        manifests = sorted((path.stat().st_mtime_ns, path) for path in self.folder.glob(f"[!.]*/{_MANIFEST}"))
+        """What is installed, by system, with the current release of each last.
+
+        That is the newest, but a whole release beats a part of one. With equal dates, the later import wins.
+        """
+        manifests = sorted(
+            (path.stat().st_mtime_ns, path) for path in self.folder.glob(f"[!.]*/**/{_MANIFEST}")
+        )
         distinct = dict.fromkeys(_open_release(path, written) for written, path in manifests)
-        return sorted(distinct, key=lambda release: (release.system, release.date))
+        return sorted(distinct, key=lambda release: (release.system, release.complete, release.date))
 
     def current(self) -> dict[str, Release]:
         """The newest release of each system, by URI. ICD-10-CM is always among them."""
@@ -51,15 +60,29 @@ class Terminologies:
             return found
         system = resolve_system(system)
         wanted = f"{system_label(system)} {version or ''}".strip()
-        others = ", ".join(release.version for release in self.releases() if release.system == system)
+        others = ", ".join(release.short_version for release in self.releases() if release.system == system)
         raise NotFoundError(
             f"{wanted} is not installed{f' (installed: {others})' if others else ''}. "
             "Download it and run `clinvouch terminology import PATH`."
         )
 
-    def remove(self, release: Release) -> None:
-        # Renamed first, so that no reader ever lists a release with files missing.
-        shutil.rmtree(Path(str(release.storage)).rename(self.folder / f".{release.fingerprint}.removed"))
+    def find_omop(self) -> "OmopVocabulary | None":
+        """OMOP's concept ids, ancestry and mappings, from the Athena download that was imported last."""
+        folders = sorted(self.folder.glob(f"[!.]*/{OMOP_FOLDER}"), key=lambda path: path.stat().st_mtime_ns)
+        if not folders:
+            return None
+        from clinvouch.terminology.omop import OmopVocabulary
+
+        return OmopVocabulary(folders[-1])
+
+    def omop(self, why: str = "OMOP concepts are needed") -> "OmopVocabulary":
+        """Like `find_omop`, but its absence is an error that starts with `why`."""
+        if found := self.find_omop():
+            return found
+        raise NotFoundError(
+            f"{why}, and no OMOP vocabulary is installed. Download it from athena.ohdsi.org and run "
+            "`clinvouch terminology import PATH`."
+        )
 
     def _install_bundled(self) -> None:
         tabular = bundled_tabular()
