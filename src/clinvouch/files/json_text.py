@@ -53,9 +53,9 @@ def _parse(text: str, file: File, first_line: int) -> Any:
         ) from None
 
 
-def to_json(value: object) -> str:
-    """One line of JSON. Dataclasses become objects, NumPy values numbers, and NaN null."""
-    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+def to_json(value: object, *, indent: bool = False) -> str:
+    """JSON, on one line by default. Dataclasses become objects, NumPy values numbers, and NaN null."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | (orjson.OPT_INDENT_2 if indent else 0)
     return orjson.dumps(value, default=_plain, option=options).decode()
 
 

@@ -9,27 +9,26 @@ from functools import partial
 from clinvouch.errors import InputError
 from clinvouch.files.csv_text import cell_text
 from clinvouch.files.sources import File
+from clinvouch.files.workbooks import is_workbook, read_worksheets
 
 Row = tuple[int, list[str]]
-
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    name: str
+    place: str
     rows: Callable[[], Iterator[Row]]
     """The rows that are not empty, numbered as a spreadsheet shows them."""
     separator: str = ""
-    """Empty for a worksheet."""
+    """Of a text file."""
+    tab: str = ""
+    """The name of a worksheet."""
 
 
 def read_sheets(file: File) -> list[Sheet]:
     """A workbook's visible worksheets, or one reading of a text file for each usual separator."""
-    if file.head(4).startswith(_WORKBOOK_MAGIC):
-        from clinvouch.files.workbooks import read_worksheets
-
-        return [Sheet(name, rows.__iter__) for name, rows in read_worksheets(file)]
+    if is_workbook(file):
+        return [Sheet(f"{file}, sheet {tab}", rows.__iter__, tab=tab) for tab, rows in read_worksheets(file)]
     text = file.read_text()
     if "\0" in text:
         raise InputError(f'{file} is not text in UTF-8. Save it as "CSV UTF-8" or as an Excel workbook.')

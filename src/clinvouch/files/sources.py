@@ -64,9 +64,13 @@ class File:
                 stream = io.BufferedReader(_Guarded(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), self))
             yield stream
 
-    def head(self, size: int = 512) -> bytes:
+    def head(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+    def opening(self) -> str:
+        """The first characters that are not white space, to tell formats apart. Never an error."""
+        return webencodings.decode(self.head(4096), "utf-8")[0].lstrip()
 
     def read_bytes(self) -> bytes:
         self._check_whole(self.size)

@@ -41,7 +41,9 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    name: str
+    sheet: Sheet
+    titles: list[str]
+    """The whole header row."""
     headers: dict[str, str]
     """The columns that were found, with the header that each has in the file."""
     above: list[list[str]]
@@ -79,7 +81,7 @@ def read_tables(source: Source, columns: Columns, required: Collection[str] = ()
 
 
 def is_json(file: File) -> bool:
-    return file.suffix in JSON_SUFFIXES or file.head().lstrip().startswith((b"{", b"["))
+    return file.suffix in JSON_SUFFIXES or bool(re.match(r"\{|\[\s*[{\]]", file.opening()))
 
 
 def header_key(text: str) -> str:
@@ -133,11 +135,11 @@ def _table(header: _Header) -> Table:
     for position in header.positions.values():
         if keys.count(keys[position]) > 1:
             raise InputError(
-                f"{sheet.name} has two columns called {titles[position]!r}. Rename or remove one."
+                f"{sheet.place} has two columns called {titles[position]!r}. Rename or remove one."
             )
     above, records = [], []
     for number, cells in sheet.rows():
-        place = f"{sheet.name}, row {number}"
+        place = f"{sheet.place}, row {number}"
         if number < header_number:
             above.append(cells)
         elif cells != titles:  # Files joined end to end repeat their header.
@@ -148,7 +150,7 @@ def _table(header: _Header) -> Table:
                 )
             values = {name: cells[at] for name, at in header.positions.items() if at < len(cells)}
             records.append(Record(number, place, values))
-    return Table(sheet.name, {name: titles[at] for name, at in header.positions.items()}, above, records)
+    return Table(sheet, titles, {name: titles[at] for name, at in header.positions.items()}, above, records)
 
 
 def _json_records(file: File, columns: Columns, required: Collection[str]) -> Iterator[Record]:

@@ -1,0 +1,98 @@
+"""`clinvouch valueset convert`."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Literal
+
+from cyclopts import Parameter
+from rich.table import Column
+
+from clinvouch.cli.console import Output, console, open_output, table
+from clinvouch.errors import InputError
+from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.formats.writing import FORMATS, FormatName, write_sets
+from clinvouch.terminology.systems import system_label
+from clinvouch.workspace import atomic_file
+
+
+def convert(
+    file: Path,
+    /,
+    *more: Path,
+    format: Literal["table"] | FormatName | None = None,
+    system: str | None = None,
+    skip_incomplete: Annotated[bool, Parameter(negative=())] = False,
+    output: Output = None,
+) -> None:
+    """Read value sets in any supported format, and show them or write them in another.
+
+    Example: `clinvouch valueset convert diabetes.csv --format fhir -o diabetes.json`
+
+    Parameters
+    ----------
+    file
+        A file, folder or archive of value sets.
+    more
+        Others to read with it, such as the parts of a grouper.
+    format
+        A readable table, unless --output ends in .jsonl, .json (FHIR), .csv, .xlsx, .cql or .sql.
+    system
+        The system of codes for which the file names none.
+    skip_incomplete
+        Leave out, with a notice, each set that is truncated or cannot be expanded.
+    """
+    from clinvouch.terminology.formats.reading import read_sets
+    from clinvouch.valuesets.library import Library
+
+    def in_library(id_or_url: str) -> CodeSet | None:
+        return Library().find(id_or_url)
+
+    format = format or _format_of(output)
+    if output and output.exists() and any(path.exists() and path.samefile(output) for path in (file, *more)):
+        raise InputError(f"{output} is also the input, and would be overwritten. Choose another --output.")
+    sets = list(read_sets(file, *more, system=system, skip_incomplete=skip_incomplete, find_set=in_library))
+    if format == "table":
+        _show(sets, output)
+    else:
+        with open_export(output, format) as target:
+            write_sets(sets, format, target)
+
+
+@contextmanager
+def open_export(path: Path | None, format: FormatName) -> Iterator[IO[bytes]]:
+    """A binary stream that reaches the file, or standard output, only if the block succeeds."""
+    if path:
+        with atomic_file(path) as scratch, scratch.open("wb") as target:
+            yield target
+        return
+    if format == "xlsx" and sys.stdout.isatty():
+        raise InputError("A workbook cannot be shown in a terminal. Name a file with --output.")
+    with TemporaryFile() as held:
+        yield held
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
+
+
+def _format_of(output: Path | None) -> Literal["table"] | FormatName:
+    if output and output.name == "valueset-db.json":
+        return "valueset-db"
+    suffix = output.suffix.lower() if output else ""
+    return next((name for name, format in FORMATS.items() if format.suffix == suffix), "table")
+
+
+def _show(sets: list[CodeSet], output: Path | None) -> None:
+    with open_output(output) as stream:
+        screen = console(stream)
+        for code_set in sets:
+            names = dict.fromkeys(filter(None, [code_set.title, code_set.id, code_set.version]))
+            screen.print(
+                f"{' | '.join(names)} | codes: {len(code_set.codes):,}", style="bold", soft_wrap=True
+            )
+            members = table(Column("System", overflow="fold"), Column("Code", no_wrap=True), "Display")
+            for code in code_set.codes:
+                members.add_row(system_label(code.system), code.code, code.display)
+            screen.print(members, "")

@@ -1,0 +1,13 @@
+from .fhir_writer import to_fhir as to_fhir
+from .fhir_writer import write_resources as write_resources
+from .meds_codes import parse_meds_code as parse_meds_code
+from .reading import read_sets as read_sets
+from .review_sheet import ReviewRow as ReviewRow
+from .review_sheet import ReviewSheet as ReviewSheet
+from .review_sheet import read_review as read_review
+from .review_sheet import write_review as write_review
+from .verdicts import Verdict as Verdict
+from .writing import FORMATS as FORMATS
+from .writing import Format as Format
+from .writing import FormatName as FormatName
+from .writing import write_sets as write_sets

@@ -1,0 +1,110 @@
+"""Telling what kind of file this is, and taking its sets out as far as they go without other files."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from clinvouch.errors import InputError
+from clinvouch.files.json_text import read_json_values
+from clinvouch.files.sources import File
+from clinvouch.files.tables import is_json
+from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.definitions import AtlasExpression
+from clinvouch.terminology.formats import atlas_reader, cql, fhir_reader, json_lines
+from clinvouch.terminology.formats.code_lists import Listing, read_listings
+from clinvouch.terminology.formats.code_tables import read_codes
+from clinvouch.terminology.formats.fields import Json, located
+from clinvouch.terminology.formats.members import Members, distinct
+from clinvouch.terminology.formats.review_sheet import read_decisions
+from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.workspace import Workspace, notify
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """A set as its file gives it. With neither `resources` nor `expression`, `header` has the members."""
+
+    place: str
+    header: CodeSet
+    resources: list[Json] = field(default_factory=list)
+    """A FHIR ValueSet, or one for each page of its expansion."""
+    expression: AtlasExpression | None = None
+
+
+@dataclass(slots=True)
+class Documents:
+    members: Members
+    workspace: Workspace | None
+    code_systems: list[Json] = field(default_factory=list)
+    """The FHIR CodeSystems that came with the sets."""
+
+    def entries(self, file: File) -> Iterator[Entry]:
+        """None, if the file is XML or JSON about something else."""
+        if file.suffix == ".xml" or file.opening().startswith("<"):
+            yield from self._from_xml(file)
+        elif is_json(file):
+            yield from self._from_json(file)
+        else:
+            yield from map(self._from_listing, read_listings(file))
+
+    def _from_xml(self, file: File) -> Iterator[Entry]:
+        from clinvouch.files.xml_text import read_xml
+        from clinvouch.terminology.formats import fhir_xml, svs
+
+        root = read_xml(file)
+        with located(str(file)):
+            if str(root.tag).startswith(fhir_xml.NAMESPACE):
+                yield from self._from_fhir(fhir_xml.resource_from_xml(root), str(file), file.stem)
+            else:
+                yield from (Entry(str(file), code_set) for code_set in svs.read_svs(root, self.members))
+
+    def _from_json(self, file: File) -> Iterator[Entry]:
+        strangers, bare_codes, recognised = [], [], False
+        for number, (place, document) in enumerate(read_json_values(file), 1):
+            default_id = file.stem if number == 1 else f"{file.stem}-{number}"
+            with located(place):
+                if not isinstance(document, dict):
+                    strangers.append(place)
+                elif (entries := self._from_document(document, place, default_id)) is not None:
+                    recognised = True
+                    yield from entries
+                elif "code" in document:
+                    bare_codes.extend(self.members.from_json([document]))
+                else:
+                    strangers.append(place)
+        if (recognised or bare_codes) and strangers:
+            raise InputError(f'{strangers[0]} is not a value set. It needs "id", "title" and "codes".')
+        if bare_codes:
+            yield Entry(str(file), CodeSet(id=file.stem, title=file.stem, codes=distinct(bare_codes)))
+
+    def _from_document(self, document: Json, place: str, default_id: str) -> Iterable[Entry] | None:
+        if "resourceType" in document:
+            return self._from_fhir(document, place, default_id)
+        if "codes" in document or "candidates" in document:
+            return [Entry(place, json_lines.read_line(document, self.members, default_id))]
+        if atlas_reader.is_atlas(document):
+            found = atlas_reader.read_atlas(document, default_id)
+            return (Entry(place, header, expression=expression) for header, expression in found)
+        if cql.is_valueset_db(document):
+            return (Entry(place, code_set) for code_set in cql.read_valueset_db(document, self.members))
+        return None
+
+    def _from_fhir(self, document: Json, place: str, default_id: str) -> Iterator[Entry]:
+        for resource in fhir_reader.resources_in(document):
+            if resource.get("resourceType") == "ValueSet":
+                yield Entry(place, fhir_reader.read_header(resource, default_id), [resource])
+            elif resource.get("resourceType") == "CodeSystem":
+                self.code_systems.append(resource)
+
+    def _from_listing(self, listing: Listing) -> Entry:
+        table, records = listing.table, listing.records
+        if "code" not in table.headers or table.headers.keys() & {"descendants", "mapped"}:
+            coded = "code" in table.headers
+            codes = (
+                read_codes(table, records, self.members, self.workspace) if coded else [None] * len(records)
+            )
+            expression = AtlasExpression(tuple(map(atlas_reader.item_from_row, records, codes)))
+            return Entry(table.sheet.place, listing.header, expression=expression)
+        sheet = read_decisions(listing, self.members, self.workspace)
+        if undecided := sum(row.verdict == Verdict.UNDECIDED for row in sheet.rows):
+            notify(f"{table.sheet.place}: {undecided:,} undecided rows are not in the set.")
+        return Entry(table.sheet.place, sheet.included)

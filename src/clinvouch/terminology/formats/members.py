@@ -1,0 +1,46 @@
+"""Members as files spell them, turned into codes."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from clinvouch.errors import InputError
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.formats.fields import Json, text
+from clinvouch.terminology.systems import normalize_code, resolve_system
+
+
+class Members:
+    """Makes the codes of one read. Sets overlap heavily, so each spelling is resolved and stored once."""
+
+    def __init__(self, default_system: str | None = None) -> None:
+        self.default_system = resolve_system(default_system) if default_system else ""
+        self._resolve_system = cache(resolve_system)
+        self._seen: dict[tuple[object, object, object], Code] = {}
+
+    def system(self, name: str) -> str:
+        if not (name or self.default_system):
+            raise InputError("A code has no system. Add it, or name one for the whole file with --system.")
+        return self._resolve_system(name) if name else self.default_system
+
+    def code(self, system: str, code: str, display: str = "") -> Code:
+        if not code.strip():
+            raise InputError("A member has no code. Fill it in, or remove the member.")
+        system = self.system(system)
+        return Code(system, normalize_code(system, code), display)
+
+    def from_json(self, items: Iterable[Json]) -> tuple[Code, ...]:
+        """The distinct codes among objects with `system`, `code` and `display`."""
+        return distinct(map(self._from_json, items))
+
+    def _from_json(self, item: Json) -> Code:
+        spelling = item.get("system"), item.get("code"), item.get("display")
+        try:
+            return self._seen[spelling]
+        except (KeyError, TypeError):  # A list or an object cannot be a key, and `text` says what is wrong.
+            code = self.code(text(item, "system"), text(item, "code"), text(item, "display"))
+            return self._seen.setdefault(spelling, code)
+
+
+def distinct(codes: Iterable[Code]) -> tuple[Code, ...]:
+    """In order, keeping the first display of each."""
+    return tuple(dict.fromkeys(codes))

@@ -1,0 +1,143 @@
+"""An Excel sheet on which a reviewer decides about codes, and that is read back as decisions."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from clinvouch.errors import InputError
+from clinvouch.files.sources import Source, as_file
+from clinvouch.files.tables import Record
+from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.formats.code_lists import SET_LABELS, Listing, read_listings
+from clinvouch.terminology.formats.code_tables import read_codes
+from clinvouch.terminology.formats.fields import located
+from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.formats.verdicts import Verdict, read_verdict
+from clinvouch.workspace import Workspace
+
+_WIDTHS = {
+    "Decision": 20,
+    "Code": 20,
+    "Display": 70,
+    "Probability": 13,
+    "Records": 11,
+    "Reason": 50,
+    "Comment": 40,
+    "System": 38,
+}
+_SHADES = {Verdict.INCLUDE: "#DDF0DD", Verdict.UNDECIDED: "#FFF2CC"}
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewRow:
+    code: Code
+    verdict: Verdict
+    probability: float | None = None
+    reason: str = ""
+    records: int | None = None
+    """How many of the site's records have this code."""
+    comment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewSheet:
+    header: CodeSet
+    """The set's id, title and other details. Its `codes` play no part."""
+    rows: Sequence[ReviewRow]
+
+    @classmethod
+    def of(cls, code_set: CodeSet) -> "ReviewSheet":
+        """Every member, included."""
+        return cls(code_set, [ReviewRow(code, Verdict.INCLUDE) for code in code_set.codes])
+
+    @property
+    def included(self) -> CodeSet:
+        return replace(self.header, codes=tuple(r.code for r in self.rows if r.verdict == Verdict.INCLUDE))
+
+
+def read_review(
+    source: Source, *, system: str | None = None, workspace: Workspace | None = None
+) -> list[ReviewSheet]:
+    """The decisions in an edited workbook, or in any CSV or Excel list with a decision column."""
+    listings, members = list(read_listings(as_file(source))), Members(system)
+    for listing in listings:
+        if not {"code", "decision"} <= listing.table.headers.keys():
+            raise InputError(
+                f'{listing.table.sheet.place} needs "code" and "decision" columns. Export it again.'
+            )
+    return [read_decisions(listing, members, workspace) for listing in listings]
+
+
+def read_decisions(listing: Listing, members: Members, workspace: Workspace | None) -> ReviewSheet:
+    """Without a decision column, every row is included."""
+    rows: dict[Code, ReviewRow] = {}
+    codes = read_codes(listing.table, listing.records, members, workspace)
+    for record, code in zip(listing.records, codes, strict=True):
+        with located(record.place):
+            row = _row(record, code, decided="decision" in listing.table.headers)
+            if rows.setdefault(code, row).verdict != row.verdict:
+                raise InputError(f"An earlier row decides otherwise about {code.code}. Remove one of them.")
+    return ReviewSheet(listing.header, list(rows.values()))
+
+
+def _row(record: Record, code: Code, *, decided: bool) -> ReviewRow:
+    verdict = read_verdict(record["decision"]) if decided else Verdict.INCLUDE
+    if read_verdict(record["excluded"]) == Verdict.INCLUDE:
+        verdict = Verdict.EXCLUDE
+    # The figures only inform the reviewer, so one that was overwritten must not cost the decisions.
+    probability = (
+        float(record["probability"]) if re.fullmatch(r"[01](\.\d+)?", record["probability"]) else None
+    )
+    count = int(record["records"]) if re.fullmatch(r"\d{1,18}", record["records"]) else None
+    return ReviewRow(code, verdict, probability, record["reason"], count, record["comment"])
+
+
+def write_review(sheets: Iterable[ReviewSheet], target: IO[bytes]) -> None:
+    """A workbook with one worksheet for each set."""
+    import xlsxwriter
+
+    # Without these options, text that looks like a formula or a link would become one.
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(target, options) as book:
+        for number, sheet in enumerate(sheets, 1):
+            tab = " ".join(re.findall(r"\w+", f"{number} {sheet.header.title}"))[:31].strip()
+            _write_sheet(book, book.add_worksheet(tab), sheet)
+
+
+def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
+    # The text format also protects codes that the reviewer types in.
+    as_text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
+    numbers = {"Probability": "0.00", "Records": "#,##0"}
+    for column, (name, width) in enumerate(_WIDTHS.items()):
+        style = book.add_format({"num_format": numbers[name]}) if name in numbers else as_text
+        page.set_column(column, column, width, style)
+
+    def put(row: int, cells: Iterable[str | float | None], style: Any = None) -> None:
+        for column, cell in enumerate(cells):
+            write = page.write_string if isinstance(cell, str) else page.write_number
+            if cell not in (None, "") and write(row, column, cell, style):
+                raise InputError(f"{sheet.header.title!r} has more rows or text than Excel holds. Use CSV.")
+
+    details = [
+        (labels[0], value) for name, labels in SET_LABELS.items() if (value := getattr(sheet.header, name))
+    ]
+    for row, detail in enumerate(details):
+        put(row, detail)
+    top = len(details) + 1
+    put(top, _WIDTHS, bold)
+    for row, line in enumerate(sheet.rows, top + 1):
+        code = line.code
+        figures = line.probability, line.records
+        put(
+            row,
+            (str(line.verdict), code.code, code.display, *figures, line.reason, line.comment, code.system),
+        )
+
+    last = top + max(len(sheet.rows), 1)
+    page.freeze_panes(top + 1, 2)
+    page.autofilter(top, 0, last, len(_WIDTHS) - 1)
+    page.data_validation(top + 1, 0, last, 0, {"validate": "list", "source": list(map(str, Verdict))})
+    for verdict, shade in _SHADES.items():
+        rule = {"type": "cell", "criteria": "==", "value": f'"{verdict}"'}
+        page.conditional_format(top + 1, 0, last, 0, rule | {"format": book.add_format({"bg_color": shade})})
