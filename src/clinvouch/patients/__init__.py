@@ -1,1 +1,10 @@
-"""Patients."""
+"""Predict outcomes from long patient records, with the evidence. A research tool, not a medical device.
+
+data = Dataset("path/to/meds")
+labels = label("guo_los", data)
+predictions = predict(cross_fit("guo_los", data, labels), data, labels)
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,53 @@
+"""What can be read from the spelling of a MEDS code."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+BIRTH, DEATH = "MEDS_BIRTH", "MEDS_DEATH"
+
+_VOCABULARY = re.compile(r"([A-Za-z][\w .-]*)/(.+)")
+_SUBFAMILY = re.compile(r"[A-Z_]+")
+_SEX = re.compile(r"(?:gender|sex)/+(?:(f|female)|m|male)", re.IGNORECASE)
+_UNIT_LAST = {"LAB", "SUBJECT_FLUID_OUTPUT"}
+UNKNOWN = "UNK"
+
+
+def parts_of(code: str) -> list[str]:
+    """`LAB//51222//g/dL` has three parts, `LOINC/718-7` two, and `BMI (kg/m2)` one."""
+    if "//" in code:
+        return code.split("//")
+    return list(match.groups()) if (match := _VOCABULARY.fullmatch(code)) else [code]
+
+
+def family_of(code: str) -> str:
+    """The codes that come from one source, and so share a way of stamping times.
+
+    That is the first part, with the second if it is a word in capitals and more follows: `LOINC`, `LAB`,
+    `PROCEDURE//ICD`.
+    """
+    parts = parts_of(code)
+    return "//".join(parts[:2]) if len(parts) > 2 and _SUBFAMILY.fullmatch(parts[1]) else parts[0]
+
+
+def unit_in(code: str) -> str:
+    """The unit that MIMIC-style data spells in the code: `g/dL` in `LAB//51222//g/dL`."""
+    parts = parts_of(code)
+    return parts[2] if len(parts) == 3 and parts[0] in _UNIT_LAST and parts[2] != UNKNOWN else ""
+
+
+def sex_of(code: str) -> str | None:
+    match = _SEX.fullmatch(code)
+    return match and ("female" if match[1] else "male")
+
+
+@cache
+def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(
+        "|".join(".*".join(map(re.escape, p.split("*"))) for p in patterns) or "(?!)", re.DOTALL
+    )
+
+
+def matches(code: str, patterns: Sequence[str]) -> bool:
+    """Whether the whole code fits a pattern, in which only `*` is special."""
+    return _expression(tuple(patterns)).fullmatch(code) is not None

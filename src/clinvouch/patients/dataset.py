@@ -1,0 +1,191 @@
+"""A MEDS folder, read where it is, one shard at a time."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from clinvouch.errors import InputError, NotFoundError
+from clinvouch.patients.clock import NEVER, NO_TIME, parse_moment, to_ticks
+from clinvouch.patients.codes import family_of
+from clinvouch.patients.gate import FIXED_STAMPING, Record, RecordReader, Stamping, survey_stamping
+from clinvouch.patients.glossary import Glossary, Origin
+from clinvouch.patients.history import History
+from clinvouch.patients.shards import Shard
+from clinvouch.workspace import Workspace, notify, track
+
+UNKNOWN_SUBJECT = "The subject is not in the dataset."
+NOTHING_VISIBLE = "The prediction time is before the subject's first event."
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What must be known of every shard before any history can be read."""
+
+    subjects: tuple[NDArray[np.int64], ...]
+    """Those of each shard."""
+    stamping: dict[str, Stamping]
+
+    @property
+    def date_only(self) -> tuple[str, ...]:
+        dated = {name for name, s in self.stamping.items() if s.first_dated < s.first_timed == NEVER}
+        return tuple(sorted(dated - FIXED_STAMPING.keys()))
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    subjects: int
+    events: int
+    codes: int
+    shards: int
+    described: dict[Origin, float]
+    """The share of events whose description has each origin."""
+    date_only: tuple[str, ...]
+    missing_times: int
+    """Events with a null time in a family that has times. They are never shown."""
+    mixed_units: int
+    """Codes with numbers in more than one unit. Each unit is its own series."""
+
+
+class Dataset:
+    """MEDS 0.3 or 0.4. Keep one to answer many questions; it may be shared by threads, or pickled.
+
+    `descriptions` is a table with the columns code and description, which overrides the metadata.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        descriptions: str | Path | None = None,
+        workspace: Workspace | None = None,
+    ) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.workspace = workspace or Workspace()
+        for path in filter(None, [folder, descriptions]):
+            if not Path(path).expanduser().exists():
+                raise NotFoundError(f"{path} does not exist. Check the path.")
+        found = (self.folder / "data").rglob("*.parquet")
+        visible = (path for path in found if "/." not in f"/{path.relative_to(self.folder).as_posix()}")
+        self.shards = tuple(sorted(path for path in visible if path.is_file()))
+        if not self.shards:
+            raise InputError(
+                f"{folder} has no Parquet files under data/. Name the top folder of a MEDS dataset, or convert "
+                "OMOP or FHIR with `clinvouch patients import`."
+            )
+        table = Path(descriptions).expanduser().resolve() if descriptions else None
+        self.glossary = Glossary(self.folder / "metadata" / "codes.parquet", table, self.workspace)
+        self._last: Record | None = None
+
+    @cached_property
+    def survey(self) -> Survey:
+        subjects, stamping = [], dict[str, Stamping]()
+        for shard in map(Shard, track(self.shards, "Surveying")):
+            subjects.append(shard.subjects())
+            for family, found in survey_stamping(shard).items():
+                stamping[family] = found.merge(stamping.get(family, found))
+        self.refuse_split_subjects(subjects)
+        survey = Survey(tuple(subjects), stamping)
+        if survey.date_only:
+            notify(f"Stamped only at midnight, so counted from 23:59:59: {_some(survey.date_only)}.")
+        return survey
+
+    @property
+    def subjects(self) -> list[int]:
+        return sorted(np.concatenate(self.survey.subjects).tolist())
+
+    @cached_property
+    def splits(self) -> dict[int, str]:
+        """Each subject's split, where the dataset has any."""
+        found = [self.folder / "metadata" / f"{name}_splits.parquet" for name in ("subject", "patient")]
+        if not (path := next(filter(Path.is_file, found), None)):
+            return {}
+        try:
+            with pq.ParquetFile(path) as file:
+                columns = file.read().to_pydict()
+            return dict(
+                zip(columns.get("subject_id") or columns["patient_id"], columns["split"], strict=True)
+            )
+        except (pa.ArrowInvalid, KeyError):
+            raise InputError(
+                f"{path} must be a Parquet file with the columns subject_id and split."
+            ) from None
+
+    def refuse_split_subjects(self, subjects: Iterable[NDArray[np.int64]]) -> None:
+        """`subjects` holds those of each shard. Half a record would give wrong labels and evidence."""
+        groups = list(subjects)
+        ids, counts = np.unique(np.concatenate(groups), return_counts=True)
+        if len(split := ids[counts > 1]):
+            paths = [
+                path for path, group in zip(self.shards, groups, strict=True) if np.isin(split, group).any()
+            ]
+            raise InputError(
+                f"{len(split)} subject(s) have events in more than one shard "
+                f"({_some([str(path.relative_to(self.folder)) for path in paths])}). MEDS keeps each subject in "
+                "one file: merge or reshard these files."
+            )
+
+    def records(self, shard: Path, subjects: Iterable[int]) -> Iterator[Record]:
+        return RecordReader(Shard(shard), self.survey.stamping, self.glossary).records(subjects)
+
+    def history(self, subject: int, at: datetime | date | str) -> History:
+        """What was known about a subject at a moment."""
+        ticks = to_ticks(parse_moment(at))
+        record = self._last
+        if record is None or record.subject_id != subject:
+            holders = (
+                p for p, group in zip(self.shards, self.survey.subjects, strict=True) if subject in group
+            )
+            if (shard := next(holders, None)) is None:
+                raise NotFoundError(
+                    f"{UNKNOWN_SUBJECT} Check the id; an import lists its ids under metadata/."
+                )
+            record = self._last = next(self.records(shard, [subject]))
+        history = record.before(ticks)
+        if not len(history.dated):
+            raise InputError(f"{NOTHING_VISIBLE} Give a later time.")
+        return history
+
+    def summary(self) -> Summary:
+        """Size, the coverage of descriptions, and how times and units will be read."""
+        events, units, missing_times = Counter[str](), set[tuple[str, str]](), 0
+        stamping = self.survey.stamping | FIXED_STAMPING
+        for shard in map(Shard, track(self.shards, "Counting")):
+            codes = shard.code.values
+            events += dict(zip(codes, np.bincount(shard.code.index).tolist(), strict=False))
+            dated = np.array([stamping[family_of(code)].first_dated != NEVER for code in codes])
+            missing_times += int(dated[shard.code.index[shard.time == NO_TIME]].sum())
+            width = len(shard.unit.values)
+            pairs = np.unique((shard.code.index * width + shard.unit.index)[~np.isnan(shard.value)])
+            units.update((codes[pair // width], shard.unit.values[pair % width]) for pair in pairs)
+        terms, described = self.glossary.terms(events), Counter[Origin]()
+        for code, count in events.items():
+            described[terms[code].origin] += count
+        return Summary(
+            subjects=len(self.subjects),
+            events=events.total(),
+            codes=len(events),
+            shards=len(self.shards),
+            described={origin: count / events.total() for origin, count in described.most_common()},
+            date_only=self.survey.date_only,
+            missing_times=missing_times,
+            mixed_units=sum(count > 1 for count in Counter(code for code, _ in units).values()),
+        )
+
+
+Data = Dataset | str | Path
+
+
+def as_dataset(data: Data, workspace: Workspace | None = None) -> Dataset:
+    return data if isinstance(data, Dataset) else Dataset(data, workspace=workspace)
+
+
+def _some(names: list[str] | tuple[str, ...], shown: int = 12) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")

@@ -1,0 +1,89 @@
+"""One patient at one moment, without a model: the timeline, and what retrieval finds in it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import numpy as np
+
+from clinvouch.patients.budget import PUBLISHED, Budget
+from clinvouch.patients.clock import DAY, to_datetime
+from clinvouch.patients.codes import matches
+from clinvouch.patients.dataset import Data, as_dataset
+from clinvouch.patients.history import Event, History
+from clinvouch.patients.meanings import Meanings, load_meanings
+from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
+from clinvouch.patients.tasks import Task, TaskLike, load_task
+from clinvouch.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    task: str
+    subject_id: int
+    prediction_time: datetime
+    age: float | None
+    visible_events: int
+    profile: tuple[Event, ...]
+    """Static facts and the birth."""
+    indicators: tuple[Indicator, ...]
+    chunks_for: tuple[Chunk, ...]
+    chunks_against: tuple[Chunk, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """The shape of a record up to the prediction time."""
+
+    subject_id: int
+    prediction_time: datetime
+    age: float | None
+    sex: str | None
+    days: tuple[tuple[date, int], ...]
+    """Each day that has events, and how many."""
+    admissions: tuple[Event, ...]
+    discharges: tuple[Event, ...]
+
+
+def evidence(
+    task: TaskLike,
+    data: Data,
+    *,
+    subject: int,
+    at: datetime | str,
+    budget: Budget = PUBLISHED,
+    workspace: Workspace | None = None,
+) -> Evidence:
+    """The indicators nearest a task, and the chunks nearest its queries for and against the outcome."""
+    task, dataset = load_task(task), as_dataset(data, workspace)
+    return find_evidence(task, dataset.history(subject, at), load_meanings(dataset.workspace), budget)
+
+
+def find_evidence(task: Task, history: History, meanings: Meanings, budget: Budget = PUBLISHED) -> Evidence:
+    retriever = Retriever(history, meanings, budget)
+    return Evidence(
+        task=task.name,
+        subject_id=history.subject_id,
+        prediction_time=history.prediction_time,
+        age=history.age,
+        visible_events=len(history),
+        profile=history.profile,
+        indicators=retriever.indicators(task.search_text, budget.indicators),
+        chunks_for=retriever.chunks(task.query_for, budget.chunks),
+        chunks_against=retriever.chunks(task.query_against, budget.chunks),
+    )
+
+
+def timeline(
+    task: TaskLike, data: Data, *, subject: int, at: datetime | str, workspace: Workspace | None = None
+) -> Timeline:
+    stays, history = load_task(task).stays, as_dataset(data, workspace).history(subject, at)
+    days, counts = np.unique(history.time[history.dated] // DAY, return_counts=True)
+    return Timeline(
+        subject_id=subject,
+        prediction_time=history.prediction_time,
+        age=history.age,
+        sex=history.sex,
+        days=tuple((to_datetime(day * DAY).date(), int(n)) for day, n in zip(days, counts, strict=True)),
+        admissions=history.events(history.where(lambda concept: matches(concept.code, stays.admission))),
+        discharges=history.events(history.where(lambda concept: matches(concept.code, stays.discharge))),
+    )

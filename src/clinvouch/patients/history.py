@@ -1,0 +1,155 @@
+"""What was known about one patient at one moment. Only `gate` makes a `History`."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.patients.clock import DAY, LAST_SECOND, NO_TIME, YEAR, to_datetime, to_ticks
+from clinvouch.patients.codes import BIRTH, sex_of
+from clinvouch.patients.glossary import Term
+
+Positions = NDArray[np.intp]
+
+
+def stable_key(*parts: str) -> int:
+    """A 56-bit number for a name, the same in every process."""
+    return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(), digest_size=7).digest())
+
+
+@dataclass(frozen=True)
+class Concept:
+    """What events have in common once their times and numbers are set aside.
+
+    A numeric concept is an *indicator*. The unit is part of it, so one series never mixes units.
+    """
+
+    code: str
+    term: Term
+    numeric: bool
+    unit: str
+    text: str
+
+    @cached_property
+    def key(self) -> int:
+        return stable_key(self.code, self.unit, self.text, "number" if self.numeric else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str
+    """`E` and the event's place in the history, from 1."""
+    time: datetime | None
+    """None for a static fact. An event with a date and no time is at 23:59:59."""
+    code: str
+    kind: str
+    description: str
+    value: float | None
+    unit: str
+    text: str
+
+    @property
+    def when(self) -> str:
+        if self.time is None:
+            return "static"
+        date_only = to_ticks(self.time) % DAY == LAST_SECOND or self.code == BIRTH
+        return self.time.date().isoformat() if date_only else self.time.isoformat(" ", "minutes")
+
+    @property
+    def result(self) -> str:
+        return self.text if self.value is None else f"{self.value:g} {self.unit}".strip()
+
+    @property
+    def name(self) -> str:
+        return " - ".join(filter(None, [self.kind, self.description]))
+
+    @property
+    def what(self) -> str:
+        return f"{self.name} (value: {self.result})" if self.result else self.name
+
+    def __str__(self) -> str:
+        return f"{self.id} [{self.when}] {self.what}"
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The visible events in time order, static facts first. It holds no trace of any other event."""
+
+    subject_id: int
+    at: int
+    concepts: NDArray[Any]
+    """Each visible `Concept` once, in the order of their codes."""
+    concept: Positions
+    """For each event, its place in `concepts`."""
+    time: NDArray[np.int64]
+    value: NDArray[np.float32]
+    """NaN for an event that has no number."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def prediction_time(self) -> datetime:
+        return to_datetime(self.at)
+
+    @cached_property
+    def dated(self) -> Positions:
+        """Every event but the static facts and the birth, which describe the person and not their care."""
+        return np.flatnonzero((self.time != NO_TIME) & ~self._is_birth)
+
+    @cached_property
+    def profile(self) -> tuple[Event, ...]:
+        return self.events(np.flatnonzero((self.time == NO_TIME) | self._is_birth))
+
+    @property
+    def age(self) -> float | None:
+        born = self.time[self._is_birth & (self.time != NO_TIME)]
+        return float(self.at - born[0]) / YEAR if len(born) else None
+
+    @property
+    def sex(self) -> str | None:
+        return next(filter(None, (sex_of(concept.code) for concept in self.concepts)), None)
+
+    @cached_property
+    def latest(self) -> Positions:
+        """For each concept, the position of its last event."""
+        latest = np.zeros(len(self.concepts), np.intp)
+        np.maximum.at(latest, self.concept, np.arange(len(self)))
+        return latest
+
+    @cached_property
+    def _is_birth(self) -> NDArray[np.bool_]:
+        return np.array([concept.code == BIRTH for concept in self.concepts], bool)[self.concept]
+
+    def where(self, wanted: Callable[[Concept], bool]) -> Positions:
+        """The dated events of the concepts that are wanted."""
+        picked = np.fromiter(map(wanted, self.concepts), bool, len(self.concepts))
+        return self.dated[picked[self.concept[self.dated]]]
+
+    def events(self, positions: Iterable[int]) -> tuple[Event, ...]:
+        return tuple(self._event(int(position)) for position in positions)
+
+    def find(self, ids: Iterable[str]) -> tuple[Event, ...]:
+        """The events with these ids, each once, in time order."""
+        return self.events(sorted({int(event_id[1:]) - 1 for event_id in ids}))
+
+    def _event(self, position: int) -> Event:
+        concept: Concept = self.concepts[self.concept[position]]
+        time = self.time[position]
+        return Event(
+            id=sys.intern(f"E{position + 1}"),
+            time=None if time == NO_TIME else to_datetime(time),
+            code=concept.code,
+            kind=concept.term.kind,
+            description=concept.term.description,
+            # The shortest decimal that gives this float32: 78.8, not 78.80000305.
+            value=float(str(self.value[position])) if concept.numeric else None,
+            unit=concept.unit,
+            text=concept.text,
+        )

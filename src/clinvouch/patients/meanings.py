@@ -1,0 +1,58 @@
+"""Vectors for concepts. Each distinct text is embedded once, however many events and patients share it."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.patients.history import Concept
+from clinvouch.search.embedder import Embedder, Vectors, load_embedder
+from clinvouch.workspace import Workspace
+
+_MOST_TEXTS = 200_000
+_LETTERS = re.compile(r"[^\W\d_]{3}")
+
+
+class Meanings:
+    """Holds vectors in memory only, as the texts come from patients' records."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self.width = embedder.embed([]).shape[1]
+        self._vectors: dict[str, Vectors] = {}
+        self._cosines: dict[str, dict[str, float]] = {}
+
+    def vectors(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text; zeros for a text that has no word."""
+        if len(self._vectors) > _MOST_TEXTS:
+            self._vectors, self._cosines = {}, {}
+        known = self._vectors
+        if new := {text for text in texts if text not in known}:
+            worded = [text for text in new if _LETTERS.search(text)]
+            vectors = dict(zip(worded, self.embedder.embed(worded), strict=True))
+            known.update({text: vectors.get(text, np.zeros(self.width, np.float32)) for text in new})
+        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
+
+    def cosines(self, texts: Sequence[str], query: str) -> NDArray[np.float64]:
+        known = self._cosines.setdefault(query, {})
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            # Not a matrix product, whose last digits can depend on which other rows are in it.
+            products = self.vectors(new) * self.vectors([query])
+            known.update(zip(new, products.sum(axis=1).tolist(), strict=True))
+        return np.array([known[text] for text in texts])
+
+    def similarity(self, concepts: Sequence[Concept], query: str) -> NDArray[np.float64]:
+        """How near each concept is to a query: by its name or by its text value, whichever is nearer."""
+        by_name = self.cosines([concept.term.meaning for concept in concepts], query)
+        return np.maximum(by_name, self.cosines([concept.text.lower() for concept in concepts], query))
+
+
+def load_meanings(workspace: Workspace) -> Meanings:
+    return _meanings_of(load_embedder(workspace))
+
+
+@cache
+def _meanings_of(embedder: Embedder) -> Meanings:
+    return Meanings(embedder)

@@ -1,0 +1,66 @@
+"""Running an LLM method over many histories."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+from clinvouch.errors import InputError
+from clinvouch.llm import Client, Session
+from clinvouch.patients.budget import PUBLISHED, Budget
+from clinvouch.patients.history import History
+from clinvouch.patients.meanings import Meanings, load_meanings
+from clinvouch.patients.methods import LlmMethod, Stage
+from clinvouch.patients.predictions import Prediction
+from clinvouch.patients.reasoning.baselines import BASELINES
+from clinvouch.patients.reasoning.ehr_rag import ehr_rag
+from clinvouch.patients.reasoning.inquiry import Inquiry
+from clinvouch.patients.retrieval import Retriever
+from clinvouch.patients.tasks import TaskLike, load_task
+from clinvouch.workspace import Workspace
+
+
+class LlmPredictor:
+    """EHR-RAG, `without` any of its three stages, or one of its baselines."""
+
+    def __init__(
+        self,
+        task: TaskLike,
+        client: Client,
+        *,
+        method: LlmMethod = "ehr-rag",
+        without: Collection[Stage] = (),
+        budget: Budget = PUBLISHED,
+    ) -> None:
+        if method not in get_args(LlmMethod):
+            raise InputError(f"{method} is not an LLM method. Choose from {', '.join(get_args(LlmMethod))}.")
+        if set(without) - set(get_args(Stage) if method == "ehr-rag" else ()):
+            raise InputError("Only ehr-rag has stages to go without: ether, air and der.")
+        self._task, self._client, self._budget = load_task(task), client, budget
+        self._baseline, self._without = BASELINES.get(method), without
+        self.method = f"{method} without {', '.join(sorted(set(without)))}" if without else method
+
+    def predict(self, histories: Iterable[History], workspace: Workspace) -> Iterator[Prediction]:
+        for outcome in self._client.map(partial(self._job, load_meanings(workspace)), histories):
+            prediction = outcome.result or Prediction(
+                subject_id=outcome.input.subject_id,
+                prediction_time=outcome.input.prediction_time,
+                method=self.method,
+                status=outcome.status,
+                error=outcome.reason,
+            )
+            usage = outcome.usage
+            yield replace(
+                prediction,
+                calls=outcome.calls,
+                input_tokens=usage.input_tokens,
+                output_tokens=usage.output_tokens,
+            )
+
+    def _job(self, meanings: Meanings, session: Session, history: History) -> Prediction:
+        inquiry = Inquiry(session, self._task, history, self.method)
+        ether = not self._baseline and "ether" not in self._without
+        retriever = Retriever(history, meanings, self._budget, ether=ether)
+        if self._baseline:
+            return inquiry.decide(self._baseline(inquiry, retriever))
+        return ehr_rag(inquiry, retriever, self._without)

@@ -1,0 +1,163 @@
+"""ETHER: numbers are retrieved as series and all other events as chunks, with weight for time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.patients.budget import Budget
+from clinvouch.patients.clock import DAY
+from clinvouch.patients.history import Concept, Event, History, Positions
+from clinvouch.patients.meanings import Meanings
+
+Trend = Literal["rising", "falling", "steady", "single"]
+
+# One telling event among a hundred should carry its chunk; the mean only separates chunks that share it.
+_BEST_EVENT_WEIGHT = 0.9
+_STEADY_SHARE = 0.05
+_BEST_SHOWN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Indicator:
+    """The latest values of one test in one unit."""
+
+    name: str
+    code: str
+    unit: str
+    similarity: float
+    count: int
+    """All its visible values, of which `values` are the last."""
+    trend: Trend
+    values: tuple[Event, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    score: float
+    similarity: float
+    best: tuple[str, ...]
+    """The ids of the events nearest the query, best first, one for each concept."""
+    events: tuple[Event, ...]
+
+
+class Retriever:
+    """Searches one history. Without `ether`, numbers go into chunks like any event and time has no weight."""
+
+    def __init__(self, history: History, meanings: Meanings, budget: Budget, *, ether: bool = True) -> None:
+        self.history, self.budget = history, budget
+        self._meanings, self._ether = meanings, ether
+        self._numeric = np.array([concept.numeric for concept in history.concepts])
+        dated = history.dated
+        self._stream = dated[~self._numeric[history.concept[dated]]] if ether else dated
+        last_start = max(len(self._stream) - budget.overlap, min(len(self._stream), 1))
+        self._starts = np.arange(0, last_start, budget.chunk_size - budget.overlap)
+        self._ends = np.minimum(self._starts + budget.chunk_size, len(self._stream))
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def positions(self, chunk: int) -> Positions:
+        return self._stream[self._starts[chunk] : self._ends[chunk]]
+
+    def indicators(self, query: str, count: int) -> tuple[Indicator, ...]:
+        """The indicators whose names are nearest the query; of equals, the one measured last."""
+        history = self.history
+        measured = np.bincount(history.concept[history.dated], minlength=len(self._numeric)) > 0
+        places = np.flatnonzero(self._numeric & measured)
+        similarity = self._meanings.similarity(history.concepts[places].tolist(), query)
+        ranking = np.lexsort((-history.latest[places], -similarity))[:count]
+        return tuple(self._indicator(places[rank], similarity[rank]) for rank in ranking)
+
+    def chunks(self, query: str, count: int) -> tuple[Chunk, ...]:
+        """The best chunks for a query, in time order."""
+        if not len(self):
+            return ()
+        by_event = self._event_similarity(query)
+        similarity = self._text_similarity(query) if self.budget.embed_chunks else self._pool(by_event)
+        score = similarity
+        if self._ether:
+            nearest = _top(similarity, max(count, self.budget.chunk_candidates))
+            weight = self.budget.similarity_weight
+            score = np.full(len(self), -np.inf)
+            score[nearest] = weight * similarity[nearest] + (1 - weight) * self._timeliness[nearest]
+        return tuple(
+            Chunk(
+                float(score[chunk]),
+                float(similarity[chunk]),
+                self._best_events(chunk, by_event),
+                self.history.events(self.positions(chunk)),
+            )
+            for chunk in np.sort(_top(score, count))
+        )
+
+    def _indicator(self, place: int, similarity: float) -> Indicator:
+        history = self.history
+        concept: Concept = history.concepts[place]
+        positions = history.dated[history.concept[history.dated] == place]
+        last = positions[-self.budget.values :]
+        values, trend = history.events(last), _trend(history.value[last])
+        return Indicator(
+            values[0].name, concept.code, concept.unit, float(similarity), len(positions), trend, values
+        )
+
+    def _event_similarity(self, query: str) -> NDArray[np.float64]:
+        concept = self.history.concept[self._stream]
+        used = np.flatnonzero(np.bincount(concept))
+        by_concept = np.zeros(len(self._numeric))
+        if not self.budget.embed_chunks:
+            by_concept[used] = self._meanings.similarity(self.history.concepts[used].tolist(), query)
+        return by_concept[concept]
+
+    def _pool(self, by_event: NDArray[np.float64]) -> NDArray[np.float64]:
+        # Given start, end, start, end..., every second result of `reduceat` covers one chunk.
+        bounds, padded = np.column_stack([self._starts, self._ends]).ravel(), np.append(by_event, 0)
+        best = np.maximum.reduceat(padded, bounds)[::2]
+        mean = np.add.reduceat(padded, bounds)[::2] / (self._ends - self._starts)
+        return _BEST_EVENT_WEIGHT * best + (1 - _BEST_EVENT_WEIGHT) * mean
+
+    def _text_similarity(self, query: str) -> NDArray[np.float64]:
+        return self._meanings.cosines(self.texts, query)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each chunk as text."""
+        chunks = (self.history.events(self.positions(chunk)) for chunk in range(len(self)))
+        return ["\n".join(f"[{event.when}] {event.what}" for event in events) for events in chunks]
+
+    @cached_property
+    def _timeliness(self) -> NDArray[np.float64]:
+        """High for chunks near the prediction, and for those near the start of the record."""
+        history, budget = self.history, self.budget
+        time = history.time[self._stream[self._ends - 1]]
+        recent = np.exp((time - history.at) / (budget.recent_days * DAY))
+        early = np.exp((history.time[history.dated[0]] - time) / (budget.early_days * DAY))
+        return np.asarray(np.maximum(recent, early))
+
+    def _best_events(self, chunk: int, by_event: NDArray[np.float64]) -> tuple[str, ...]:
+        positions, similarity = self.positions(chunk), by_event[self._starts[chunk] : self._ends[chunk]]
+        ranked = positions[[rank for rank in _top(similarity, len(positions)) if similarity[rank] > 0]]
+        _, firsts = np.unique(self.history.concept[ranked], return_index=True)
+        return tuple(event.id for event in self.history.events(ranked[np.sort(firsts)[:_BEST_SHOWN]]))
+
+
+def _top(scores: NDArray[np.float64], count: int) -> Positions:
+    """The places of the highest scores; of equals, the later."""
+    return np.argsort(scores, kind="stable")[::-1][:count]
+
+
+def _trend(values: NDArray[np.float32]) -> Trend:
+    """The direction of the fitted line, if it moves by more than a twentieth of the values' size."""
+    if len(values) < 2:
+        return "single"
+    steps = np.arange(len(values)) - (len(values) - 1) / 2
+    change = float(steps @ values / (steps @ steps)) * (len(values) - 1)
+    if abs(change) <= _STEADY_SHARE * float(np.abs(values).mean()):
+        return "steady"
+    return "rising" if change > 0 else "falling"

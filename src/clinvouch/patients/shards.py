@@ -1,0 +1,143 @@
+"""One MEDS data file as arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from clinvouch.errors import InputError
+from clinvouch.patients.clock import NO_TIME
+
+STORAGE_COLUMNS = ("storetime", "store_time", "stored_time", "storage_time", "stored_at", "recorded_time")
+"""Names for the time at which a row was stored, and so could first be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """A column of text: each distinct value once, and each row's place among them. Null is empty."""
+
+    values: list[str]
+    index: NDArray[np.intp]
+
+
+class Shard:
+    """Reads a column when it is first asked for. Rows may be in any order."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._schema = pq.read_schema(path)
+        except pa.ArrowInvalid:
+            raise InputError(f"{path} is not a Parquet file, or is cut short. Copy it again.") from None
+        # MEDS 0.3.0 still said `patient_id`.
+        self._subject_column = "subject_id" if self.has("subject_id") else "patient_id"
+        if missing := {self._subject_column, "time", "code"} - set(self._schema.names):
+            names = ", ".join(sorted(missing)).replace("patient_id", "subject_id")
+            raise InputError(f"{path} lacks the columns {names}, so it is not MEDS 0.3 or 0.4. Convert it.")
+
+    @cached_property
+    def subject(self) -> NDArray[np.int64]:
+        column = self._read(self._subject_column, pa.int64())
+        self._refuse_nulls(self._subject_column, column)
+        return np.asarray(column)
+
+    @cached_property
+    def time(self) -> NDArray[np.int64]:
+        return self.times("time")
+
+    @cached_property
+    def stored(self) -> NDArray[np.int64] | None:
+        found = [self.times(name) for name in STORAGE_COLUMNS if self.has(name)]
+        return np.maximum.reduce(found) if found else None
+
+    @cached_property
+    def value(self) -> NDArray[np.float32]:
+        if not self.has("numeric_value"):
+            return np.full(len(self.subject), np.nan, np.float32)
+        values = np.asarray(self._read("numeric_value", pa.float32()))
+        return np.where(np.isfinite(values), values, np.float32(np.nan))
+
+    @cached_property
+    def code(self) -> Texts:
+        return self.texts("code")
+
+    @cached_property
+    def text(self) -> Texts:
+        return self.texts("text_value")
+
+    @cached_property
+    def unit(self) -> Texts:
+        return self.texts("unit")
+
+    def has(self, name: str) -> bool:
+        return name in self._schema.names
+
+    def cells(self, name: str, rows: NDArray[np.intp]) -> dict[int, Any]:
+        """A few values of any column, by row."""
+        column = self._column(name) if self.has(name) else None
+        return {row: None if column is None else column[row].as_py() for row in rows.tolist()}
+
+    def times(self, name: str) -> NDArray[np.int64]:
+        kind = self._schema.field(name).type
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or getattr(kind, "tz", None):
+            raise InputError(
+                f"The column {name} of {self.path} is {kind}, but MEDS times are timestamps without a zone. "
+                "Convert it to local time and drop the zone."
+            )
+        return np.maximum(np.asarray(self._read(name, pa.timestamp("us"))).view(np.int64), NO_TIME)
+
+    def texts(self, name: str) -> Texts:
+        if not self.has(name):
+            return Texts([""], np.zeros(len(self.subject), np.intp))
+        column = self._column(name, read_dictionary=[name])
+        if not pa.types.is_dictionary(column.type):
+            column = column.cast(pa.large_string()).dictionary_encode()
+        if name == "code":
+            self._refuse_nulls(name, column)
+        whole = column.unify_dictionaries().combine_chunks()
+        values = [*whole.dictionary.to_pylist(), ""]
+        index = np.asarray(whole.indices)
+        if whole.null_count:
+            index = np.nan_to_num(index, nan=len(values) - 1)
+        return Texts(values, index.astype(np.intp))
+
+    def subjects(self) -> NDArray[np.int64]:
+        return np.unique(self.subject[_starts(self.subject)])
+
+    def by_subject(self, rows: NDArray[np.intp]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+        """`rows`, grouped by subject in ascending order."""
+        rows = rows[np.argsort(self.subject[rows], kind="stable")]
+        starts = _starts(self.subject[rows])
+        return zip(self.subject[rows[starts]].tolist(), np.split(rows, starts[1:]), strict=False)
+
+    def _column(self, name: str, **options: Any) -> pa.ChunkedArray:
+        try:
+            with pq.ParquetFile(self.path, **options) as file:
+                return file.read([name]).column(0)
+        except (pa.ArrowInvalid, OSError):
+            raise InputError(f"The column {name} of {self.path} is damaged. Copy the file again.") from None
+
+    def _read(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:
+        column = self._column(name)
+        try:
+            return column if column.type == kind else column.cast(kind, safe=kind == pa.int64())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            # Arrow's own message quotes the value.
+            raise InputError(
+                f"The column {name} of {self.path} is {column.type}. Store it as {kind}."
+            ) from None
+
+    def _refuse_nulls(self, name: str, column: pa.ChunkedArray) -> None:
+        if column.null_count:
+            raise InputError(f"{column.null_count} rows of {self.path} have no {name}. Fill or remove them.")
+
+
+def _starts(values: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.r_[len(values) > 0, values[1:] != values[:-1]])
