@@ -99,6 +99,13 @@ class _Handler(BaseHTTPRequestHandler):
         except Exception as mistake:
             self.server.mistakes.append(mistake)
             response = error(400, repr(mistake))
+        self._send(response)
+
+    def do_GET(self):
+        page = self.server.pages.get(self.path)
+        self._send(Response(page) if page else error(404))
+
+    def _send(self, response):
         payload = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
         headers = {"content-type": "application/json", "content-length": len(payload), **response.headers}
         with suppress(ConnectionError):
@@ -120,6 +127,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.respond = lambda request: error(400, "The test gave the server no script.")
         self.requests = []
+        self.pages = {}
         self.mistakes = []
         self.released = Event()
 

@@ -8,6 +8,7 @@ Do all the work inside the block, and open the output second: finished results a
 though the command ends with an error for the inputs that failed or still wait.
 """
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
@@ -50,6 +51,9 @@ class LlmOptions:
     timeout: Annotated[float, Parameter(name="--llm-timeout")] = 600
     """Seconds to wait for one answer."""
 
+    retries: Annotated[int, Parameter(name="--llm-retries")] = 4
+    """Further tries after a timeout, a lost connection, a 429 or a 5xx."""
+
     batch_requests: Path | None = None
     """Call nothing, and write the unanswered requests here as OpenAI Batch JSON Lines."""
 
@@ -73,7 +77,7 @@ class LlmOptions:
 
         client = Client(config)
         try:
-            with suppress(Waiting), client:
+            with suppress(Waiting), client, _explain_interrupt(config):
                 yield client
         finally:
             _report_tokens(client)
@@ -81,6 +85,18 @@ class LlmOptions:
 
 
 NO_LLM = LlmOptions()
+
+
+@contextmanager
+def _explain_interrupt(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if config.live:
+            # Python would otherwise wait for the threads, however often it is interrupted.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            notify("Keeping the answers to calls in flight. Interrupt again to drop them.")
+        raise
 
 
 def _report_tokens(client: "Client") -> None:
@@ -123,6 +139,8 @@ def _report_ending(client: "Client") -> None:
             if config.batch_requests
             else f"Still unanswered: {pending}. Add --batch-requests FILE to write them."
         )
+    if totals.postponed_requests:
+        steps.append(f"The file is full, so {totals.postponed_requests:,} more wait for the next round.")
     if steps:
         failure = CallError if totals.failed_inputs else UnfinishedError
         raise failure(" ".join(steps))

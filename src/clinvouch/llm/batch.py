@@ -4,15 +4,41 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
 from clinvouch.errors import InputError
-from clinvouch.files.json_text import to_json
+from clinvouch.files.json_text import read_json_values
 from clinvouch.llm.chat import Body, Reply, read_completion, read_error
 from clinvouch.workspace import atomic_file
+
+# What the Batch API takes in one file.
+_MOST_REQUESTS = 50_000
+_MOST_BYTES = 200_000_000
+
+
+class RequestsFile:
+    def __init__(self, out: BinaryIO) -> None:
+        self._out = out
+        self._count = self._bytes = 0
+
+    def add(self, call: str, body: Body) -> bool:
+        """Write a request, unless the file is full."""
+        request = {"custom_id": call, "method": "POST", "url": "/v1/chat/completions", "body": body}
+        line = orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE)
+        if self._count >= _MOST_REQUESTS or self._bytes + len(line) > _MOST_BYTES:
+            return False
+        self._bytes += self._out.write(line)
+        self._count += 1
+        return True
+
+
+@contextmanager
+def open_requests(path: Path) -> Iterator[RequestsFile]:
+    with atomic_file(path, private=True) as scratch, scratch.open("wb") as out:
+        yield RequestsFile(out)
 
 
 class _Response(BaseModel):
@@ -26,29 +52,20 @@ class _Result(BaseModel):
     error: Any = None
 
 
-@contextmanager
-def open_requests(path: Path) -> Iterator[TextIO]:
-    with atomic_file(path, private=True) as scratch, scratch.open("w", encoding="utf-8") as out:
-        yield out
-
-
-def write_request(out: TextIO, call: str, body: Body) -> None:
-    out.write(
-        to_json({"custom_id": call, "method": "POST", "url": "/v1/chat/completions", "body": body}) + "\n"
-    )
-
-
 def read_results(paths: Iterable[Path]) -> dict[str, list[Reply]]:
     """Every reply to each call, in the order of the files."""
     replies = defaultdict(list)
     for path in paths:
-        for number, line in enumerate(path.read_bytes().splitlines(), start=1):
-            if not line.strip():
-                continue
+        for place, line in read_json_values(path):
             try:
-                result = _Result.model_validate_json(line)
+                result = _Result.model_validate(line)
             except ValidationError:
-                raise InputError(f"Line {number} of {path} is not a batch result.") from None
+                result = None
+            if result is None or not (result.response or result.error):
+                raise InputError(
+                    f"{place} is not a batch result, which has a custom_id and a response or an error. Give "
+                    "--batch-results the file that came back, not the file of requests."
+                )
             replies[result.custom_id].append(_reply(result))
     return dict(replies)
 

@@ -5,7 +5,7 @@ import json
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from threading import Event, Lock, Semaphore
+from threading import Lock, Semaphore
 from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn
 from weakref import WeakValueDictionary
 
@@ -13,7 +13,7 @@ from clinvouch.errors import InputError
 from clinvouch.llm import batch
 from clinvouch.llm.chat import CUT_OFF, Body, Reply, chat_body
 from clinvouch.llm.config import Config
-from clinvouch.llm.failures import CallError, Waiting
+from clinvouch.llm.failures import CallError, ProviderError, Waiting
 from clinvouch.llm.privacy import Gate, Holds
 from clinvouch.llm.prompts import A, Check, Prompt
 from clinvouch.llm.records import Record, Records
@@ -46,6 +46,20 @@ class Question(Generic[A]):
         return self.text
 
 
+@dataclass(slots=True)
+class Halt:
+    """Shared by the threads of one run. Once it has a cause, none of them starts another call."""
+
+    cause: Exception | None = None
+
+    def stop(self) -> None:
+        self.cause = self.cause or Waiting("The run was stopped.")
+
+    def check(self) -> None:
+        if self.cause:
+            raise self.cause
+
+
 class Caller:
     """The one path from a question to its answer. Safe to use from many threads."""
 
@@ -54,16 +68,26 @@ class Caller:
         self.meter = Meter(config.token_cap)
         self.records = Records(workspace)
         self.unused_results = batch.read_results(config.batch_results)
-        self._resources = resources
         self._gate = Gate(config, workspace)
         self._slots = Semaphore(config.concurrency)
         self._lock = Lock()
+        self._closing = Halt()
         self._asking: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._connections: dict[Holds, Connection] = {}
         self._deferred: set[str] = set()
         self._requests = None
         if config.batch_requests and not config.dry_run:
             self._requests = resources.enter_context(batch.open_requests(config.batch_requests))
+        resources.callback(self.close)
+
+    def close(self) -> None:
+        """Start no more calls. Those in flight are paid for, so they finish and are recorded."""
+        self._closing.stop()
+        with ExitStack() as held:
+            for _ in range(self.config.concurrency):
+                held.enter_context(self._slots)
+            for connection in self._connections.values():
+                connection.close()
 
     def room(self, prompt: Prompt[Any]) -> int:
         kept = self.config.output_limit + prompt.fixed_tokens + _HINT_TOKENS
@@ -75,7 +99,7 @@ class Caller:
         what = [prompt.name, prompt.version, prompt.holds, prompt.system, prompt.schema, text]
         return hashlib.sha256(json.dumps(where + what).encode()).hexdigest()[:24]
 
-    def answer(self, question: Question[A], stopped: Event) -> tuple[A, Usage]:
+    def answer(self, question: Question[A], halt: Halt) -> tuple[A, Usage]:
         if (tokens := estimate_tokens(question.text)) > (room := self.room(question.prompt)):
             raise InputError(
                 f"A {question.prompt.name} question of about {tokens:,} tokens does not fit in the "
@@ -92,7 +116,7 @@ class Caller:
                     self.meter.add(cached=record.usage)
                     return answer, record.usage
             last = attempts[-1] if attempts else None
-            for reply in supplied:
+            for reply in reversed(supplied):
                 body = chat_body(
                     self.config, question.prompt, question.wording(last), self.config.output_limit
                 )
@@ -103,18 +127,22 @@ class Caller:
                 self.meter.add(rejected_results=1)
             if not self.config.live:
                 self._defer(question, last)
-            return self._ask(question, last, stopped)
+            return self._ask(question, last, halt)
 
-    def _ask(self, question: Question[A], last: Record | None, stopped: Event) -> tuple[A, Usage]:
+    def _ask(self, question: Question[A], last: Record | None, halt: Halt) -> tuple[A, Usage]:
         prompt = question.prompt
         self._gate.admit(prompt.holds)
         for _ in range(_ATTEMPTS):
             text = question.wording(last)
             input_tokens = prompt.fixed_tokens + estimate_tokens(text)
             with self._slots, self.meter.reserve(input_tokens, self.config.output_limit) as output_limit:
-                if stopped.is_set():
-                    raise Waiting("The run was stopped.")
-                body, reply = self._connection(prompt.holds).send(prompt, text, output_limit)
+                halt.check()
+                self._closing.check()
+                try:
+                    body, reply = self._connection(prompt.holds).send(prompt, text, output_limit)
+                except ProviderError as error:
+                    halt.cause = error
+                    raise
                 answer, last = self._judge(question, body, reply, "live")
                 self.meter.charge(last.usage.tokens)
             if answer is not None:
@@ -132,7 +160,9 @@ class Caller:
                 self._gate.admit(prompt.holds)
                 with self._lock, self.meter.reserve(input_tokens, self.config.output_limit) as output_limit:
                     body = chat_body(self.config, prompt, text, output_limit)
-                    batch.write_request(self._requests, question.call, body)
+                    if not self._requests.add(question.call, body):
+                        self.meter.add(postponed_requests=1)
+                        raise Waiting("The batch file is full. This is asked in the next round.")
                     # What a batch costs is known too late to stop it, so the cap counts the worst case.
                     self.meter.charge(input_tokens + output_limit)
             self._deferred.add(question.call)
@@ -176,8 +206,7 @@ class Caller:
 
         with self._lock:
             if holds not in self._connections:
-                self._connections[holds] = connection = connect(self.config, holds)
-                self._resources.callback(connection.close)
+                self._connections[holds] = connect(self.config, holds)
             return self._connections[holds]
 
 

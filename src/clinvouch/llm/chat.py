@@ -1,4 +1,4 @@
-"""The Chat Completions format, which live calls and batch files share."""
+"""Requests and replies as the providers spell them. Live calls and batch files share these."""
 
 import json
 from dataclasses import dataclass
@@ -55,6 +55,18 @@ def chat_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int)
     }
 
 
+def anthropic_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int) -> Body:
+    from anthropic import transform_schema
+
+    return {
+        "model": config.model_name,
+        "system": prompt.system,
+        "messages": [{"role": "user", "content": text}],
+        "output_config": {"format": {"type": "json_schema", "schema": transform_schema(prompt.answer)}},
+        "max_tokens": output_limit,
+    }
+
+
 class _Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
@@ -91,6 +103,37 @@ def read_completion(body: bytes) -> Reply:
         input_tokens=usage.prompt_tokens or None,
         output_tokens=usage.completion_tokens or None,
         served_by=completion.model,
+    )
+
+
+class _Block(BaseModel):
+    text: str = ""
+
+
+class _MessageUsage(BaseModel):
+    input_tokens: NonNegativeInt | None = None
+    output_tokens: NonNegativeInt | None = None
+
+
+class _AnthropicMessage(BaseModel):
+    content: list[_Block]
+    stop_reason: str | None = None
+    usage: _MessageUsage = _MessageUsage()
+    model: str | None = None
+
+
+def read_anthropic_message(body: bytes) -> Reply:
+    try:
+        message = _AnthropicMessage.model_validate_json(body)
+    except ValidationError:
+        return Reply(problem=UNREADABLE)
+    stops = {"max_tokens": CUT_OFF, "model_context_window_exceeded": CUT_OFF, "refusal": REFUSED}
+    return Reply(
+        text="".join(block.text for block in message.content),
+        problem=stops.get(message.stop_reason or ""),
+        input_tokens=message.usage.input_tokens,
+        output_tokens=message.usage.output_tokens,
+        served_by=message.model,
     )
 
 

@@ -7,15 +7,14 @@ from contextlib import ExitStack
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
 from types import TracebackType
 from typing import Generic, Literal, Self, TypeVar
 
 from clinvouch.errors import ClinvouchError
-from clinvouch.llm.calls import Caller
+from clinvouch.llm.calls import Caller, Halt
 from clinvouch.llm.config import Config
-from clinvouch.llm.failures import Waiting
-from clinvouch.llm.session import STOPS_THE_RUN, Session
+from clinvouch.llm.failures import STOPS_THE_RUN, Waiting
+from clinvouch.llm.session import Session
 from clinvouch.llm.tokens import Totals, Usage
 from clinvouch.workspace import Workspace
 
@@ -57,6 +56,7 @@ class Client:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        # Waiting is how a batch round ends well, so its requests are kept.
         if isinstance(error, Waiting):
             self._resources.close()
         else:
@@ -77,7 +77,11 @@ class Client:
 
     def run(self, job: Callable[[Session, T], R], item: T) -> R:
         """The result for a single input. Raises what the job raises, `Waiting` included."""
-        return self._run(job, Session(self._caller, Event()), item)
+        halt = Halt()
+        try:
+            return self._run(job, Session(self._caller, halt), item)
+        finally:
+            halt.stop()
 
     def map(self, job: Callable[[Session, T], R], items: Iterable[T]) -> Iterator[Outcome[T, R]]:
         """The outcome of each input, in order. `items` is read lazily, and `job` may run in threads.
@@ -85,24 +89,23 @@ class Client:
         A `ClinvouchError` fails its own input alone, except `PrivacyError` and `ProviderError`, which
         would fail them all and are raised.
         """
-        stopped = Event()
+        halt = Halt()
         if not self.config.live:
             # Nothing to wait for, and one thread writes the same batch file every time.
-            yield from (self._outcome(job, item, stopped) for item in items)
+            yield from (self._outcome(job, item, halt) for item in items)
             return
         pool = ThreadPoolExecutor(self.config.concurrency)
         started: deque[Future[Outcome[T, R]]] = deque()
         try:
             for item in items:
-                started.append(pool.submit(copy_context().run, self._outcome, job, item, stopped))
+                started.append(pool.submit(copy_context().run, self._outcome, job, item, halt))
                 if len(started) >= _LOOKAHEAD * self.config.concurrency:
                     yield started.popleft().result()
             while started:
                 yield started.popleft().result()
         finally:
-            # Calls in flight are paid for, so they are allowed to finish and be recorded.
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
+            halt.stop()
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _run(self, job: Callable[[Session, T], R], session: Session, item: T) -> R:
         try:
@@ -111,8 +114,8 @@ class Client:
             self._caller.meter.add(waiting_inputs=1)
             raise
 
-    def _outcome(self, job: Callable[[Session, T], R], item: T, stopped: Event) -> Outcome[T, R]:
-        session = Session(self._caller, stopped)
+    def _outcome(self, job: Callable[[Session, T], R], item: T, halt: Halt) -> Outcome[T, R]:
+        session = Session(self._caller, halt)
         try:
             result = self._run(job, session, item)
         except STOPS_THE_RUN:

@@ -24,6 +24,9 @@ class PrivacyError(ClinvouchError):
     exit_code = 7
 
 
+STOPS_THE_RUN = (PrivacyError, ProviderError)
+
+
 class UnfinishedError(ClinvouchError):
     """Some inputs still wait for answers. The same command continues from where this one stopped."""
 

@@ -1,5 +1,6 @@
 """Sending one request through the maker's SDK, which retries timeouts, 429 and 5xx with Retry-After."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -17,10 +18,13 @@ from clinvouch.llm.prompts import Prompt
 _CONNECT_SECONDS = 10
 # The SDKs insist on a key, and look for one elsewhere if they are given none.
 _NO_KEY = "no-key"
+# Blanking a placeholder such as "x" would garble the message.
+_SHORTEST_SECRET = 6
 
 
 def connect(config: Config, holds: Holds) -> "Connection":
-    kind = _Anthropic if config.provider.name == "anthropic" else _OpenAI
+    kinds: dict[str, type[Connection]] = {"anthropic": _Anthropic, "ollama": _Ollama}
+    kind = kinds.get(config.provider.name, _OpenAI)
     return kind(config, direct=holds is Holds.PATIENT_DATA or is_loopback(config.endpoint))
 
 
@@ -65,7 +69,9 @@ class Connection(ABC):
             advice = f"Redirects are never followed: set {config.provider.url_variable} to the final address."
         if advice:
             raise ProviderError(f"{config.endpoint} answered with status {status}. {advice}") from None
-        return replace(reply, detail=reply.detail.replace(self._key or _NO_KEY, "[key]"))
+        if len(self._key) < _SHORTEST_SECRET:
+            return reply
+        return replace(reply, detail=reply.detail.replace(self._key, "[key]"))
 
     def _lost(self, cause: BaseException | None) -> Reply:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
@@ -85,6 +91,8 @@ class _OpenAI(Connection):
         import openai
 
         super().__init__(config, direct=direct)
+        if config.provider.name != "openai":
+            self._options["default_headers"] = self._own_headers()
         self._sdk = openai.OpenAI(**self._options)
         self._refused: set[str] = set()
 
@@ -112,10 +120,46 @@ class _OpenAI(Connection):
             return body, reply
         return body, chat.read_completion(response.content)
 
+    def _own_headers(self) -> dict[str, object]:
+        """Cancel the headers that the SDK takes from OpenAI's variables: they are not for other servers."""
+        from openai import omit
+
+        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines)]
+        cancelled = {name: omit for name in names if name.lower() != "authorization"}
+        return {**cancelled, "Authorization": f"Bearer {self._options['api_key']}"}
+
 
 def _unsupported(message: str, options: set[str]) -> set[str]:
     signs = ("support", "unrecognized", "unknown", "not permitted")
     return {option for option in options if option in message and any(s in message.lower() for s in signs)}
+
+
+class _Ollama(_OpenAI):
+    """Ollama cuts a long prompt without a word, and tells its context only once the model is loaded."""
+
+    def send(self, prompt: Prompt[Any], text: str, output_limit: int) -> tuple[Body, Reply]:
+        answered = super().send(prompt, text, output_limit)
+        wanted = self._config.context_limit
+        if (loaded := self._loaded_context()) and loaded < wanted:
+            raise ProviderError(
+                f"Ollama runs {self._config.model_name} with a context of {loaded:,} tokens, not {wanted:,}, "
+                f"and would cut prompts. Start it with OLLAMA_CONTEXT_LENGTH={wanted}, or give "
+                f"--context-tokens {loaded}."
+            )
+        return answered
+
+    def _loaded_context(self) -> int | None:
+        name = self._config.model_name.lower()
+        url = self._config.endpoint.removesuffix("/v1") + "/api/ps"
+        try:
+            models = self._http.get(url, headers={"Authorization": f"Bearer {self._sdk.api_key}"}).json()[
+                "models"
+            ]
+            sizes = {model["name"].lower(): int(model["context_length"]) for model in models}
+        except (httpx2.HTTPError, ValueError, KeyError, TypeError):
+            return None
+        return sizes.get(name) or sizes.get(f"{name}:latest")
 
 
 class _Anthropic(Connection):
@@ -127,40 +171,21 @@ class _Anthropic(Connection):
 
         super().__init__(config, direct=direct)
         self._sdk = anthropic.Anthropic(**self._options, open_telemetry=False)
+        # In a program that logs at debug level, this SDK would write out every request.
+        logging.getLogger("anthropic._base_client").addFilter(_without_requests)
 
     def send(self, prompt: Prompt[Any], text: str, output_limit: int) -> tuple[Body, Reply]:
         import anthropic
 
-        body: Body = {
-            "model": self._config.model_name,
-            "system": prompt.system,
-            "messages": [{"role": "user", "content": text}],
-            "output_config": {
-                "format": {"type": "json_schema", "schema": anthropic.transform_schema(prompt.answer)}
-            },
-            "max_tokens": output_limit,
-        }
+        body = chat.anthropic_body(self._config, prompt, text, output_limit)
         try:
             response = self._sdk.messages.with_raw_response.create(**body)
-            message = anthropic.types.Message.model_validate_json(response.http_response.content)
         except anthropic.APIConnectionError as error:
             return body, self._lost(error.__cause__)
         except anthropic.APIStatusError as error:
             return body, self._rejected(error.status_code, error.body)
-        except ValueError:
-            return body, Reply(problem=chat.UNREADABLE)
-        stops = {
-            "max_tokens": chat.CUT_OFF,
-            "model_context_window_exceeded": chat.CUT_OFF,
-            "refusal": chat.REFUSED,
-        }
-        usage = message.usage
-        return body, Reply(
-            text="".join(block.text for block in message.content if block.type == "text"),
-            problem=stops.get(message.stop_reason or ""),
-            input_tokens=usage.input_tokens
-            + (usage.cache_read_input_tokens or 0)
-            + (usage.cache_creation_input_tokens or 0),
-            output_tokens=usage.output_tokens,
-            served_by=message.model,
-        )
+        return body, chat.read_anthropic_message(response.http_response.content)
+
+
+def _without_requests(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith("Request options")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -30,7 +30,7 @@ class Prompt(Generic[A]):
     system: str
     answer: type[A]
     """Objects, lists, literals, numbers and text, with no `dict` or `tuple` field. The model sees
-    docstrings and descriptions, and fills in fields in order."""
+    docstrings and descriptions, and must fill in every field, in order, whether or not it has a default."""
     holds: Holds = Holds.PATIENT_DATA
     """The strictest kind unless stated, so that forgetting it leaks nothing."""
 
@@ -60,6 +60,20 @@ class Prompt(Generic[A]):
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:3])
             raise ValueError("; ".join(problems)) from None
+        if missing := next(_left_out(answer), None):
+            raise ValueError(f"{missing}: Field required")
         if check:
             check(answer)
         return answer
+
+
+def _left_out(value: object) -> Iterator[str]:
+    """Fields filled in by their defaults. Silence is no answer: `{}` must not pass for "none of these"."""
+    if isinstance(value, BaseModel):
+        for name, field in value:
+            if name not in value.model_fields_set:
+                yield name
+            yield from _left_out(field)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _left_out(item)

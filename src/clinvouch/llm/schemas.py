@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 Schema = dict[str, Any]
 
-# OpenAI's limits on one schema.
-_MOST_PROPERTIES = 5000
+# The tightest limits on one schema: Azure's on properties, OpenAI's on literals.
+_MOST_PROPERTIES = 100
 _MOST_ENUM_VALUES = 1000
 
 _BOUNDS = (

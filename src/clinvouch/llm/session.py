@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from threading import Event
 from typing import Any, TypeVar
 
 from clinvouch.errors import ClinvouchError
-from clinvouch.llm.calls import Caller, Question
-from clinvouch.llm.failures import PrivacyError, ProviderError, Waiting
+from clinvouch.llm.calls import Caller, Halt, Question
+from clinvouch.llm.failures import STOPS_THE_RUN, Waiting
 from clinvouch.llm.prompts import A, Check, Prompt
 from clinvouch.llm.tokens import Usage
 
@@ -17,16 +16,14 @@ T = TypeVar("T")
 R = TypeVar("R")
 S = TypeVar("S")
 
-STOPS_THE_RUN = (PrivacyError, ProviderError)
-
 
 class Session:
     """Asking returns a valid answer, or raises `CallError` or `Waiting`. Let both pass: the client
     turns them into the input's outcome."""
 
-    def __init__(self, caller: Caller, stopped: Event) -> None:
+    def __init__(self, caller: Caller, halt: Halt) -> None:
         self._caller = caller
-        self._stopped = stopped
+        self._halt = halt
         self._usage: dict[str, Usage] = {}
 
     @property
@@ -55,7 +52,7 @@ class Session:
         """The answer to one question. If `check` raises `ValueError`, the model is told and asked again."""
         call = self.call_id(prompt, text)
         self._usage.setdefault(call, Usage())
-        answer, self._usage[call] = self._caller.answer(Question(call, prompt, text, check), self._stopped)
+        answer, self._usage[call] = self._caller.answer(Question(call, prompt, text, check), self._halt)
         return answer
 
     def ask_all(self, prompt: Prompt[A], texts: Iterable[str]) -> list[A]:
@@ -88,5 +85,8 @@ class Session:
     def _start(self, branch: Callable[[T], R], items: Iterable[T]) -> list[Callable[[], R]]:
         if not self._caller.config.live:
             return [partial(branch, item) for item in items]
-        with ThreadPoolExecutor(self._caller.config.concurrency) as pool:
+        pool = ThreadPoolExecutor(self._caller.config.concurrency)
+        try:
             return [pool.submit(copy_context().run, branch, item).result for item in items]
+        finally:
+            pool.shutdown(wait=False)

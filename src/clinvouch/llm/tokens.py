@@ -51,6 +51,8 @@ class Totals:
     pending: Usage = Usage()
     """Requests that a dry run or a batch round did not send."""
     capped_requests: int = 0
+    postponed_requests: int = 0
+    """Requests that a full batch file left for the next round."""
     rejected_results: int = 0
     """Batch results that held an error or an invalid answer."""
     failed_inputs: int = 0
