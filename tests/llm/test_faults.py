@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clinvouch.errors import WorkspaceError
 from clinvouch.llm import CallError, Config, ProviderError, Records
 from clinvouch.llm.chat import read_anthropic_message, read_completion, read_error
 from tests.llm.toy import SPLIT, ask, respond, run_all
@@ -119,6 +120,17 @@ def test_a_fault_that_would_fail_every_input_stops_the_run(llm_server, status, a
     llm_server.script(error(status))
     with pytest.raises(ProviderError, match=advice):
         run_all(llm_server.config(concurrency=2, retries=0), map(str, range(100)))
+    assert len(llm_server.requests) <= 2
+
+
+def test_nothing_more_is_paid_for_once_answers_cannot_be_kept(llm_server, monkeypatch):
+    def full_disk(records, record):
+        raise WorkspaceError("The disk is full.")
+
+    monkeypatch.setattr(Records, "add", full_disk)
+    llm_server.respond = respond
+    with pytest.raises(WorkspaceError):
+        run_all(llm_server.config(concurrency=2), map(str, range(100)))
     assert len(llm_server.requests) <= 2
 
 

@@ -143,7 +143,7 @@ def _report_ending(client: "Client") -> None:
         steps.append(f"The file is full, so {totals.postponed_requests:,} more wait for the next round.")
     if steps:
         failure = CallError if totals.failed_inputs else UnfinishedError
-        raise failure(" ".join(steps))
+        raise failure(" ".join(["Not finished.", *steps]))
 
 
 def _describe(usage: "Usage") -> str:

@@ -13,7 +13,7 @@ from clinvouch.errors import InputError
 from clinvouch.llm import batch
 from clinvouch.llm.chat import CUT_OFF, Body, Reply, chat_body
 from clinvouch.llm.config import Config
-from clinvouch.llm.failures import CallError, ProviderError, Waiting
+from clinvouch.llm.failures import STOPS_THE_RUN, CallError, Waiting
 from clinvouch.llm.privacy import Gate, Holds
 from clinvouch.llm.prompts import A, Check, Prompt
 from clinvouch.llm.records import Record, Records
@@ -27,6 +27,8 @@ _ATTEMPTS = 3
 _INVALID = "the answer was not valid"
 _HINT_CHARACTERS = 160
 _HINT_TOKENS = _HINT_CHARACTERS + 32
+# Small open models cut drug names finer than the estimate does.
+_SMALL_VOCABULARY_SHARE = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +93,8 @@ class Caller:
 
     def room(self, prompt: Prompt[Any]) -> int:
         kept = self.config.output_limit + prompt.fixed_tokens + _HINT_TOKENS
-        return max(0, self.config.context_limit - kept)
+        share = _SMALL_VOCABULARY_SHARE if self.config.provider.self_hosted else 1
+        return max(0, int(share * (self.config.context_limit - kept)))
 
     def call_id(self, prompt: Prompt[Any], text: str) -> str:
         # The output limit is left out: it cannot change an answer that was complete.
@@ -140,10 +143,10 @@ class Caller:
                 self._closing.check()
                 try:
                     body, reply = self._connection(prompt.holds).send(prompt, text, output_limit)
-                except ProviderError as error:
+                    answer, last = self._judge(question, body, reply, "live")
+                except STOPS_THE_RUN as error:
                     halt.cause = error
                     raise
-                answer, last = self._judge(question, body, reply, "live")
                 self.meter.charge(last.usage.tokens)
             if answer is not None:
                 return answer, last.usage

@@ -86,8 +86,8 @@ class Client:
     def map(self, job: Callable[[Session, T], R], items: Iterable[T]) -> Iterator[Outcome[T, R]]:
         """The outcome of each input, in order. `items` is read lazily, and `job` may run in threads.
 
-        A `ClinvouchError` fails its own input alone, except `PrivacyError` and `ProviderError`, which
-        would fail them all and are raised.
+        A `ClinvouchError` fails its own input alone, except `PrivacyError`, `ProviderError` and
+        `WorkspaceError`, which would fail them all and are raised.
         """
         halt = Halt()
         if not self.config.live:

@@ -1,6 +1,6 @@
 """The ways in which a question can end without an answer."""
 
-from clinvouch.errors import ClinvouchError, ServiceError
+from clinvouch.errors import ClinvouchError, ServiceError, WorkspaceError
 
 
 class Waiting(Exception):  # noqa: N818
@@ -24,7 +24,8 @@ class PrivacyError(ClinvouchError):
     exit_code = 7
 
 
-STOPS_THE_RUN = (PrivacyError, ProviderError)
+# With a workspace that cannot be written, every further answer would be paid for and lost.
+STOPS_THE_RUN = (PrivacyError, ProviderError, WorkspaceError)
 
 
 class UnfinishedError(ClinvouchError):

@@ -99,7 +99,8 @@ class _OpenAI(Connection):
     def send(self, prompt: Prompt[Any], text: str, output_limit: int) -> tuple[Body, Reply]:
         import openai
 
-        body = chat.chat_body(self._config, prompt, text, output_limit) | {"temperature": 0}
+        body = chat.chat_body(self._config, prompt, text, output_limit)
+        body["temperature"] = 0
         # No list says which model takes which option, so we learn it from the first refusal.
         optional = {"temperature", "store", "max_completion_tokens"}
         for option in self._refused & body.keys():

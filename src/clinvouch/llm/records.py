@@ -112,4 +112,4 @@ class Records:
 
 
 def _record(row: sqlite3.Row) -> Record:
-    return Record(**dict(row) | {"holds": Holds(row["holds"]), "request": json.loads(row["request"])})
+    return Record(**dict(row, holds=Holds(row["holds"]), request=json.loads(row["request"])))

@@ -13,7 +13,7 @@ _SHORTEST_ANSWER = 256
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that errs high and needs no tokenizer.
+    """A count that needs no tokenizer, and is a little high for most text.
 
     One token for every four letters of a word or two capitals, and for each digit, mark, line break
     and byte outside ASCII. Lines add up: joining them costs their own counts and one for each break.
