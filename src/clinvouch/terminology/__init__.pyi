@@ -1,5 +1,7 @@
 from .codes import Code as Code
 from .codes import CodeSet as CodeSet
+from .comparing import SetDiff as SetDiff
+from .comparing import diff_sets as diff_sets
 from .concepts import Concept as Concept
 from .definitions import AtlasExpression as AtlasExpression
 from .definitions import AtlasItem as AtlasItem
@@ -7,8 +9,16 @@ from .definitions import Clause as Clause
 from .definitions import Compose as Compose
 from .definitions import Filter as Filter
 from .definitions import expand as expand
+from .formats import read_sets as read_sets
+from .formats import to_fhir as to_fhir
+from .formats import write_sets as write_sets
+from .importers.code_system import release_from_code_system as release_from_code_system
+from .importing import import_terminology as import_terminology
+from .importing import remove_terminology as remove_terminology
+from .lookup import search_concepts as search_concepts
 from .omop import OmopVocabulary as OmopVocabulary
 from .release import Release as Release
+from .release_changes import Change as Change
 from .rules import atlas_rules as atlas_rules
 from .rules import fhir_rules as fhir_rules
 from .store import Terminologies as Terminologies
@@ -19,3 +29,5 @@ from .systems import SNOMED as SNOMED
 from .systems import normalize_code as normalize_code
 from .systems import resolve_system as resolve_system
 from .systems import system_label as system_label
+from .upgrading import Upgrade as Upgrade
+from .upgrading import upgrade_sets as upgrade_sets

@@ -100,7 +100,7 @@ class _Expander:
         if self._missing:
             raise NotFoundError(
                 f"The definition needs {'; '.join(self._missing)}. Install releases with `clinvouch "
-                "terminology import PATH`, supply the sets that it refers to, or use a file with an expansion."
+                "terminology import PATH`, supply the sets that it refers to, or use its expansion."
             )
         return tuple(code for code in included if code not in excluded)
 

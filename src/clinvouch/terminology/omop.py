@@ -71,7 +71,7 @@ class OmopVocabulary:
         if absent := sorted(wanted - self.concepts(wanted).keys()):
             raise NotFoundError(
                 f"The installed Athena download lacks {len(absent):,} OMOP concept(s): "
-                f"{', '.join(map(str, absent[:20]))}. Download it again with their vocabularies, and import it."
+                f"{', '.join(map(str, absent[:20]))}. Import a download that has their vocabularies."
             )
 
     def resolve(self, items: Sequence[AtlasItem]) -> set[int]:

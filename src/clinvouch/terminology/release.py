@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING, Any
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import IS_A, Concept, Designation, Property, Relation
-from clinvouch.terminology.systems import normalize_code, system_label
+from clinvouch.terminology.systems import RXNORM, normalize_code, system_label
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from clinvouch.terminology.graph import Graph, Rows
+    from clinvouch.terminology.graph import Graph
+
+_BROADER_DRUG = ("isa", "tradename_of")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,28 +166,36 @@ class Release:
     @cached_property
     def upward(self) -> Graph:
         """The hierarchy over row numbers, from children to parents."""
-        return self._graph("source", "target")
+        return self.graph([IS_A])
 
     @cached_property
     def downward(self) -> Graph:
-        return self._graph("target", "source")
+        return self.graph([IS_A], reverse=True)
 
-    def _graph(self, start: str, end: str) -> Graph:
+    @cached_property
+    def broader(self) -> Graph:
+        """`upward`, or for RxNorm, which has no hierarchy: a drug to its form, a brand to its generic."""
+        return self.graph(_BROADER_DRUG) if self.system == RXNORM else self.upward
+
+    @cached_property
+    def narrower(self) -> Graph:
+        return self.graph(_BROADER_DRUG, reverse=True) if self.system == RXNORM else self.downward
+
+    def graph(self, kinds: Sequence[str], *, reverse: bool = False) -> Graph:
+        """The relations of these kinds over row numbers. Built anew by each call."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
         from clinvouch.terminology.graph import Graph
 
-        return Graph(self._is_a[start], self._is_a[end], self.size)
+        links = self._links.filter(pc.is_in(self._links["kind"], pa.array(kinds)))
+        starts, ends = links["source"].to_numpy(), links["target"].to_numpy()
+        return Graph(ends, starts, self.size) if reverse else Graph(starts, ends, self.size)
 
     def _known_row(self, code: str) -> int:
         if (row := self.row(code)) is None:
             raise NotFoundError(f"{self} has no code {code!r}. Find it with `clinvouch terminology search`.")
         return row
-
-    @cached_property
-    def _is_a(self) -> dict[str, Rows]:
-        import pyarrow.compute as pc
-
-        links = self._links.filter(pc.equal(self._links["kind"], IS_A))
-        return {end: links[end].to_numpy() for end in ("source", "target")}
 
     @cached_property
     def _rows_by_folded_code(self) -> dict[str, int]:

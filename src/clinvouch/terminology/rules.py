@@ -16,6 +16,9 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import system_label
 from clinvouch.workspace import Workspace
 
+_FILTER_COST = 2
+"""In FHIR a filter takes a clause of its own, while a listed code takes a line."""
+
 
 @dataclass(slots=True)
 class _Rules:
@@ -51,7 +54,9 @@ def _fhir_clauses(release: Release, codes: Sequence[Code]) -> tuple[list[Clause]
     kinds = release.values("kind", above)
     holders = {row for row, kind in zip(above, kinds, strict=True) if kind not in HEADING_KINDS}
     members = {row for row in rows.values() if row in holders}
-    rules = _compact(members, holders, release.downward.step, spare_anchor=True)
+    rules = _compact(members, holders, release.downward.step, spare_anchor=True, tree_cost=_FILTER_COST)
+    branches = {row for row in rules.excluded_trees if release.downward.step(row)}
+    leaves = sorted(rules.excluded | rules.excluded_trees - branches)
 
     def trees(anchors: set[int], op: str) -> list[Clause]:
         return [
@@ -67,7 +72,7 @@ def _fhir_clauses(release: Release, codes: Sequence[Code]) -> tuple[list[Clause]
         *trees(rules.included_trees - members, "descendent-of"),
         *listed([code for code, row in rows.items() if row not in members or row in rules.included]),
     ]
-    return include, trees(rules.excluded_trees, "is-a") + listed(release.codes_at(sorted(rules.excluded)))
+    return include, trees(branches, "is-a") + listed(release.codes_at(leaves))
 
 
 def atlas_rules(codes: Iterable[Code], *, workspace: Workspace | None = None) -> AtlasExpression:
@@ -92,7 +97,7 @@ def _atlas_compact(omop: OmopVocabulary, members: set[int]) -> _Rules:
     children = defaultdict(list)
     for parent, child in omop.parent_child_pairs(holders):
         children[parent].append(child)
-    rules = _compact(members, holders, children.__getitem__, spare_anchor=False)
+    rules = _compact(members, holders, children.__getitem__, spare_anchor=False, tree_cost=1)
     # OMOP's ancestry is not always the closure of its direct steps, so settle any difference one by one.
     reached = omop.resolve(_atlas_items(rules))
     rules.included |= members - reached
@@ -114,13 +119,18 @@ def _atlas_items(rules: _Rules) -> list[AtlasItem]:
 
 
 def _compact(
-    members: set[int], holders: set[int], children: Callable[[int], list[int]], *, spare_anchor: bool
+    members: set[int],
+    holders: set[int],
+    children: Callable[[int], list[int]],
+    *,
+    spare_anchor: bool,
+    tree_cost: int,
 ) -> _Rules:
     """From the bottom up, replace the inclusions under a node by one, where that shortens the rules.
 
     `holders` are the members and their ancestors. An exclusion beats every inclusion, so a holder can only
     be excluded alone, and any other node with its whole tree. With `spare_anchor`, the target can include
-    a tree without its top. On a tree the result is the shortest possible; with several parents it is greedy.
+    a tree without its top. An included tree costs `tree_cost`, and every other rule one.
     """
     inside = {node: [child for child in children(node) if child in holders] for node in holders}
     outside = {node: [child for child in children(node) if child not in holders] for node in holders}
@@ -133,10 +143,10 @@ def _compact(
 
     for node in sorted(holders, key=lambda node: (len(under[node]), node)):
         replaced = anchors.intersection(under[node])
-        if len(replaced) > 1 and 1 + len(added := strays(node) - unwanted) < len(replaced):
+        saved = sum(tree_cost if anchor in trees else 1 for anchor in replaced) - tree_cost
+        if saved > 0 and len(added := strays(node) - unwanted) < saved:
             anchors -= replaced
             anchors.add(node)
             trees.add(node)
             unwanted |= added
-    whole = {node for node in unwanted - holders if children(node)}
-    return _Rules(anchors - trees, anchors & trees, unwanted - whole, whole)
+    return _Rules(anchors - trees, anchors & trees, unwanted & holders, unwanted - holders)

@@ -11,11 +11,13 @@ import duckdb
 import pyarrow as pa
 
 from clinvouch.errors import InputError
-from clinvouch.files.sources import File
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import system_label
 
 Sql = duckdb.DuckDBPyConnection
+
+FRAGMENT = {"content": "fragment"}
+"""The header of a release that holds only part of its system."""
 
 _BATCH_ROWS = 1 << 20
 _COLUMNS = {
@@ -49,7 +51,9 @@ class Staged:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.system} {self.version} {self.digest}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.system} {self.version} {self.date} {self.digest}".encode()).hexdigest()[
+            :16
+        ]
 
 
 def connect(spill: Path | None = None) -> Sql:
@@ -67,13 +71,12 @@ def connect(spill: Path | None = None) -> Sql:
     return sql.execute("SET enable_progress_bar = false")
 
 
-def digest_files(*files: File | None) -> str:
-    digest = hashlib.sha256()
-    for file in filter(None, files):
-        with file.open() as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()
+def sql_properties(**expressions: str) -> str:
+    """SQL for the `properties` column, from an expression for each. An empty one is left out."""
+    items = ", ".join(
+        f"{{code: '{name}', value: {sql}, type: 'string'}}" for name, sql in expressions.items()
+    )
+    return f"[item FOR item IN [{items}] IF item.value <> '']"
 
 
 def build_release(sql: Sql, staged: Staged, *, source: str, folder: Path | None = None) -> Release:

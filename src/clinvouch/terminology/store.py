@@ -1,6 +1,7 @@
 """The releases installed in a workspace."""
 
 import json
+import re
 from dataclasses import fields
 from functools import lru_cache
 from importlib.util import find_spec
@@ -29,13 +30,13 @@ class Terminologies:
     def releases(self) -> list[Release]:
         """What is installed, by system, with the current release of each last.
 
-        That is the newest, but a whole release beats a part of one. With equal dates, the later import wins.
+        That is the newest, but a whole release beats a part of one. Of two alike, the later import wins.
         """
         manifests = sorted(
             (path.stat().st_mtime_ns, path) for path in self.folder.glob(f"[!.]*/**/{_MANIFEST}")
         )
         distinct = dict.fromkeys(_open_release(path, written) for written, path in manifests)
-        return sorted(distinct, key=lambda release: (release.system, release.complete, release.date))
+        return sorted(distinct, key=_precedence)
 
     def current(self) -> dict[str, Release]:
         """The newest release of each system, by URI. ICD-10-CM is always among them."""
@@ -112,6 +113,11 @@ def bundled_tabular() -> Path:
 def write_manifest(release: Release, folder: Path) -> None:
     facts = {item.name: getattr(release, item.name) for item in fields(release) if item.name != "storage"}
     (folder / _MANIFEST).write_text(json.dumps(facts))
+
+
+def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
+    numbers = [int(number) for number in re.findall(r"\d{1,18}", release.short_version)]
+    return release.system, release.complete, release.date, numbers
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,8 @@
 """ICD-10-CM, from the tabular XML that the CDC publishes."""
 
+import hashlib
 import re
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
@@ -8,10 +10,10 @@ from clinvouch.errors import InputError
 from clinvouch.files.sources import File
 from clinvouch.files.xml_text import Element, read_xml
 from clinvouch.terminology.concepts import IS_A
-from clinvouch.terminology.staging import Sql, Staged, digest_files
+from clinvouch.terminology.staging import Sql, Staged
 from clinvouch.terminology.systems import ICD10CM
 
-ROOT_TAG = "ICD10CM.tabular"
+_APRIL = re.compile(r"apr(il)?[\W_\d]*20\d\d|20\d\d[\W_]*(apr|04-?01)", re.IGNORECASE)
 
 _SCHEMA = pa.schema(
     {
@@ -36,6 +38,12 @@ _ENCOUNTER_AFTER_DEATH = re.compile(r"S06\...[78][DS]")
 _Row = dict[str, object]
 
 
+def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
+    for file in files:
+        if file.suffix == ".xml" and b"<ICD10CM.tabular" in file.head(4096):
+            yield stage_tabular(sql, file)
+
+
 def stage_tabular(sql: Sql, file: File) -> Staged:
     root = read_xml(file)
     year = (root.findtext("version") or "").strip()
@@ -46,12 +54,12 @@ def stage_tabular(sql: Sql, file: File) -> Staged:
         _add_chapter(rows, chapter)
     sql.register("tabular", pa.Table.from_pylist(rows, _SCHEMA))
     # A fiscal year starts in October. Its April update differs from it only in the name of the file.
-    april = re.search(r"apr|04-?01", file.basename, re.IGNORECASE)
+    april = _APRIL.search(file.name)
     return Staged(
         system=ICD10CM,
         version=year,
         date=f"{year}-04-01" if april else f"{int(year) - 1}-10-01",
-        digest=digest_files(file),
+        digest=hashlib.sha256(file.read_bytes()).hexdigest(),
         concepts="FROM tabular",
         relations=f"SELECT code AS source, '{IS_A}' AS kind, parent AS target FROM tabular",
     )

@@ -1,0 +1,133 @@
+"""`clinvouch terminology`."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+from rich.table import Column
+
+from clinvouch import terminology
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.terminology import Concept, Release, Terminologies, system_label
+from clinvouch.workspace import notify
+
+app = App(name="terminology")
+
+
+@app.command(name="import")
+def import_(
+    path: Path, /, *, date: datetime.date | None = None, format: TableOrJson = "table", output: Output = None
+) -> None:
+    """Install ICD-10-CM, RxNorm, SNOMED CT, LOINC, an Athena download or FHIR CodeSystems.
+
+    Example: `clinvouch terminology import RxNorm_full_prescribe_01052026.zip`
+
+    Parameters
+    ----------
+    path
+        The zip as it was downloaded, or its folder, or a single XML or JSON file.
+    date
+        When the release took effect (YYYY-MM-DD), if its files do not say. The latest one is current.
+    """
+    _show_releases(terminology.import_terminology(path, date=date), format, output)
+
+
+@app.command(name="list")
+def list_(*, format: TableOrJson = "table", output: Output = None) -> None:
+    """Show the installed releases, and which of them drafts and rules use.
+
+    Example: `clinvouch terminology list`
+    """
+    terminologies = Terminologies()
+    terminologies.current()
+    _show_releases(terminologies.releases(), format, output)
+
+
+@app.command
+def search(
+    text: str,
+    /,
+    *,
+    system: Annotated[Sequence[str], Parameter(consume_multiple=False)] = (),
+    limit: int = 20,
+    format: TableOrJson = "table",
+    output: Output = None,
+) -> None:
+    """Find concepts in the current releases, by code or by the words of a name or synonym.
+
+    Example: `clinvouch terminology search "diast heart fail" --system icd10cm`
+
+    Parameters
+    ----------
+    text
+        A code, or words or their beginnings in any order.
+    system
+        Search only this system; may be repeated.
+    limit
+        The most concepts to show.
+    """
+    concepts = terminology.search_concepts(text, systems=system, limit=limit)
+    if not concepts:
+        notify(
+            f"Nothing matches {text!r}. Try fewer words, or `clinvouch valueset draft` to search by meaning."
+        )
+    with open_output(output) as stream:
+        if format == "json":
+            for concept in concepts:
+                named = {"designations": concept.designations, "properties": concept.properties}
+                print_json(
+                    stream, asdict(concept) | {key: [i._asdict() for i in named[key]] for key in named}
+                )
+        elif concepts:
+            rows = table("System", Column("Code", no_wrap=True), "Display", "Note")
+            for concept in concepts:
+                rows.add_row(system_label(concept.system), concept.code, concept.display, _note(concept))
+            console(stream).print(rows)
+
+
+@app.command
+def remove(name: str, /) -> None:
+    """Remove a release, or all that came from one download.
+
+    Example: `clinvouch terminology remove RxNorm_full_prescribe_01052026.zip`
+
+    Parameters
+    ----------
+    name
+        A fingerprint or source, as `terminology list` shows it.
+    """
+    notify(f"Removed {', '.join(map(str, terminology.remove_terminology(name)))}.")
+
+
+def _note(concept: Concept) -> str:
+    if concept.is_heading:
+        return f"{concept.kind}, not a code"
+    return ", ".join(["inactive"] * (not concept.active) + ["not billable"] * (not concept.billable))
+
+
+def _show_releases(releases: list[Release], format: str, output: Path | None) -> None:
+    current = set(Terminologies().current().values())
+    with open_output(output) as stream:
+        if format == "json":
+            fields = ("system", "version", "date", "size", "complete", "fingerprint", "source")
+            for release in releases:
+                facts = {name: getattr(release, name) for name in fields}
+                print_json(stream, facts | {"current": release in current})
+            return
+        rows = table(
+            Column("System", overflow="fold"),
+            "Version",
+            Column("Date", no_wrap=True),
+            Column("Concepts", justify="right", no_wrap=True),
+            "Use",
+            Column("Fingerprint", overflow="fold"),
+            Column("Source", overflow="fold"),
+        )
+        for release in releases:
+            use = ", ".join(["current"] * (release in current) + ["partial"] * (not release.complete))
+            facts_shown = (release.short_version, release.date, f"{release.size:,}", use, release.fingerprint)
+            rows.add_row(system_label(release.system), *facts_shown, release.source)
+        console(stream).print(rows)
