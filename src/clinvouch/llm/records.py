@@ -112,4 +112,5 @@ class Records:
 
 
 def _record(row: sqlite3.Row) -> Record:
-    return Record(**dict(row, holds=Holds(row["holds"]), request=json.loads(row["request"])))
+    decoded: dict[str, Any] = {"holds": Holds(row["holds"]), "request": json.loads(row["request"])}
+    return Record(**dict(row) | decoded)
