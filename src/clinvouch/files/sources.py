@@ -57,7 +57,7 @@ class File:
         return PurePosixPath(self.basename).suffix.lower()
 
     @contextmanager
-    def open(self) -> Iterator[io.BufferedReader]:
+    def open(self) -> Iterator[IO[bytes]]:
         with self.open_stored() as stored:
             stream = io.BufferedReader(_Guarded(stored, self))
             if stream.peek(2).startswith(_GZIP_MAGIC):
@@ -136,8 +136,12 @@ def as_file(source: Source) -> File:
         raise NotFoundError(f"{path} does not exist. Check the path.")
     if not path.is_file():
         # A pipe, such as /dev/stdin, can be read only once.
-        return File.from_bytes(str(path), File(str(path), 0, partial(path.open, "rb")).read_bytes())
-    return File(str(path), path.stat().st_size, partial(path.open, "rb"))
+        return File.from_bytes(str(path), File(str(path), 0, partial(_open_path, path)).read_bytes())
+    return File(str(path), path.stat().st_size, partial(_open_path, path))
+
+
+def _open_path(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def damaged(file: File, cause: Exception) -> InputError:

@@ -26,7 +26,7 @@ def read_xml(source: Source) -> Element:
     """The root of a whole document. For bytes in hand, pass `File.from_bytes(name, content)`."""
     file = as_file(source)
     with _explained(file):
-        root = etree.fromstring(file.read_bytes(), etree.XMLParser(**_SAFE))
+        root: Element = etree.fromstring(file.read_bytes(), etree.XMLParser(**_SAFE))
     _refuse_entities(root, file)
     return root
 
