@@ -19,6 +19,7 @@ from clinvouch.terminology import SNOMED, Terminologies
 
 # Twentieths of the concepts, in roughly the proportions of a real download.
 VOCABULARIES = ["RxNorm Extension"] * 8 + ["NDC"] * 5 + ["SNOMED"] * 4 + ["RxNorm", "LOINC", "ICD10PCS"]
+RELATIONSHIPS = ["Is a", "Subsumes", "Maps to", "Mapped from", "Consists of", "Constitutes"]
 DATES = "'20200101' AS valid_start_date, '20991231' AS valid_end_date, NULL AS invalid_reason"
 
 
@@ -30,15 +31,14 @@ def generate(folder: Path, size: int) -> None:
     ids = f"range({size}) AS ids(id)"
     tables = {
         "CONCEPT": f"""
-            SELECT id AS concept_id, 'Generated concept ' || md5(id::VARCHAR) || ' oral tablet' AS concept_name,
+            SELECT id AS concept_id, 'Generated ' || md5(id::VARCHAR) || ' oral tablet' AS concept_name,
                 'Drug' AS domain_id, {VOCABULARIES}[id % 20 + 1] AS vocabulary_id,
                 'Clinical Drug' AS concept_class_id, 'S' AS standard_concept,
                 (id * 7919 % 1000000007)::VARCHAR AS concept_code, {DATES}
             FROM {ids}""",
         "CONCEPT_RELATIONSHIP": f"""
             SELECT [id, far][side + 1] AS concept_id_1, [far, id][side + 1] AS concept_id_2,
-                ['Is a', 'Subsumes', 'Maps to', 'Mapped from', 'Consists of', 'Constitutes'][2 * pair + side + 1]
-                    AS relationship_id, {DATES}
+                {RELATIONSHIPS}[2 * pair + side + 1] AS relationship_id, {DATES}
             FROM (SELECT *, [{parent}, hash(id) % {size}, {other}][pair + 1]::BIGINT AS far
                 FROM {ids}, range(3) AS pairs(pair)), range(2) AS sides(side)""",
         "CONCEPT_ANCESTOR": f"""
