@@ -68,6 +68,8 @@ def test_hierarchy_queries_agree_across_threads_and_processes(icd):
     [
         ("e119", "E11.9"),
         ("heart failure", "I50"),
+        ("sjogren syndrome", "M35.0"),
+        ("Sjögren syndrome", "M35.0"),
         ("FAIL chron diast", "I50.32"),
         ("high blood pressure", "I10"),
     ],

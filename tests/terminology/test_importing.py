@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from clinvouch.errors import InputError, NotFoundError
+from clinvouch.errors import InputError, NotFoundError, WorkspaceError
 from clinvouch.terminology import (
     ICD10CM,
     LOINC,
@@ -13,6 +13,8 @@ from clinvouch.terminology import (
     Terminologies,
     import_terminology,
     release_from_code_system,
+    search_concepts,
+    staging,
 )
 from clinvouch.terminology.importers import loading
 from clinvouch.terminology.systems import ICD9CM
@@ -238,3 +240,28 @@ def test_other_files_are_refused_with_what_was_expected(cli, tmp_path):
 def test_real_excerpts_import(data, path, system, code, display):
     import_terminology(data / "terminology" / path)
     assert Terminologies().release(system).lookup(code).display == display
+
+
+def test_a_release_of_many_batches_answers_like_a_small_one(install, monkeypatch):
+    monkeypatch.setattr(staging, "_BATCH_ROWS", 2048)
+    names = {str(n): f"Name {n}" for n in range(1000, 6000)}
+    (release,) = install(snomed(20250131, names, [(code, "1000") for code in names]))
+    assert release.concepts()["code"].num_chunks > 1
+    assert (release.related("5999"), len(release.descendants("1000"))) == ([("is-a", "1000")], 4999)
+    assert [concept.code for concept in search_concepts("old 5999")] == ["5999"]
+
+
+def test_a_folder_may_hold_several_downloads_packed_or_not(tmp_path):
+    folder = write(tmp_path / "in", ATHENA)
+    zipped(folder / "athena.zip", ATHENA)
+    zipped(folder / "RxNorm_full_01062025.zip", rxnorm(ATOMS))
+    zipped(folder / "RxNorm_full_01052026.zip", rxnorm(ATOMS[:1]))
+    versions = [release.version for release in import_terminology(folder) if release.system == RXNORM]
+    assert versions == ["2020-01-01", "01062025", "01052026"]
+
+
+def test_a_damaged_release_says_how_to_repair_it(install):
+    (release,) = install(rxnorm(ATOMS))
+    (release.storage / "concepts.arrows").write_bytes(b"")
+    with pytest.raises(WorkspaceError, match="import it again"):
+        release.lookup("1")

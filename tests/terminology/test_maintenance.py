@@ -68,9 +68,12 @@ def test_with_one_release_only_retirements_and_splits_can_be_seen():
     ]
 
 
-def test_a_code_that_was_already_gone_is_reported_but_is_no_change(icd_2024):
-    (result,) = upgrade_sets([code_set(ICD10CM, "E66.3", "E66.7")])
-    assert (result.changes, codes_of(result.unknown)) == ((), {"E66.7"})
+def test_a_code_that_was_already_gone_or_divided_is_reported_but_is_no_change(icd_2024):
+    (result,) = upgrade_sets([code_set(ICD10CM, "E66.3", "E66.7", "I50")])
+    assert ([change.kind for change in result.changes], codes_of(result.stale)) == (
+        ["added"],
+        {"E66.7", "I50"},
+    )
 
 
 def test_a_sole_successor_is_proposed_and_several_are_for_review(install):

@@ -77,10 +77,9 @@ def search(
     with open_output(output) as stream:
         if format == "json":
             for concept in concepts:
-                named = {"designations": concept.designations, "properties": concept.properties}
-                print_json(
-                    stream, asdict(concept) | {key: [i._asdict() for i in named[key]] for key in named}
-                )
+                designations = [item._asdict() for item in concept.designations]
+                properties = [item._asdict() for item in concept.properties]
+                print_json(stream, asdict(concept) | {"designations": designations, "properties": properties})
         elif concepts:
             rows = table("System", Column("Code", no_wrap=True), "Display", "Note")
             for concept in concepts:

@@ -13,7 +13,7 @@ from rich.table import Column
 from clinvouch import terminology
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.errors import InputError, NotFoundError
-from clinvouch.terminology import Code, CodeSet, system_label
+from clinvouch.terminology import Code, CodeSet, Release, system_label
 from clinvouch.workspace import notify, track
 
 if TYPE_CHECKING:
@@ -181,9 +181,13 @@ def _report_coverage(results: list["Upgrade"], *, strict: bool) -> None:
     for comparison in compared:
         new = comparison.to
         if old := comparison.since:
-            notify(f"Comparing {old} {old.date} with {new} {new.date}".rstrip() + ".")
+            notify(f"Comparing {_dated(old)} with {_dated(new)}.")
         else:
             notify(f"Checking against {new}. To see additions and renamings too, import an earlier release.")
+
+
+def _dated(release: Release) -> str:
+    return f"{release} (of {release.date})" if release.date else str(release)
 
 
 def _names(code_set: CodeSet) -> dict[str, str]:
@@ -195,7 +199,7 @@ def _upgrade_json(result: "Upgrade") -> dict[str, object]:
         {"system": c.system, "since": c.since and c.since.version, "to": c.to.version}
         for c in result.compared
     ]
-    findings = {"changes": result.changes, "unknown": result.unknown, "unchecked": result.unchecked}
+    findings = {"changes": result.changes, "stale": result.stale, "unchecked": result.unchecked}
     return {**_names(result.code_set), "releases": releases, **findings}
 
 
@@ -236,8 +240,8 @@ def _show_upgrade(screen: Console, result: "Upgrade") -> None:
                 change.kind, system_label(code.system), code.code, code.display, change.reason, proposal
             )
         screen.print(rows, "")
-    if result.unknown:
-        screen.print(f"Not active in the releases compared, and left as they are: {_some(result.unknown)}")
+    if result.stale:
+        screen.print(f"Retired, divided or unknown, but not by this release: {_some(result.stale)}")
 
 
 def _some(codes: Sequence[Code], shown: int = 8) -> str:

@@ -3,8 +3,8 @@
 import datetime
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -90,23 +90,31 @@ def _scratch(terminologies: Terminologies) -> Iterator[Path]:
 def _build(path: Path, date: datetime.date | None, installed: set[str], scratch: Path) -> set[str]:
     """Build the releases that are not installed, and return the fingerprints of all that were found."""
     found: set[str] = set()
-    built = scratch / "built"
+    built, source = scratch / "built", path.resolve().name
     built.mkdir()
-    with ExitStack() as stack:
-        files = stack.enter_context(open_archive(path))
-        for download in [files, *(stack.enter_context(open_archive(f)) for f in files if is_archive(f))]:
+    with closing(_downloads(path)) as downloads:
+        for files in downloads:
             with connect(spill=scratch / "spill") as sql:
-                for staged in _stage(sql, download, built / OMOP_FOLDER):
+                for staged in _stage(sql, files, built / OMOP_FOLDER):
                     if date:
                         staged = replace(staged, date=str(date), version=staged.version or str(date))
                     if staged.fingerprint not in installed and staged.fingerprint not in found:
                         folder = built / staged.fingerprint
                         folder.mkdir()
-                        write_manifest(
-                            build_release(sql, staged, source=path.resolve().name, folder=folder), folder
-                        )
+                        write_manifest(build_release(sql, staged, source=source, folder=folder), folder)
                     found.add(staged.fingerprint)
     return found
+
+
+def _downloads(path: Path) -> Generator[list[File], None, None]:
+    """The files at `path`, then those of each archive among them that has not been unpacked there."""
+    with open_archive(path) as files:
+        yield files
+        names = {file.basename for file in files}
+        for archive in filter(is_archive, files):
+            with open_archive(archive) as members:
+                if not names.issuperset(member.basename for member in members):
+                    yield members
 
 
 def _stage(sql: Sql, files: Sequence[File], omop_folder: Path) -> Iterator[Staged]:

@@ -1,6 +1,7 @@
 """Finding concepts by code or by the words of their names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
@@ -13,6 +14,8 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.workspace import Workspace
 
 _MAX_WORDS = 32
+
+_ACCENTED = [chr(point) for point in range(0xC0, 0x180)]
 
 _Rank = tuple[bool, bool, bool, bool, int]
 """Lower is better: not that code, inactive, not that very name, found in a synonym, the name's length."""
@@ -32,6 +35,16 @@ def search_concepts(
     return [release.concept_at(row) for release, row in list(best)[:limit]]
 
 
+def _with_any_accents(word: str) -> str:
+    """A pattern by which "sjogren" finds Sjögren, and the other way round."""
+
+    def bare(letter: str) -> str:
+        return unicodedata.normalize("NFD", letter.lower())[0]
+
+    alike = ("".join(other for other in _ACCENTED if bare(other) == bare(letter)) for letter in word)
+    return "".join(f"[{letter}{bare(letter)}{others}]" for letter, others in zip(word, alike, strict=True))
+
+
 def _hits(release: Release, text: str, words: list[str], limit: int) -> Iterator[tuple[_Rank, int]]:
     if (own := release.row(text)) is not None:
         for depth, row in enumerate(release.downward.reach([own])[:limit]):
@@ -44,7 +57,7 @@ def _hits(release: Release, text: str, words: list[str], limit: int) -> Iterator
     displays = {"row": pa.arange(0, release.size), "name": concepts["display"]}
     for is_synonym, names in ((False, pa.table(displays)), (True, pa.table(synonyms))):
         for word in sorted(words, key=len, reverse=True):
-            pattern = rf"(?:^|[^\pL\pN]){re.escape(word)}"
+            pattern = rf"(?:^|[^\pL\pN]){_with_any_accents(word)}"
             names = names.filter(pc.match_substring_regex(names["name"], pattern, ignore_case=True))
         ranked = pa.table(
             {

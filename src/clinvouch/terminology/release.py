@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clinvouch.errors import NotFoundError
+from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import IS_A, Concept, Designation, Property, Relation
 from clinvouch.terminology.systems import RXNORM, normalize_code, system_label
@@ -212,6 +212,13 @@ class Release:
     def _table(self, name: str) -> pa.Table:
         import pyarrow as pa
 
-        if isinstance(self.storage, Path):
+        if not isinstance(self.storage, Path):
+            return self.storage[name]
+        try:
             return pa.ipc.open_stream(pa.memory_map(str(self.storage / f"{name}.arrows"))).read_all()
-        return self.storage[name]
+        except (OSError, pa.ArrowInvalid) as error:
+            raise damaged(self.storage) from error
+
+
+def damaged(folder: Path) -> WorkspaceError:
+    return WorkspaceError(f"The release in {folder} is damaged. Delete that folder and import it again.")

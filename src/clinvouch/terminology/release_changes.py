@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow.compute as pc
 
@@ -30,6 +30,11 @@ class Change:
     """Codes that may belong, which only a person can decide."""
 
 
+class _Former(NamedTuple):
+    display: str
+    billable: bool
+
+
 class ReleaseChanges:
     """Rows are those of the new release. What is worked out for one list is kept for the next."""
 
@@ -41,53 +46,49 @@ class ReleaseChanges:
         self._neighbours: dict[int, dict[int, str]] = {}
 
     def for_members(self, members: Sequence[Code]) -> tuple[list[Change], list[Code]]:
-        """The changes, and the members of which nothing can be said."""
+        """The changes, and the members that are out of date for some other reason than this release."""
         rows = self.new.rows(code.code for code in members)
         held = {row for row in rows if row is not None}
-        changes, unknown = [], []
         before = self._before(members)
         names = dict(zip(held, self.new.codes_at(list(held)), strict=True))
+        changes: list[Change] = []
+        stale = []
         for code, row in zip(members, rows, strict=True):
-            if row is not None and self._active[row]:
-                changes += self._surviving(names[row], row, before.get(code), held)
-            elif code in before or (self.old is None and (self.new.complete or row is not None)):
-                known_as = before[code][0] if code in before else "" if row is None else names[row].display
-                changes.append(
-                    self._retired(Code(code.system, code.code, code.display or known_as), row, held)
-                )
-            else:
-                unknown.append(code)
+            was = before.get(code)
+            if row is None or not self._active[row]:
+                if was or (self.old is None and (self.new.complete or row is not None)):
+                    known_as = was.display if was else "" if row is None else names[row].display
+                    changes.append(self._retired(replace(code, display=code.display or known_as), row, held))
+                else:
+                    stale.append(code)
+                continue
+            if was and was.display.casefold() != names[row].display.casefold():
+                changes.append(Change(kind="renamed", code=names[row], reason=f'was "{was.display}"'))
+            parts = [] if self._billable[row] else self._usable_below(row)
+            # A category beside any of its own codes is the author's choice, unless it was a code itself.
+            if not held.issuperset(parts) and ((was and was.billable) or held.isdisjoint(parts)):
+                if was and not was.billable:
+                    stale.append(code)
+                else:
+                    reason, absent = f"divided into {len(parts)} billable codes", self._codes(parts, held)
+                    changes.append(Change(kind="split", code=names[row], reason=reason, proposed=absent))
         offered = {code for change in changes for code in change.proposed}
-        has_headers = not all(billable for _, billable in before.values())
+        has_headers = not all(was.billable for was in before.values())
         changes += (change for change in self._added(held, has_headers) if change.code not in offered)
-        return changes, unknown
+        return changes, stale
 
-    def _before(self, members: Sequence[Code]) -> dict[Code, tuple[str, bool]]:
-        """The display and billable flag of each member that was active in the old release."""
+    def _before(self, members: Sequence[Code]) -> dict[Code, _Former]:
+        """The members that were active in the old release."""
         if self.old is None:
             return {}
         found = zip(members, self.old.rows(code.code for code in members), strict=True)
         rows = {code: row for code, row in found if row is not None}
         cells = (self.old.values(column, list(rows.values())) for column in ("active", "display", "billable"))
         return {
-            code: (name, billable)
+            code: _Former(name, billable)
             for code, active, name, billable in zip(rows, *cells, strict=True)
             if active
         }
-
-    def _surviving(
-        self, code: Code, row: int, before: tuple[str, bool] | None, held: set[int]
-    ) -> Iterator[Change]:
-        if before and before[0].casefold() != code.display.casefold():
-            yield Change(kind="renamed", code=code, reason=f'was "{before[0]}"')
-        was_billable = before[1] if before else self.old is None
-        if self._billable[row] or not was_billable:
-            return
-        below = self._usable_below(row)
-        # With no old release, a category beside any of its own codes is the author's choice, not a split.
-        if (absent := self._codes(below, held)) and (before or held.isdisjoint(below)):
-            reason = f"{'no longer' if before else 'not'} billable: it is divided into {len(below)} codes"
-            yield Change(kind="split", code=code, reason=reason, proposed=absent)
 
     def _retired(self, code: Code, row: int | None, held: set[int]) -> Change:
         if row is None:

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clinvouch.errors import NotFoundError, WorkspaceError
-from clinvouch.terminology.release import Release
+from clinvouch.errors import NotFoundError
+from clinvouch.terminology.release import Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
 
@@ -120,12 +120,10 @@ def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
     return release.system, release.complete, release.date, numbers
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16384)
 def _open_release(manifest: Path, written: int) -> Release:
     """`written` is part of the cache's key, so that a release imported again is read again."""
     try:
         return Release(**json.loads(manifest.read_bytes()), storage=manifest.parent)
     except (ValueError, TypeError) as error:
-        raise WorkspaceError(
-            f"The release in {manifest.parent} is damaged. Delete that folder and import the release again."
-        ) from error
+        raise damaged(manifest.parent) from error

@@ -27,8 +27,8 @@ class Upgrade:
     code_set: CodeSet
     compared: tuple[Comparison, ...]
     changes: tuple[Change, ...]
-    unknown: tuple[Code, ...]
-    """Members that neither release has as active codes, or that only a partial release could not find."""
+    stale: tuple[Code, ...]
+    """Members that were already retired, divided or unknown before, or that a partial release lacks."""
     unchecked: tuple[str, ...]
     """Systems of the set with no release installed."""
 
@@ -68,13 +68,13 @@ def upgrade_sets(
     for code_set in sets:
         compared, unchecked = [], []
         changes: list[Change] = []
-        unknown: list[Code] = []
+        stale: list[Code] = []
         codes = sorted(code for code in code_set.codes if not only or code.system in only)
         for system, members in groupby(codes, lambda code: code.system):
             if between := changes_for(system):
                 found, gone = between.for_members(list(members))
                 changes += found
-                unknown += gone
+                stale += gone
                 compared.append(Comparison(system, between.old, between.new))
             else:
                 unchecked.append(system)
@@ -82,7 +82,7 @@ def upgrade_sets(
             code_set=code_set,
             compared=tuple(compared),
             changes=tuple(changes),
-            unknown=tuple(unknown),
+            stale=tuple(stale),
             unchecked=tuple(unchecked),
         )
 

@@ -31,10 +31,12 @@ _SELECT_CONCEPTS = """
 
 
 def stage(sql: Sql, files: Sequence[File], omop_folder: Path) -> Iterator[Staged]:
-    if not named(files, r"CONCEPT\.(csv|tsv|txt)"):
+    if not (concepts := _table_files(files, "CONCEPT")):
         return
+    if len(concepts) > 1 or omop_folder.exists():
+        raise InputError("There are several Athena downloads here. Import one at a time.")
     download = _Download(sql, files)
-    omop_folder.mkdir(exist_ok=True)
+    omop_folder.mkdir()
     download.load_concepts(omop_folder)
     download.load_ancestry(omop_folder)
     download.load_relations(omop_folder)
@@ -55,6 +57,10 @@ def stage(sql: Sql, files: Sequence[File], omop_folder: Path) -> Iterator[Staged
             concepts=_concepts(system, number),
             relations=_relations(system, number),
         )
+
+
+def _table_files(files: Sequence[File], name: str) -> list[File]:
+    return named(files, rf"{name}\.(csv|tsv|txt)")
 
 
 def _concepts(system: str, number: int) -> str:
@@ -150,9 +156,7 @@ class _Download(Loader):
         return dict(self.sql.execute("FROM vocabulary").fetchall())
 
     def _load(self, table: str, name: str, columns: str, select: str) -> bool:
-        found = named(self._files, rf"{name}\.(csv|tsv|txt)")
-        if len(found) > 1:
-            raise InputError(f"There are {len(found)} {name} files here. Import one download at a time.")
+        found = _table_files(self._files, name)
         # Athena separates by tabs and never quotes; an export from a database is ordinary CSV.
         layout = TABS if found and b"\t" in found[0].head(40) else COMMAS
         self.load(table, found, layout, columns, select=select)

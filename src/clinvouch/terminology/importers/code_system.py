@@ -62,15 +62,11 @@ def _defines_codes(resource: Json) -> bool:
 
 def _documents(file: File) -> list[Json]:
     # Other downloads hold JSON and XML of their own, which need not be parsed.
-    if file.suffix in (".json", ".ndjson", ".jsonl") and _mentions(file, "resourceType"):
+    if file.suffix in (".json", ".ndjson", ".jsonl") and any("resourceType" in line for line in file.lines()):
         return [value for _, value in read_json_values(file) if isinstance(value, dict)]
-    if file.suffix == ".xml" and _mentions(file, NAMESPACE.strip("{}")):
+    if file.suffix == ".xml" and NAMESPACE.strip("{}") in file.opening():
         return [resource_from_xml(read_xml(file))]
     return []
-
-
-def _mentions(file: File, word: str) -> bool:
-    return any(word in line for line in file.lines())
 
 
 def _stage_resource(sql: Sql, resource: Json) -> Staged:

@@ -40,7 +40,7 @@ _Row = dict[str, object]
 
 def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
     for file in files:
-        if file.suffix == ".xml" and b"<ICD10CM.tabular" in file.head(4096):
+        if file.suffix == ".xml" and "<ICD10CM.tabular" in file.opening():
             yield stage_tabular(sql, file)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from clinvouch.errors import InputError
 from clinvouch.files.sources import File
 from clinvouch.terminology.concepts import IS_A, REPLACED_BY
 from clinvouch.terminology.importers.loading import COMMAS, Loader, named
@@ -35,6 +36,8 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
     hierarchy = named(files, r"ComponentHierarchyBySystem\.csv") or named(
         files, r".*Multi-?Axial_?Hierarchy\.csv"
     )
+    if len(hierarchy) > 1:
+        raise InputError("There are several LOINC downloads here. Import one at a time.")
     loader = Loader(sql)
     loader.load("term", [table], COMMAS, "loinc_num long_common_name", optional=_OPTIONAL, select=_TRIMMED)
     loader.load("hierarchy", hierarchy, COMMAS, "code code_text immediate_parent", select=_TRIMMED)

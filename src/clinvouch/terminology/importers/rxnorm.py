@@ -45,10 +45,13 @@ _LINKS = f"""
 
 
 def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
-    if not (candidates := named(files, r"RXNCONSO.*\.RRF")):
-        return
+    found = named(files, r"RXNCONSO.*\.RRF")
     # The full release holds the prescribable one too, in a folder of its own.
-    atoms = max(candidates, key=lambda file: file.size)
+    copies = {f"{_folder(file).removesuffix('rrf/')}prescribe/rrf/" for file in found}
+    yield from (_stage_release(sql, atoms, files) for atoms in found if _folder(atoms) not in copies)
+
+
+def _stage_release(sql: Sql, atoms: File, files: Sequence[File]) -> Staged:
     beside = [file for file in files if _folder(file) == _folder(atoms)]
     if not (relations := named(beside, r"RXNREL.*\.RRF")):
         notify(f"There is no RXNREL.RRF beside {atoms}, so these drugs will have no relations.")
@@ -61,9 +64,9 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
     loader.load(
         "archived_atom", archive, _ARCHIVE, "rxcui sab tty str", select=f"SELECT *, 'O' AS suppress {own}"
     )
-    version = _version([atoms, *named(files, r"Readme.*")])
+    version = _version([atoms]) or _version(named(files, r"Readme.*"))
     prescribable = "prescribe" in atoms.name.lower() and not archive
-    yield Staged(
+    return Staged(
         system=RXNORM,
         version=version,
         date=f"{version[4:]}-{version[:2]}-{version[2:4]}" if version else "",
@@ -75,7 +78,7 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
 
 
 def _folder(file: File) -> str:
-    return re.sub(r"[^/\\]*$", "", file.name)
+    return file.name.replace("\\", "/").rpartition("/")[0] + "/"
 
 
 def _version(files: Sequence[File]) -> str:
