@@ -22,8 +22,13 @@ def ruin(code: str, system: str) -> str | None:
     """Why this cell cannot be the code that was meant. `system` is empty if it is not known."""
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d[.,]\d+E\d+", code, re.IGNORECASE):
         return "is in scientific notation"
-    if re.fullmatch(r"\d{15}0+", code) and not is_snomed_id(code):
-        return "was rounded to 15 digits"
+    # A floating-point number holds 15 digits for certain, and only SNOMED CT and dm+d have longer codes.
+    if (
+        system in ("", systems.SNOMED, systems.DMD)
+        and re.fullmatch(r"\d{16,}", code)
+        and not is_snomed_id(code)
+    ):
+        return "was rounded (its check digit is wrong)"
     if _DATE.fullmatch(code):
         return "was turned into a date"
     if re.fullmatch(r"#(NAME\?|N/A|[A-Z/0]+!)", code):

@@ -15,6 +15,7 @@ from clinvouch.terminology.formats.code_shapes import (
     ruin,
 )
 from clinvouch.terminology.formats.fields import located
+from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import (
@@ -50,9 +51,9 @@ _NAMES_IN_HEADERS = {
     DMD: ("dmd",),
     CTV3: ("ctv3",),
     # "ICD-10" means ICD-10-CM in the United States and the WHO's edition elsewhere, so the codes decide.
-    "": ("icd10", "icd", "diagnosis", "dx"),
+    "": ("icd10", "icd"),
 }
-SYSTEM_BY_HEADER = {
+_SYSTEM_BY_HEADER = {
     header_key(name + ending): system
     for system, names in _NAMES_IN_HEADERS.items()
     for name in names
@@ -60,7 +61,15 @@ SYSTEM_BY_HEADER = {
 }
 
 CODE_COLUMNS = {
-    "code": ["concept code", "codes", "code value", *SYSTEM_BY_HEADER],
+    "code": [
+        "concept code",
+        "codes",
+        "code value",
+        *_SYSTEM_BY_HEADER,
+        "diagnosis code",
+        "dx code",
+        "procedure code",
+    ],
     "system": ["code system oid", "system uri", "code system", "coding system", "terminology", "code type"],
     "vocabulary": ["vocabulary id"],
     "display": [
@@ -85,7 +94,7 @@ def read_codes(
 ) -> list[Code]:
     """The code of each record. Cells that cannot be trusted are reported together, by row."""
     _refuse_parallel_code_columns(table)
-    default = members.default_system or SYSTEM_BY_HEADER.get(header_key(table.headers["code"]), "")
+    default = members.default_system or _SYSTEM_BY_HEADER.get(header_key(table.headers["code"]), "")
     systems = [_stated_system(record, members) or default for record in records]
     problems = [
         f"row {record.row}: {problem}"
@@ -106,8 +115,8 @@ def read_codes(
 
 def _refuse_parallel_code_columns(table: Table) -> None:
     """A sheet with a column for each system would lose all but one of them."""
-    named = [title for title in table.titles if SYSTEM_BY_HEADER.get(header_key(title))]
-    if table.headers["code"] in named and len({SYSTEM_BY_HEADER[header_key(title)] for title in named}) > 1:
+    named = [title for title in table.titles if header_key(title) in _SYSTEM_BY_HEADER]
+    if table.headers["code"] in named and len({_SYSTEM_BY_HEADER[header_key(title)] for title in named}) > 1:
         raise InputError(
             f"{table.sheet.place} has several columns of codes ({', '.join(named)}). "
             'Put the codes in one column called "code", with a "system" column beside it.'
@@ -120,10 +129,7 @@ def _stated_system(record: Record, members: Members) -> str:
             return members.system(record["system"])
     if record["vocabulary"]:
         # OMOP has many vocabularies that nothing else has a name for.
-        try:
-            return members.system(record["vocabulary"])
-        except InputError:
-            return omop_system(record["vocabulary"])
+        return system_named(record["vocabulary"]) or omop_system(record["vocabulary"])
     return ""
 
 

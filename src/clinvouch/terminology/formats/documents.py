@@ -7,7 +7,7 @@ from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import File
 from clinvouch.files.tables import is_json
-from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.definitions import AtlasExpression
 from clinvouch.terminology.formats import atlas_reader, cql, fhir_reader, json_lines
 from clinvouch.terminology.formats.code_lists import Listing, read_listings
@@ -21,12 +21,13 @@ from clinvouch.workspace import Workspace, notify
 
 @dataclass(eq=False, slots=True)
 class Entry:
-    """A set as its file gives it. With neither `resources` nor `expression`, `header` has the members."""
+    """A set as its file gives it. With none of the last three fields, `header` has the members."""
 
     place: str
     header: CodeSet
-    resources: list[Json] = field(default_factory=list)
-    """A FHIR ValueSet, or one for each page of its expansion."""
+    pages: list[fhir_reader.Page] = field(default_factory=list)
+    resource: Json | None = None
+    """A FHIR ValueSet that has no expansion."""
     expression: AtlasExpression | None = None
 
 
@@ -46,6 +47,11 @@ class Documents:
         else:
             yield from map(self._from_listing, read_listings(file))
 
+    def from_value_set(self, resource: Json, place: str, default_id: str) -> Entry:
+        header = fhir_reader.read_header(resource, default_id)
+        page = fhir_reader.read_page(resource, self.members)
+        return Entry(place, header, pages=[page]) if page else Entry(place, header, resource=resource)
+
     def _from_xml(self, file: File) -> Iterator[Entry]:
         from clinvouch.files.xml_text import read_xml
         from clinvouch.terminology.formats import fhir_xml, svs
@@ -58,7 +64,7 @@ class Documents:
                 yield from (Entry(str(file), code_set) for code_set in svs.read_svs(root, self.members))
 
     def _from_json(self, file: File) -> Iterator[Entry]:
-        strangers, bare_codes, recognised = [], [], False
+        strangers, bare_codes, recognised = [], list[Code](), False
         for number, (place, document) in enumerate(read_json_values(file), 1):
             default_id = file.stem if number == 1 else f"{file.stem}-{number}"
             with located(place):
@@ -91,7 +97,7 @@ class Documents:
     def _from_fhir(self, document: Json, place: str, default_id: str) -> Iterator[Entry]:
         for resource in fhir_reader.resources_in(document):
             if resource.get("resourceType") == "ValueSet":
-                yield Entry(place, fhir_reader.read_header(resource, default_id), [resource])
+                yield self.from_value_set(resource, place, default_id)
             elif resource.get("resourceType") == "CodeSystem":
                 self.code_systems.append(resource)
 

@@ -23,6 +23,12 @@ class Page:
     """How many entries count towards `total`; abstract codes do, though they are not members."""
     total: int | None
     codes: tuple[Code, ...]
+    has_gaps: bool
+    """Whether the server says, or lets on, that there are more members than it counted."""
+
+    @property
+    def needs_others(self) -> bool:
+        return self.offset > 0 or self.length < (self.total or 0)
 
 
 def resources_in(resource: Json) -> Iterator[Json]:
@@ -34,11 +40,6 @@ def resources_in(resource: Json) -> Iterator[Json]:
             waiting.extend(child(entry, "resource") for entry in reversed(children(resource, "entry")))
         else:
             yield resource
-
-
-def is_paged(resource: Json) -> bool:
-    expansion = resource.get("expansion")
-    return isinstance(expansion, dict) and "offset" in expansion
 
 
 def read_header(resource: Json, default_id: str) -> CodeSet:
@@ -68,14 +69,17 @@ def read_page(resource: Json, members: Members) -> Page | None:
     # VSAC publishes an empty expansion where it did not expand.
     if not entries and not total and (child(resource, "compose") or not expansion):
         return None
-    if _admits_gaps(resource, expansion) or (total is None and _fills_its_page(expansion, len(entries))):
-        raise InputError("Its expansion is marked as partial. Export the whole expansion.")
+    has_gaps = _admits_gaps(resource, expansion) or (
+        total is None and _fills_its_page(expansion, len(entries))
+    )
     codes = members.from_json(entry for entry in entries if not flag(entry, "abstract"))
-    return Page(offset, len(entries), total, codes)
+    return Page(offset, len(entries), total, codes, has_gaps)
 
 
 def join_pages(header: CodeSet, pages: list[Page]) -> CodeSet:
     """The set, if these pages cover all of its expansion."""
+    if any(page.has_gaps for page in pages):
+        raise InputError("Its expansion is marked as partial. Export the whole expansion.")
     pages = sorted(pages, key=lambda page: page.offset)
     totals = {page.total for page in pages}
     if len(totals) > 1:

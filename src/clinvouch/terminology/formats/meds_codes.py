@@ -23,7 +23,8 @@ def parse_meds_code(text: str) -> Code | None:
     # The vocabulary comes first, or after one word for the kind of event.
     parts = re.split(r"//?", text)
     for name, code in pairwise(parts[:3]):
-        if (named := _system_named(name)) and re.fullmatch(r"[\w.+-]*\d[\w.+-]*", code):
+        # Anything with a colon would pass for a URI.
+        if ":" not in name and (named := system_named(name)) and re.fullmatch(r"[\w.+-]*\d[\w.+-]*", code):
             return Code(named, normalize_code(named, code))
     return None
 
@@ -39,10 +40,8 @@ def _dot_icd9(code: str, *, procedure: bool) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _system_named(name: str) -> str | None:
-    # Anything with a colon would pass for a URI.
-    if ":" in name:
-        return None
+def system_named(name: str) -> str | None:
+    """Like `resolve_system`, for data in which local names are to be expected."""
     try:
         return resolve_system(name)
     except InputError:

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from clinvouch import terminology
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.archives import walk
 from clinvouch.files.sources import Source
 from clinvouch.files.tables import JSON_SUFFIXES
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.definitions import expand
+from clinvouch.terminology.definitions import Compose, expand
 from clinvouch.terminology.formats.documents import Documents, Entry
 from clinvouch.terminology.formats.fhir_compose import read_compose
-from clinvouch.terminology.formats.fhir_reader import is_paged, join_pages, read_header, read_page
+from clinvouch.terminology.formats.fhir_reader import join_pages
 from clinvouch.terminology.formats.fields import child, children, located
 from clinvouch.terminology.formats.identifiers import reference_key, version_order
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.release import Release
 from clinvouch.workspace import Workspace, notify, track
 
 _SUFFIXES = (*JSON_SUFFIXES, ".xml", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -38,18 +40,21 @@ def read_sets(
     documents = Documents(Members(system), workspace)
     found = (entry for source in sources for entry in _entries(source, documents))
     entries = _with_pages_joined(track(found, "Reading value sets"))
+    if not entries:
+        raise _no_sets(", ".join(map(str, sources)))
     resolver = _Resolver(entries, documents, find_set)
     for entry in entries:
         try:
             yield resolver.resolve(entry)
         except (InputError, NotFoundError) as error:
             if not skip_incomplete:
-                raise
+                hint = " --skip-incomplete reads the other sets without it." if len(entries) > 1 else ""
+                raise type(error)(f"{error}{hint}") from None
             notify(f"Left out {error}")
 
 
 def _entries(source: Source, documents: Documents) -> Iterator[Entry]:
-    count, passed_over = 0, []
+    count, passed_over, code_systems = 0, [], len(documents.code_systems)
     for file in walk(source):
         named = Path(str(file)) == Path(str(source)).expanduser()
         if named or (file.suffix in _SUFFIXES and file.stem.lower() not in ("readme", "license")):
@@ -58,24 +63,28 @@ def _entries(source: Source, documents: Documents) -> Iterator[Entry]:
                 yield entry
         else:
             passed_over.append(file.basename)
-    if not count and not documents.code_systems:
-        raise InputError(
-            f"{source} holds no value set. Give a FHIR ValueSet, Bundle or package, VSAC XML or Excel, "
-            "ATLAS JSON, valueset-db.json, JSON Lines with codes, or a CSV or Excel list."
-        )
+    if not count and len(documents.code_systems) == code_systems:
+        raise _no_sets(str(source))
     if passed_over:
         notify(
             f"Passed over {len(passed_over):,} files of other kinds in {source}, such as {passed_over[0]}."
         )
 
 
+def _no_sets(name: str) -> InputError:
+    return InputError(
+        f"{name} holds no value set. Give a FHIR ValueSet, Bundle or package, VSAC XML or Excel, "
+        "ATLAS JSON, valueset-db.json, JSON Lines with codes, or a CSV or Excel list."
+    )
+
+
 def _with_pages_joined(entries: Iterable[Entry]) -> list[Entry]:
     joined: list[Entry] = []
     first_pages: dict[CodeSet, Entry] = {}
     for entry in entries:
-        paged = any(map(is_paged, entry.resources))
+        paged = any(page.needs_others for page in entry.pages)
         if paged and (first := first_pages.setdefault(entry.header, entry)) is not entry:
-            first.resources += entry.resources
+            first.pages += entry.pages
         else:
             joined.append(entry)
     return joined
@@ -89,6 +98,7 @@ class _Resolver:
     ) -> None:
         self._documents, self._find_set = documents, find_set
         self._resolved: dict[Entry, CodeSet] = {}
+        self._releases: dict[str, list[Release]] = {}
         self._trail: list[Entry] = []
         self._by_key: dict[str, list[Entry]] = {}
         for entry in entries:
@@ -97,7 +107,7 @@ class _Resolver:
                 self._by_key.setdefault(key, []).append(entry)
 
     def resolve(self, entry: Entry) -> CodeSet:
-        if not (entry.resources or entry.expression):
+        if not (entry.pages or entry.resource or entry.expression):
             return entry.header
         if entry not in self._resolved:
             with located(f"{entry.place}, {entry.header.title!r}"):
@@ -113,16 +123,27 @@ class _Resolver:
         return self._resolved[entry]
 
     def _expand(self, entry: Entry) -> CodeSet:
-        workspace = self._documents.workspace
-        if entry.expression:
-            return replace(entry.header, codes=expand(entry.expression, workspace=workspace))
-        if pages := [
-            page for resource in entry.resources if (page := read_page(resource, self._documents.members))
-        ]:
-            return join_pages(entry.header, pages)
-        compose = read_compose(child(entry.resources[0], "compose"))
-        codes = expand(compose, find_set=self._members_of, workspace=workspace)
+        if entry.pages:
+            return join_pages(entry.header, entry.pages)
+        definition = entry.expression or read_compose(child(entry.resource or {}, "compose"))
+        codes = expand(
+            definition,
+            find_set=self._members_of,
+            releases=self._accompanying(definition) if isinstance(definition, Compose) else (),
+            workspace=self._documents.workspace,
+        )
         return replace(entry.header, codes=codes)
+
+    def _accompanying(self, compose: Compose) -> list[Release]:
+        """The code systems that the definition needs and that came with it, as those of a package do."""
+        needed = {c.system for c in (*compose.include, *compose.exclude) if c.filters or not c.codes}
+        for url in needed - self._releases.keys():
+            self._releases[url] = [
+                terminology.release_from_code_system(resource)
+                for resource in self._documents.code_systems
+                if (resource.get("url"), resource.get("content")) == (url, "complete")
+            ]
+        return [release for url in needed for release in self._releases[url]]
 
     def _members_of(self, reference: str) -> tuple[Code, ...] | None:
         if reference.startswith("#"):
@@ -136,7 +157,7 @@ class _Resolver:
 
     def _contained(self, local_id: str) -> tuple[Code, ...] | None:
         for holder in reversed(self._trail):
-            for resource in children(holder.resources[0], "contained"):
+            for resource in children(holder.resource or {}, "contained"):
                 if (resource.get("resourceType"), resource.get("id")) == ("ValueSet", local_id):
-                    return self.resolve(Entry("contained", read_header(resource, local_id), [resource])).codes
+                    return self.resolve(self._documents.from_value_set(resource, "contained", local_id)).codes
         return None

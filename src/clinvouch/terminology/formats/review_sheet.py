@@ -101,7 +101,9 @@ def write_review(sheets: Iterable[ReviewSheet], target: IO[bytes]) -> None:
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(target, options) as book:
         for number, sheet in enumerate(sheets, 1):
-            tab = " ".join(re.findall(r"\w+", f"{number} {sheet.header.title}"))[:31].strip()
+            # A tab's name must be unique, and at most 31 UTF-16 units without punctuation.
+            words = re.findall(r"[^\W\U00010000-\U0010ffff]+", f"{number} {sheet.header.title}")
+            tab = " ".join(words)[:31].strip()
             _write_sheet(book, book.add_worksheet(tab), sheet)
 
 

@@ -1,0 +1,130 @@
+"""The FHIR service of the National Library of Medicine's Value Set Authority Center."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from clinvouch.errors import ClinvouchError, InputError, ServiceError
+from clinvouch.files.web_service import Params, WebService
+from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.formats.fhir_reader import Page, join_pages, read_header, read_page, resources_in
+from clinvouch.terminology.formats.fields import Json, children, located, text
+from clinvouch.terminology.formats.identifiers import OID, reference_key, version_order
+from clinvouch.terminology.formats.members import Members
+from clinvouch.workspace import track
+
+VSAC_URL = "https://cts.nlm.nih.gov/fhir/"
+
+_PER_SECOND = 18
+"""A little under the limit of 20, since requests do not arrive as evenly as they leave."""
+_THREADS = 8
+_BATCH = 24
+_SEARCH_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Pulled:
+    stored: int
+    failures: list[str]
+    """Why each of the other sets could not be fetched whole."""
+
+
+def connect(api_key: str, url: str = VSAC_URL) -> WebService:
+    """A client that signs in with a UMLS key."""
+    address = urlsplit(url)
+    if address.scheme != "https" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise InputError("The key would travel unencrypted. Give a server address that starts with https://.")
+    return WebService("VSAC", url, per_second=_PER_SECOND, auth=("apikey", api_key))
+
+
+def named(reference: str) -> CodeSet:
+    """The set, as yet without members, that an OID or a VSAC URL names. `OID-YYYYMMDD` names a version."""
+    address, _, version = reference.strip().replace("|", "-").partition("-")
+    oid = reference_key(address)
+    if not OID.fullmatch(oid) or (version and not version.isdecimal()):
+        raise InputError(f"{reference!r} is not an OID. Give one such as 2.16.840.1.113883.3.526.3.376.")
+    return CodeSet(id=oid, title=oid, version=version, codes=())
+
+
+def search(vsac: WebService, title: str = "") -> list[CodeSet]:
+    """The latest version, without members, of each set whose title contains `title`."""
+    latest: dict[str, CodeSet] = {}
+    for header in track(_search_results(vsac, title), "Listing VSAC"):
+        other = latest.setdefault(header.id, header)
+        if version_order(header.version) > version_order(other.version):
+            latest[header.id] = header
+    return list(latest.values())
+
+
+def _search_results(vsac: WebService, title: str) -> Iterator[CodeSet]:
+    params: Params = {"_count": _SEARCH_PAGE} | ({"title:contains": title} if title else {})
+    address, asked = "ValueSet", set()
+    while address:
+        if address in asked:
+            raise ServiceError("VSAC's list of sets leads back to an earlier page. Try again later.")
+        asked.add(address)
+        bundle = _resource(vsac, "Bundle", address, params)
+        found = [r for r in resources_in(bundle) if r.get("resourceType") == "ValueSet"]
+        yield from (read_header(resource, "") for resource in found)
+        links = (text(link, "url") for link in children(bundle, "link") if link.get("relation") == "next")
+        address, params = next(links, "") if found else "", {}
+
+
+def fetch(vsac: WebService, wanted: CodeSet) -> CodeSet:
+    """The set with every page of its expansion."""
+    # A name with anything else in it could lead the request, and the key, to another path.
+    exact = named(f"{wanted.id}-{wanted.version if wanted.version.isdecimal() else ''}")
+    name = "-".join(filter(None, [exact.id, exact.version]))
+    members, pages, offset = Members(), list[Page](), 0
+    with located(name):
+        while True:
+            resource = _resource(vsac, "ValueSet", f"ValueSet/{name}/$expand", {"offset": offset})
+            page = read_page(resource, members)
+            if page is None:
+                raise InputError("VSAC has no expansion of it. Check the set on VSAC's website.")
+            pages.append(page)
+            # A page that is empty, or not the one asked for, leaves a gap that `join_pages` reports.
+            if (
+                page.offset != offset
+                or not page.length
+                or (offset := offset + page.length) >= (page.total or 0)
+            ):
+                header = read_header(resource, wanted.id)
+                # An expansion may come without the purpose that the search result had.
+                return join_pages(replace(header, scope=header.scope or wanted.scope), pages)
+
+
+def pull(vsac: WebService, wanted: Sequence[CodeSet], store: Callable[[list[CodeSet]], object]) -> Pulled:
+    """Fetch sets and `store` them a batch at a time, so that an interruption loses little.
+
+    One failure does not hold up the other sets, but a whole batch of service failures ends the run.
+    """
+
+    def attempt(header: CodeSet) -> CodeSet | ClinvouchError:
+        try:
+            return fetch(vsac, header)
+        except ServiceError as error:
+            return ServiceError(f"{header.id}: {error}")
+        except ClinvouchError as error:
+            return error
+
+    stored, failures = 0, list[str]()
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for start in track(range(0, len(wanted), _BATCH), "Pulling from VSAC"):
+            outcomes = list(threads.map(attempt, wanted[start : start + _BATCH]))
+            errors = [outcome for outcome in outcomes if isinstance(outcome, ClinvouchError)]
+            if sum(isinstance(error, ServiceError) for error in errors) == _BATCH:
+                raise ServiceError(f"{errors[0]} The {stored:,} sets fetched so far are kept.")
+            if sets := [outcome for outcome in outcomes if isinstance(outcome, CodeSet)]:
+                store(sets)
+            stored += len(sets)
+            failures += map(str, errors)
+    return Pulled(stored, failures)
+
+
+def _resource(vsac: WebService, kind: str, address: str, params: Params) -> Json:
+    resource = vsac.get(address, params).json()
+    if not isinstance(resource, dict) or resource.get("resourceType") != kind:
+        raise ServiceError(f"VSAC did not answer with a {kind}. Try again later.")
+    return resource

@@ -1,0 +1,144 @@
+"""Whatever is done to a file, reading it gives sets or an error that the user can act on."""
+
+import gzip
+import io
+import json
+import zipfile
+from functools import cache
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clinvouch.errors import ClinvouchError
+from clinvouch.files.sources import File
+from clinvouch.terminology import RXNORM, Code, CodeSet
+from clinvouch.terminology.formats import read_sets, write_sets
+
+MEMBER = {"system": RXNORM, "code": "1", "display": "One"}
+CONCEPT = {"CONCEPT_ID": 1, "CONCEPT_CODE": "1", "VOCABULARY_ID": "RxNorm"}
+RULE = {"system": "urn:a", "version": "", "concept": [MEMBER], "valueSet": ["#b"]}
+FILTERED = {"system": "urn:a", "filter": [{"property": "concept", "op": "is-a", "value": "1"}]}
+EXPANDED = {
+    "resourceType": "ValueSet",
+    "id": "b",
+    "identifier": [{"system": "urn:clinvouch:value-set", "value": "b"}],
+    "meta": {"tag": [{"code": "x"}]},
+    "expansion": {"total": 2, "offset": 0, "contains": [MEMBER | {"abstract": True, "contains": [MEMBER]}]},
+}
+DEFINED = {
+    "resourceType": "ValueSet",
+    "contained": [EXPANDED],
+    "compose": {"include": [RULE], "exclude": [RULE]},
+}
+DOCUMENTS = [
+    {"id": "a", "title": "A", "codes": [MEMBER]},
+    {"candidates": [MEMBER | {"included": True}]},
+    {"resourceType": "Bundle", "entry": [{"resource": EXPANDED}, {"resource": DEFINED}]},
+    [
+        {"resourceType": "CodeSystem", "url": "urn:a", "content": "complete", "concept": [MEMBER]},
+        {"resourceType": "ValueSet", "compose": {"inactive": False, "include": [FILTERED]}},
+    ],
+    {"ConceptSets": [{"id": 0, "expression": {"items": [{"concept": CONCEPT, "isExcluded": False}]}}]},
+    {"1.2.3.4": {"1": {"codes": [MEMBER]}, "2": [MEMBER]}},
+]
+XML = [
+    b'<ValueSet xmlns="http://hl7.org/fhir"><id value="a"/><expansion><total value="1"/><contains>'
+    b'<system value="urn:a"/><code value="1"/></contains></expansion></ValueSet>',
+    b'<ValueSet xmlns="urn:ihe:iti:svs:2008" ID="1"><ConceptList><Concept code="1" codeSystem="1.2.3"/>'
+    b"</ConceptList></ValueSet>",
+]
+STRANGE = [
+    None,
+    True,
+    -1,
+    0.5,
+    2**63,
+    "",
+    " ",
+    "x",
+    "{",
+    "#b",
+    "9" * 5000,
+    [],
+    [[]],
+    [None],
+    ["x"],
+    {},
+    [{}],
+    {"a": []},
+]
+thorough = settings(max_examples=settings().max_examples * 8)
+
+
+def places(value):
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(inner, dict | list):
+            yield from places(inner)
+
+
+@cache
+def exported(format):
+    content = io.BytesIO()
+    write_sets([CodeSet(id="a", title="A", codes=(Code(**MEMBER),))], format, content)
+    return content.getvalue()
+
+
+def spliced(content, data):
+    start = data.draw(st.integers(0, len(content)))
+    patch = data.draw(st.binary(max_size=3) | st.text('0123456789AZ,;"<>/\n', max_size=8).map(str.encode))
+    return content[:start] + patch + content[start + data.draw(st.sampled_from([len(patch), 0, 20])) :]
+
+
+def check(name, content):
+    try:
+        sets = list(read_sets(File.from_bytes(name, content)))
+    except ClinvouchError as error:
+        message = str(error)
+    else:
+        message = name
+        assert all(code.system and code.code for code_set in sets for code in code_set.codes)
+    assert name in message
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+@thorough
+@given(st.sampled_from(DOCUMENTS), st.data())
+def test_json_with_a_strange_value(document, data):
+    document = json.loads(json.dumps(document))
+    everywhere = list(places(document))
+    holder, key = everywhere[data.draw(st.integers(0, len(everywhere) - 1))]
+    holder[key] = data.draw(st.sampled_from(STRANGE))
+    check("sets.json", json.dumps(document).encode())
+
+
+@thorough
+@given(st.data())
+def test_damaged_bytes(data):
+    files = {
+        "sets.csv": exported("csv"),
+        "sets.json": exported("fhir"),
+        "sets.zip": zipped({"a.csv": exported("csv")}),
+        "sets.csv.gz": gzip.compress(exported("csv"), mtime=0),
+        "sets.xlsx": exported("xlsx"),
+        "fhir.xml": XML[0],
+        "svs.xml": XML[1],
+    }
+    name = data.draw(st.sampled_from(list(files)))
+    check(name, spliced(files[name], data))
+
+
+@thorough
+@given(st.data())
+def test_a_workbook_that_is_damaged_inside(data):
+    with zipfile.ZipFile(io.BytesIO(exported("xlsx"))) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    name = data.draw(st.sampled_from(["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"]))
+    check("sets.xlsx", zipped(parts | {name: spliced(parts[name], data)}))
