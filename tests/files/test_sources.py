@@ -145,3 +145,12 @@ def test_streamed_xml_gives_elements_in_any_namespace_and_lets_them_go():
     )
     seen = [(element.text, element.getparent().index(element)) for element in stream_xml(file, "b")]
     assert seen == [("1", 0), ("2", 1), ("3", 1)]
+
+
+def test_a_tar_that_lost_members_or_bits_is_not_read_in_part():
+    packed = tarred({"one": b"1", "two": b"2"})
+    first_member_only = gzip.decompress(packed)[:1024]
+    wrong_checksum = packed[:-8] + bytes(4) + packed[-4:]
+    for content in (first_member_only, wrong_checksum):
+        with pytest.raises(InputError, match="damaged or cut short"):
+            list(walk(File.from_bytes("a.tgz", content)))

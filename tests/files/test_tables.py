@@ -88,3 +88,7 @@ def test_written_text_is_never_a_formula_and_reads_back(texts):
     ]
     cells = [row[0] for row in csv.reader(io.StringIO(stream.getvalue(), newline=""))]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_a_single_column_may_hold_bare_commas():
+    assert [record["code"] for record in read('code\nFever, high\n"a;b"\n')] == ["Fever, high", "a;b"]

@@ -2,18 +2,17 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Annotated, Literal
 
 from cyclopts import Parameter
-from rich.table import Column
 
-from clinvouch.cli.console import Output, console, open_output, table
+from clinvouch.cli.console import Output, console, open_output
 from clinvouch.errors import InputError
-from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.writing import FORMATS, FormatName, write_sets
 from clinvouch.terminology.systems import system_label
 from clinvouch.workspace import atomic_file
@@ -51,7 +50,7 @@ def convert(
     def in_library(id_or_url: str) -> CodeSet | None:
         return Library().find(id_or_url)
 
-    format = format or _format_of(output)
+    format = format or format_of(output)
     if output and output.exists() and any(path.exists() and path.samefile(output) for path in (file, *more)):
         raise InputError(f"{output} is also the input, and would be overwritten. Choose another --output.")
     sets = list(read_sets(file, *more, system=system, skip_incomplete=skip_incomplete, find_set=in_library))
@@ -77,7 +76,8 @@ def open_export(path: Path | None, format: FormatName) -> Iterator[IO[bytes]]:
         shutil.copyfileobj(held, sys.stdout.buffer)
 
 
-def _format_of(output: Path | None) -> Literal["table"] | FormatName:
+def format_of(output: Path | None) -> Literal["table"] | FormatName:
+    """The format that a file's name suggests."""
     if output and output.name == "valueset-db.json":
         return "valueset-db"
     suffix = output.suffix.lower() if output else ""
@@ -92,7 +92,14 @@ def _show(sets: list[CodeSet], output: Path | None) -> None:
             screen.print(
                 f"{' | '.join(names)} | codes: {len(code_set.codes):,}", style="bold", soft_wrap=True
             )
-            members = table(Column("System", overflow="fold"), Column("Code", no_wrap=True), "Display")
-            for code in code_set.codes:
-                members.add_row(system_label(code.system), code.code, code.display)
-            screen.print(members, "")
+            screen.print(_aligned(code_set.codes), soft_wrap=True)
+
+
+def _aligned(codes: Sequence[Code]) -> str:
+    """Rich's tables take a millisecond a row, and a library has a million."""
+    rows = [("System", "Code", "Display"), *((system_label(c.system), c.code, c.display) for c in codes)]
+    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
+    return "".join(f"  {a:{first}}  {b:{second}}  {' '.join(display.split())}\n" for a, b, display in rows)
+
+
+_format_of = format_of

@@ -93,9 +93,17 @@ def _tar_members(file: File, stream: IO[bytes]) -> list[File]:
             _check_totals(file, count, unpacked)
             if entry.isfile() and not _hidden(entry.name):
                 members.append(File(f"{file}/{entry.name}", entry.size, partial(_open_entry, archive, entry)))
+        _check_ending(archive)
     except (*DAMAGE, OSError, ValueError) as error:
         raise damaged(file, error) from None
     return members
+
+
+def _check_ending(archive: tarfile.TarFile) -> None:
+    """tarfile takes a cut or garbled header for the end, and stops before the checksum of the packing."""
+    archive.fileobj.seek(archive.offset)
+    if not archive.fileobj.read(limits.MIB).startswith(bytes(tarfile.BLOCKSIZE)):
+        raise tarfile.ReadError("no end marker")
 
 
 def _open_entry(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> IO[bytes]:

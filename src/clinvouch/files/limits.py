@@ -20,7 +20,7 @@ SHEET_CELLS = 20_000_000
 """The rectangle of a worksheet that holds values."""
 
 ROWS_ABOVE_HEADER = 50
-"""Titles, notes and empty rows above a table's header."""
+"""Titles and notes above a table's header."""
 
 
 def unpack_allowance(packed_bytes: int) -> int:

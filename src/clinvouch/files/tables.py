@@ -75,9 +75,17 @@ def read_tables(source: Source, columns: Columns, required: Collection[str] = ()
             f"{file} {'is empty' if empty else 'has no header that is recognised'}. "
             f"It needs a header row with {_wanted(columns, required or columns)}."
         )
-    if sheets[0].separator:
-        found = [max(found, key=lambda header: header.fit)]
-    return [_table(header) for header in found]
+    if not sheets[0].separator:
+        return [_table(header) for header in found]
+    # A header of one column fits every separator, and the right one is then absent from the rows too.
+    best = max(header.fit for header in found)
+    errors = []
+    for header in (header for header in found if header.fit == best):
+        try:
+            return [_table(header)]
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def is_json(file: File) -> bool:

@@ -1,5 +1,6 @@
 """The FHIR service of the National Library of Medicine's Value Set Authority Center."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from clinvouch.files.web_service import Params, WebService
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.fhir_reader import Page, join_pages, read_header, read_page, resources_in
 from clinvouch.terminology.formats.fields import Json, children, located, text
-from clinvouch.terminology.formats.identifiers import OID, reference_key, version_order
+from clinvouch.terminology.formats.identifiers import OID, version_order
 from clinvouch.terminology.formats.members import Members
 from clinvouch.workspace import track
 
@@ -21,6 +22,7 @@ _PER_SECOND = 18
 _THREADS = 8
 _BATCH = 24
 _SEARCH_PAGE = 200
+_REFERENCE = re.compile(rf"(urn:oid:|\S+/ValueSet/)?(?P<oid>{OID.pattern})([-|](?P<version>\d{{8}}))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,9 @@ def connect(api_key: str, url: str = VSAC_URL) -> WebService:
 
 def named(reference: str) -> CodeSet:
     """The set, as yet without members, that an OID or a VSAC URL names. `OID-YYYYMMDD` names a version."""
-    address, _, version = reference.strip().replace("|", "-").partition("-")
-    oid = reference_key(address)
-    if not OID.fullmatch(oid) or (version and not version.isdecimal()):
+    if not (found := _REFERENCE.fullmatch(reference.strip())):
         raise InputError(f"{reference!r} is not an OID. Give one such as 2.16.840.1.113883.3.526.3.376.")
-    return CodeSet(id=oid, title=oid, version=version, codes=())
+    return CodeSet(id=found["oid"], title=found["oid"], version=found["version"] or "", codes=())
 
 
 def search(vsac: WebService, title: str = "") -> list[CodeSet]:
@@ -74,8 +74,8 @@ def _search_results(vsac: WebService, title: str) -> Iterator[CodeSet]:
 def fetch(vsac: WebService, wanted: CodeSet) -> CodeSet:
     """The set with every page of its expansion."""
     # A name with anything else in it could lead the request, and the key, to another path.
-    exact = named(f"{wanted.id}-{wanted.version if wanted.version.isdecimal() else ''}")
-    name = "-".join(filter(None, [exact.id, exact.version]))
+    oid = named(wanted.id).id
+    name = f"{oid}-{wanted.version}" if _REFERENCE.fullmatch(f"{oid}-{wanted.version}") else oid
     members, pages, offset = Members(), list[Page](), 0
     with located(name):
         while True:

@@ -39,9 +39,9 @@ def read_usage(path: str | Path) -> Usage:
     """From a MEDS folder, or from a table (CSV, Excel or JSON Lines) with a code and a count in each row."""
     path = Path(path).expanduser()
     counts = _count_meds(path) if path.is_dir() else _count_table(path)
-    if not counts:
+    if not any(counts.values()):
         raise InputError(
-            f"{path} has no codes of a known system. Write them as SYSTEM/CODE, such as ICD10CM/I50.23, "
+            f"{path} counts no code of a known system. Write codes as SYSTEM/CODE, such as ICD10CM/I50.23, "
             "or map them with parent_codes in metadata/codes.parquet."
         )
     return Usage(counts)
@@ -120,6 +120,8 @@ def _number(record: Record) -> int:
         return int(re.sub(r"\D", "", text))
     if whole := re.fullmatch(r"(\d{1,18})([.,]0{1,2})?", text or "0"):
         return int(whole[1])
+    if re.fullmatch(r"\d(\.\d+)?e\+?\d\d?", text, re.IGNORECASE):
+        return round(float(text))
     # A small count that was suppressed, such as <11, still shows that the code is used.
     if re.fullmatch(r"(<=?|≤)\s*\d+", text):
         return 1

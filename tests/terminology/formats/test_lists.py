@@ -81,7 +81,7 @@ def test_an_inferred_system_is_announced(read, caplog):
         ("snomed", '"1,23457E+17"', "scientific notation"),
         ("snomed", "16294321000119100", "rounded"),
         ("dmd", "21711311000001108", "rounded"),
-        ("snomed", "44054006.0", "not a single SNOMED CT code"),
+        ("snomed", "44054006.0", "decimal number"),
         ("loinc", "Sep-85", "date"),
         ("cpt", "100", "leading zeros"),
         ("icd10cm", "#NAME?", "spreadsheet error"),
@@ -117,6 +117,7 @@ def test_a_workbook_number_is_trusted_only_where_nothing_can_have_been_lost(read
         ("patient,age\nx,1\n", "no header"),
         ('{"id": "a", "codes": []}\n{"id": "b", "members": []}\n', "line 2 is not a value set"),
         ('{"id": "a", "codes": [{"system": "icd9", "code": 250.10}]}', 'line 1: "code" must be text'),
+        ('{"codes": [{"system": "snomed", "code": "1.2E+17"}]}', "line 1: .* scientific notation"),
     ],
 )
 def test_a_doubtful_list_names_its_cause(read, content, cause):
@@ -216,3 +217,8 @@ def test_a_review_sheet_reads_back_as_decisions_and_as_a_set(read):
     assert [(code.code, code.display) for code in found.codes] == [("16294321000119104", "=1+1")]
     with pytest.raises(InputError, match='"decision" columns'):
         read_review(File.from_bytes("plain.csv", b"code\nE11.9\n"))
+
+
+def test_real_codes_that_look_like_patterns_are_kept(read):
+    (found,) = read(f"system,code\nicd10cm,j09.x\n{ICD10CM},I20-I25\n")
+    assert [code.code for code in found.codes] == ["J09.X", "I20-I25"]

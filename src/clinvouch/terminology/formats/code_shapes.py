@@ -29,6 +29,8 @@ def ruin(code: str, system: str) -> str | None:
         and not is_snomed_id(code)
     ):
         return "was rounded (its check digit is wrong)"
+    if re.fullmatch(r"\d{4,}[.,]0+", code):
+        return "was turned into a decimal number"
     if _DATE.fullmatch(code):
         return "was turned into a date"
     if re.fullmatch(r"#(NAME\?|N/A|[A-Z/0]+!)", code):
@@ -47,8 +49,7 @@ def _could_be(code: str, system: str) -> bool:
     if system in _NUMERIC:
         return code.isdigit()
     if system in (systems.ICD10CM, systems.ICD10):
-        # E11.x is how people write a category with everything under it.
-        return bool(ICD10_SHAPE.fullmatch(code)) and not re.search(r"\.x+$", code, re.IGNORECASE)
+        return bool(ICD10_SHAPE.fullmatch(code))
     if system in (systems.LOINC, systems.ICD9CM, systems.ICD10PCS, systems.CPT, systems.HCPCS):
         return bool(re.fullmatch(r"[\w.-]+", code))
     return True

@@ -1,7 +1,7 @@
 """The rows of any table of codes: which columns are which, and which code each row means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from clinvouch.errors import InputError
@@ -17,6 +17,7 @@ from clinvouch.terminology.formats.code_shapes import (
 from clinvouch.terminology.formats.fields import located
 from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import (
     CPT,
@@ -94,12 +95,13 @@ def read_codes(
 ) -> list[Code]:
     """The code of each record. Cells that cannot be trusted are reported together, by row."""
     _refuse_parallel_code_columns(table)
+    us_release = cache(lambda: Terminologies(workspace).release(ICD10CM))
     default = members.default_system or _SYSTEM_BY_HEADER.get(header_key(table.headers["code"]), "")
     systems = [_stated_system(record, members) or default for record in records]
     problems = [
         f"row {record.row}: {problem}"
         for record, system in zip(records, systems, strict=True)
-        if (problem := _problem(record, system))
+        if (problem := _problem(record, system, us_release))
     ]
     if problems:
         more = f"; and {len(problems) - _ROWS_REPORTED} more" if len(problems) > _ROWS_REPORTED else ""
@@ -108,7 +110,7 @@ def read_codes(
             "source again, one a row, into a column that is formatted as text."
         )
     if unstated := [record for record, system in zip(records, systems, strict=True) if not system]:
-        inferred = iter(_infer_systems(table, unstated, workspace))
+        inferred = iter(_infer_systems(table, unstated, us_release))
         systems = [system or next(inferred) for system in systems]
     return [members.code(system, r["code"], r["display"]) for r, system in zip(records, systems, strict=True)]
 
@@ -133,24 +135,25 @@ def _stated_system(record: Record, members: Members) -> str:
     return ""
 
 
-def _problem(record: Record, system: str) -> str | None:
+def _problem(record: Record, system: str, us_release: Callable[[], Release]) -> str | None:
     code = record["code"]
     if not code:
         return "the code is missing"
     # VSAC counts a block such as I20-I25 as a member. Typed by hand, the same text means a range.
     if system == ICD10CM and re.fullmatch(r"\w{3}-\w{3}", code) and re.match(r"http|\d\.", record["system"]):
         return None
+    # E11.x is how people write a category with everything under it, but J09.X is a real code.
+    if system in ("", ICD10CM) and re.fullmatch(r"\w{3}\.\d*[xX]+", code) and code not in us_release():
+        return f"{code!r} is a pattern, not a single code"
     reason = ruin(code, system)
     return reason and f"{code!r} {reason}"
 
 
-def _infer_systems(table: Table, records: Sequence[Record], workspace: Workspace | None) -> list[str]:
+def _infer_systems(table: Table, records: Sequence[Record], us_release: Callable[[], Release]) -> list[str]:
     """Only where a check digit or the shape leaves little doubt, and never silently."""
     # OpenCodelists is British: its ICD-10 is the WHO's, in four characters at most and without dots.
     british = [header_key(title) for title in table.titles[:2]] == ["code", "term"]
     icd10 = ICD10 if british and all(re.fullmatch(r"\w{3,4}", r["code"]) for r in records) else ICD10CM
-    terminologies = Terminologies(workspace)
-    us_release = cache(lambda: terminologies.release(ICD10CM))
 
     def system_of(record: Record) -> str:
         code = record["code"]

@@ -20,6 +20,6 @@ def _fields(element: Element) -> dict[str, Any]:
         if name[0].isupper():
             return dict(resource_from_xml(part))
         # A value that is absent for a stated reason has only extensions.
-        if "value" in part.attrib or name == "extension" or any(local_name(p) != "extension" for p in part):
+        if "value" in part.attrib or name == "extension" or set(map(local_name, part)) != {"extension"}:
             found.setdefault(name, []).append(part.get("value") if "value" in part.attrib else _fields(part))
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}

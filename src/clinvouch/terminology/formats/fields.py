@@ -1,5 +1,6 @@
 """The fields of JSON objects: taken from a file of unknown shape, with errors that say where."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -42,11 +43,11 @@ def flag(parent: Json, key: str) -> bool:
 
 
 def whole_number(parent: Json, key: str) -> int | None:
-    if not (digits := text(parent, key)):
+    if (value := parent.get(key)) in (None, ""):
         return None
-    if not digits.isdecimal() or len(digits) > 18:
+    if not (whole := re.fullmatch(r"(\d{1,18})(\.0)?", str(value).strip())):
         raise InputError(f'"{key}" must be a whole number. Correct it.')
-    return int(digits)
+    return int(whole[1])
 
 
 def child(parent: Json, key: str) -> Json:

@@ -5,6 +5,7 @@ from functools import cache
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
+from clinvouch.terminology.formats.code_shapes import ruin
 from clinvouch.terminology.formats.fields import Json, text
 from clinvouch.terminology.systems import normalize_code, resolve_system
 
@@ -26,6 +27,9 @@ class Members:
         if not code.strip():
             raise InputError("A member has no code. Fill it in, or remove the member.")
         system = self.system(system)
+        # Lists pass through spreadsheets on their way into other formats too.
+        if "E+" in code and (reason := ruin(code, system)):
+            raise InputError(f"{code!r} {reason}. Take the code from its source again.")
         return Code(system, normalize_code(system, code), display)
 
     def from_json(self, items: Iterable[Json]) -> tuple[Code, ...]:

@@ -20,6 +20,6 @@ _BY_WORD = {word: verdict for verdict, words in _WORDS.items() for word in words
 
 
 def read_verdict(word: str) -> Verdict:
-    if verdict := _BY_WORD.get(word.casefold().replace("_", " ")):
+    if verdict := _BY_WORD.get(word.casefold().replace("_", " ").rstrip(".")):
         return verdict
     raise InputError(f"{word!r} is not a decision. Write include, exclude or undecided.")
