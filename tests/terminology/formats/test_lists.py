@@ -109,6 +109,7 @@ def test_a_workbook_number_is_trusted_only_where_nothing_can_have_been_lost(read
     [
         ("code\n860975\n", "row 2: The system of '860975' cannot be told"),
         ("code\nE11.9\nG0438\n", "row 3: The system of 'G0438' cannot be told"),
+        ("code\nV58.61\n", "row 2: The system of 'V58.61' cannot be told"),
         ("code,system\nE11.9,local\n", "row 2: Unknown code system"),
         ("ICD10,SNOMED\nE11.9,44054006\n", "several columns of codes"),
         ("code,decision\nE11.9,inlcude\n", "row 2: 'inlcude' is not a decision"),

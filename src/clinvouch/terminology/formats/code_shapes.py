@@ -7,7 +7,7 @@ from clinvouch.terminology import systems
 from clinvouch.terminology.systems import system_label
 
 ICD10_SHAPE = re.compile(r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?", re.IGNORECASE | re.ASCII)
-HCPCS_SHAPE = re.compile(r"[A-Z]\d{4}", re.IGNORECASE)
+
 
 _NUMERIC = (systems.SNOMED, systems.DMD, systems.RXNORM, systems.CVX)
 _LEAST_DIGITS = {systems.CPT: 5, systems.ICD10PCS: 7, systems.NDC: 10}

@@ -7,13 +7,7 @@ from functools import cache
 from clinvouch.errors import InputError
 from clinvouch.files.tables import Record, Table, header_key
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.formats.code_shapes import (
-    HCPCS_SHAPE,
-    ICD10_SHAPE,
-    is_loinc_code,
-    is_snomed_id,
-    ruin,
-)
+from clinvouch.terminology.formats.code_shapes import ICD10_SHAPE, is_loinc_code, is_snomed_id, ruin
 from clinvouch.terminology.formats.fields import located
 from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
@@ -75,15 +69,8 @@ CODE_COLUMNS = {
     "vocabulary": ["vocabulary id"],
     "display": [
         *("display name", "concept name", "term", "description", "code description", "long description"),
-        *(
-            "preferred term",
-            "ctv3 preferred term desc",
-            "long common name",
-            "dmd name",
-            "label",
-            "name",
-            "desc",
-        ),
+        *("preferred term", "ctv3 preferred term desc", "long common name", "dmd name"),
+        *("label", "name", "desc"),
     ],
 }
 
@@ -161,7 +148,9 @@ def _infer_systems(table: Table, records: Sequence[Record], us_release: Callable
             return SNOMED
         if is_loinc_code(code):
             return LOINC
-        if ICD10_SHAPE.fullmatch(code) and (not HCPCS_SHAPE.fullmatch(code) or code in us_release()):
+        # HCPCS codes, and ICD-9-CM's V codes, have the shape of ICD-10 too.
+        doubtful = icd10 == ICD10CM and re.fullmatch(r"[A-Z]\d{4}|V[\d.]+", code.upper())
+        if ICD10_SHAPE.fullmatch(code) and (not doubtful or code in us_release()):
             return icd10
         raise InputError(
             f"{record.place}: The system of {code!r} cannot be told from the code. "

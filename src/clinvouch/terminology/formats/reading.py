@@ -99,6 +99,7 @@ class _Resolver:
         self._documents, self._find_set = documents, find_set
         self._resolved: dict[Entry, CodeSet] = {}
         self._releases: dict[str, list[Release]] = {}
+        self._inner: dict[tuple[Entry, str], Entry] = {}
         self._trail: list[Entry] = []
         self._by_key: dict[str, list[Entry]] = {}
         for entry in entries:
@@ -159,5 +160,6 @@ class _Resolver:
         for holder in reversed(self._trail):
             for resource in children(holder.resource or {}, "contained"):
                 if (resource.get("resourceType"), resource.get("id")) == ("ValueSet", local_id):
-                    return self.resolve(self._documents.from_value_set(resource, "contained", local_id)).codes
+                    entry = self._documents.from_value_set(resource, "contained", local_id)
+                    return self.resolve(self._inner.setdefault((holder, local_id), entry)).codes
         return None
