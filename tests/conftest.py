@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,24 @@ def workspace(tmp_path, monkeypatch, models):
     monkeypatch.setenv("CLINVOUCH_HOME", str(tmp_path / "home"))
     workspace = Workspace()
     (workspace.folder() / "models").symlink_to(models)
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def first_run(pytestconfig):
+    """A workspace that has indexed ICD-10-CM, kept in pytest's cache for later runs. Never write to it."""
+    from clinvouch.valuesets.index.store import open_index
+
+    workspace = Workspace(pytestconfig.cache.mkdir("first-run"))
+    open_index(workspace)
+    return workspace
+
+
+@pytest.fixture
+def indexed(workspace, first_run):
+    """The test's workspace, with ICD-10-CM installed and indexed."""
+    for name in ("terminologies", "indexes"):
+        shutil.copytree(first_run.root / name, workspace.root / name, copy_function=os.symlink)
     return workspace
 
 

@@ -8,6 +8,8 @@ import os
 
 import lazy_loader
 
+__version__ = "0.1.0"
+
 # Both libraries report usage by default, and read these variables when they are first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -5,3 +5,5 @@ from . import terminology as terminology
 from . import valuesets as valuesets
 from .errors import ClinvouchError as ClinvouchError
 from .workspace import Workspace as Workspace
+
+__version__: str

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from clinvouch.cli.console import TerminalListener, report
 from clinvouch.errors import ClinvouchError, InputError
+from clinvouch.llm.failures import UnfinishedError
 from clinvouch.workspace import listening
 
 app = App(
@@ -34,11 +35,15 @@ for _name, (_target, _help) in _COMMANDS.items():
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    listener = TerminalListener()
     try:
-        with listening(TerminalListener()):
+        with listening(listener):
             return int(app(arguments, exit_on_error=False) or 0)
     except CycloptsError:
         return InputError.exit_code
+    except UnfinishedError as pause:
+        listener.notify(str(pause))
+        return pause.exit_code
     except ClinvouchError as error:
         report(str(error))
         return error.exit_code

@@ -30,10 +30,10 @@ def unit(vectors: NDArray[np.int8] | Vectors) -> Vectors:
 
 def cosines(packed: Packed, queries: Vectors) -> Vectors:
     """The cosine of every packed row (rows) with every query (columns)."""
-    distances = np.empty((len(packed), len(queries)), np.float32)
-    if distances.size:
-        simsimd.cdist(packed, pack(queries), metric="cosine", out=distances)
-    return np.subtract(1, distances, out=distances)
+    if not len(packed) or not len(queries):
+        return np.empty((len(packed), len(queries)), np.float32)
+    # Not `out=`: with it SimSIMD 6.5 drops a reference to None at each call, which in time ends Python 3.11.
+    return 1 - np.asarray(simsimd.cdist(packed, pack(queries), metric="cosine", out_dtype="float32"))
 
 
 def embed_once(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:

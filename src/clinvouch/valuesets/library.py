@@ -10,6 +10,7 @@ import orjson
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.formats.identifiers import version_order
 from clinvouch.workspace import Workspace
 
 _MIGRATIONS = [
@@ -55,7 +56,9 @@ class Library:
 
     def entries(self) -> list[LibraryEntry]:
         with self._database.reading() as sql:
-            rows = sql.execute("SELECT id, title, publisher, version, size, systems FROM value_set ORDER BY id")
+            rows = sql.execute(
+                "SELECT id, title, publisher, version, size, systems FROM value_set ORDER BY id"
+            )
             return [LibraryEntry(*row[:5], systems=tuple(orjson.loads(row["systems"]))) for row in rows]
 
     def sets(self) -> Iterator[CodeSet]:
@@ -64,7 +67,9 @@ class Library:
 
     def find(self, id_or_url: str) -> CodeSet | None:
         with self._database.reading() as sql:
-            row = sql.execute("SELECT * FROM value_set WHERE ?1 IN (id, nullif(url, ''))", [id_or_url]).fetchone()
+            row = sql.execute(
+                "SELECT * FROM value_set WHERE ?1 IN (id, nullif(url, ''))", [id_or_url]
+            ).fetchone()
         return _code_set(row) if row else None
 
     def add(self, sets: Iterable[CodeSet]) -> LibraryChange:
@@ -101,22 +106,17 @@ def latest_versions(sets: Iterable[CodeSet]) -> list[CodeSet]:
         other = latest.setdefault(code_set.id, code_set)
         if is_earlier(other.version, code_set.version):
             latest[code_set.id] = code_set
-        elif other != code_set and not is_earlier(code_set.version, other.version):
-            if set(other.codes) != set(code_set.codes):
-                raise InputError(
-                    f"Two different sets have the id {code_set.id!r} ({other.title!r} and "
-                    f"{code_set.title!r}). Give each its own id. Nothing was imported."
-                )
+        elif not is_earlier(code_set.version, other.version) and set(other.codes) != set(code_set.codes):
+            raise InputError(
+                f"Two different sets have the id {code_set.id!r} ({other.title!r} and "
+                f"{code_set.title!r}). Give each its own id. Nothing was imported."
+            )
     return list(latest.values())
 
 
 def is_earlier(version: str, other: str) -> bool:
-    """Compares dates and dotted numbers. A missing version is neither earlier nor later."""
-
-    def numbers(text: str) -> list[int]:
-        return [int(part) for part in "".join(c if c in "0123456789" else " " for c in text).split()]
-
-    return bool(numbers(version) and numbers(other)) and numbers(version) < numbers(other)
+    """A missing version is neither earlier nor later."""
+    return bool(version and other) and version_order(version) < version_order(other)
 
 
 def revision_of(sets: Iterable[CodeSet]) -> str:

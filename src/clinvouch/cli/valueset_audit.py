@@ -1,0 +1,81 @@
+"""`clinvouch valueset audit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
+from rich.console import Console
+from rich.table import Column
+
+from clinvouch import terminology, valuesets
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.workspace import track
+
+if TYPE_CHECKING:
+    from clinvouch.valuesets import Audit
+
+_SHOWN = 20
+
+
+def audit(
+    file: Path,
+    /,
+    *,
+    system: str | None = None,
+    limit: Annotated[int | None, Parameter(validator=validators.Number(gt=0))] = None,
+    usage: Path | None = None,
+    format: TableOrJson = "table",
+    output: Output = None,
+) -> None:
+    """Rank the codes that a set probably lacks, and name its invalid, retired, non-billable and stray members.
+
+    Example: `clinvouch valueset audit heart-failure.csv`
+
+    Parameters
+    ----------
+    file
+        One or more sets, in any format that `valueset convert` reads.
+    system
+        The system of codes for which the file names none.
+    limit
+        The most missing codes to suggest. By default 20 in a table; in JSON 50, or the size of a larger set.
+    usage
+        A MEDS folder or a table of codes and counts: show how many records each code covers.
+    """
+    sets = list(terminology.read_sets(file, system=system, find_set=valuesets.Library().find))
+    counts = valuesets.read_usage(usage) if usage else None
+    limit = limit or (_SHOWN if format == "table" else None)
+    with open_output(output) as stream:
+        for code_set in track(sets, "Auditing"):
+            result = valuesets.audit(code_set, limit=limit, usage=counts)
+            if format == "json":
+                print_json(stream, result)
+            else:
+                _show(console(stream), result, counted=counts is not None)
+
+
+def _show(screen: Console, result: Audit, *, counted: bool) -> None:
+    screen.print(result.title, style="bold")
+    records = [Column("Records", justify="right")] * counted
+    suspect = table(
+        Column("Code", no_wrap=True), "Display", "Problem", *records, "Why", title="Suspect members"
+    )
+    for each in result.suspect:
+        suspect.add_row(
+            each.code, each.display, each.problem, *[f"{each.records or 0:,}"] * counted, each.reason
+        )
+    screen.print(suspect if result.suspect else "No member is suspect.", "")
+    figures = [Column("Score", justify="right"), *(column.copy() for column in records)]
+    missing = table(
+        Column("Code", no_wrap=True), "Display", *figures, "Why", title="Perhaps missing, best first"
+    )
+    for each in result.missing:
+        missing.add_row(
+            each.code, each.display, f"{each.score:.2f}", *[f"{each.records or 0:,}"] * counted, each.reason
+        )
+    if result.missing:
+        screen.print(missing, "")
+    for notice in result.notices:
+        screen.print(notice, style="yellow")

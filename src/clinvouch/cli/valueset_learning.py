@@ -1,0 +1,118 @@
+"""`clinvouch valueset train` and `evaluate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
+from rich.table import Column, Table
+
+from clinvouch import valuesets
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.llm_options import NO_LLM, LlmOptions
+from clinvouch.cli.valueset_draft import MethodOptions
+from clinvouch.valuesets.method import DEFAULT_METHOD, STANDARD_TRIALS, Given, Protocol, Split
+from clinvouch.workspace import notify
+
+if TYPE_CHECKING:
+    from clinvouch.valuesets import Report
+
+_PUBLISHERS_SHOWN = 8
+_GIVEN = {
+    "title": "title only",
+    "systems": "title and systems",
+    "scope": "title and scope",
+    "all": "title, systems and scope",
+}
+
+
+def train(file: Path | None = None, /, *, output: Path | None = None) -> None:
+    """Fit the ranker to your own library and embedder. Later drafts in this workspace use it.
+
+    Example: `clinvouch valueset train`
+
+    Parameters
+    ----------
+    file
+        Sets to learn from, in place of the library.
+    output
+        Save the ranker here, and leave the workspace's as it is.
+    """
+    notify(f"Saved the ranker as {valuesets.train(file, output=output)}. Check it with `valueset evaluate`.")
+
+
+def evaluate(
+    file: Path | None = None,
+    /,
+    *,
+    protocol: Protocol | None = None,
+    given: Given | None = None,
+    split: Split = "test",
+    sample: Annotated[int | None, Parameter(validator=validators.Number(gt=0))] = None,
+    format: TableOrJson = "table",
+    output: Output = None,
+    method: MethodOptions = DEFAULT_METHOD,
+    llm: LlmOptions = NO_LLM,
+) -> None:
+    """Draft known sets blind and score the drafts, with 95% intervals and by publisher.
+
+    Example: `clinvouch valueset evaluate --protocol strict --pool rasc+`
+
+    Parameters
+    ----------
+    file
+        Sets to evaluate on, in place of the library.
+    protocol
+        What a draft may see. published: every other set. strict: the train split, less the target's twins.
+        first-run: no library, only ICD-10-CM. By default, each.
+    given
+        What a draft is told beside the title: nothing, the systems, the scope, or all.
+    split
+        Which sets to draft.
+    sample
+        Draw this many of them, with a fixed seed.
+    """
+    chosen = [(name, given or usual) for name, usual in STANDARD_TRIALS if protocol in (None, name)]
+    with llm.open() as client, open_output(output) as stream:
+        trials = list(dict.fromkeys(chosen))
+        for report in valuesets.evaluate(
+            file, trials=trials, split=split, sample=sample, method=method, llm=client
+        ):
+            if format == "json":
+                print_json(stream, report)
+            else:
+                console(stream).print(_table(report), "")
+
+
+def _table(report: Report) -> Table:
+    names = [
+        "Sets",
+        "Macro F1",
+        "Precision",
+        "Recall",
+        "Pool recall",
+        "Pool",
+        "Listed",
+        "Listed recall in pool",
+        "Calibration error",
+    ]
+    tokens = report.overall.input_tokens > 0
+    rows = table(
+        "",
+        *(Column(name, justify="right") for name in [*names, *["Input tokens"] * tokens]),
+        title=f"{report.protocol.capitalize()} protocol; {_GIVEN[report.given]}; {report.split} split",
+    )
+    groups = [("All", report.overall), ("Held-out publishers", report.held_out_publishers)]
+    for name, scores in [*groups, *list(report.by_publisher.items())[:_PUBLISHERS_SHOWN]]:
+        if name and scores:
+            rows.add_row(
+                name,
+                f"{scores.sets:,}",
+                str(scores.f1),
+                *(f"{share:.3f}" for share in (scores.precision, scores.recall, scores.pool_recall.value)),
+                *(f"{size:,.0f}" for size in (scores.pool_size, scores.listed_size)),
+                *(f"{share:.3f}" for share in (scores.listed_recall_in_pool, scores.calibration_error)),
+                *[f"{scores.input_tokens:,.0f}"] * tokens,
+            )
+    return rows

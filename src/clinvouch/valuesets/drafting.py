@@ -1,0 +1,159 @@
+"""Drafting value sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import clinvouch
+from clinvouch.errors import NotFoundError
+from clinvouch.terminology.systems import ICD10CM, system_label
+from clinvouch.valuesets.explanation import candidates
+from clinvouch.valuesets.index.store import LARGEST_RELEASE, open_index
+from clinvouch.valuesets.method import DEFAULT_METHOD, Method
+from clinvouch.valuesets.parallel import in_processes
+from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.view import View
+from clinvouch.valuesets.request import Request
+from clinvouch.valuesets.results import Draft, Provenance, RecallPromise
+from clinvouch.valuesets.selection import Selection, select
+from clinvouch.workspace import Workspace
+
+if TYPE_CHECKING:
+    from clinvouch.llm import Client, Session
+    from clinvouch.valuesets.usage import Usage
+
+
+def draft(
+    title: str,
+    *,
+    scope: str = "",
+    systems: Iterable[str] = (),
+    method: Method = DEFAULT_METHOD,
+    llm: Client | None = None,
+    usage: Usage | None = None,
+    workspace: Workspace | None = None,
+) -> Draft:
+    """The codes that belong to a clinical idea, each with its probability and the reason it was found."""
+    request = Request(title, scope, (systems,) if isinstance(systems, str) else tuple(systems))
+    drafter = Drafter.open(method=method, usage=usage, workspace=workspace)
+    return llm.run(drafter.draft_with, request) if llm else drafter.draft(request)
+
+
+@dataclass(frozen=True, eq=False)
+class Drafter:
+    """Drafts any number of sets against the workspace as it was when opened. Safe to share among threads."""
+
+    view: View
+    ranker: Ranker
+    method: Method = DEFAULT_METHOD
+    usage: Usage | None = None
+
+    @classmethod
+    def open(
+        cls,
+        *,
+        method: Method = DEFAULT_METHOD,
+        usage: Usage | None = None,
+        workspace: Workspace | None = None,
+    ) -> Drafter:
+        workspace = workspace or Workspace()
+        # The ranker first: if it does not fit the embedder, say so before minutes of indexing.
+        ranker = load_ranker(workspace)
+        return cls(View.whole(open_index(workspace)), ranker, method, usage)
+
+    def draft(self, request: Request) -> Draft:
+        return self._result(self.select(request))
+
+    def draft_all(self, requests: Sequence[Request]) -> Iterator[Draft]:
+        """The drafts in order, made on every core."""
+        return in_processes(self.draft, requests)
+
+    def draft_with(self, session: Session, request: Request) -> Draft:
+        """A job for an LLM client: `client.map(drafter.draft_with, requests)`."""
+        return self._result(self.select(request, session))
+
+    def select(self, request: Request, session: Session | None = None) -> Selection:
+        self.check(request)
+        self.method.check_llm(named=session is not None)
+        selection = select(Subject(request, self.view), self.ranker, self.method)
+        if session is None:
+            return selection
+        from clinvouch.valuesets.adjudication import default, published
+
+        if self.method.selector == "published":
+            return published.adjudicate(session, selection)
+        return default.adjudicate(session, selection, self.ranker, self.method)
+
+    def check(self, request: Request) -> None:
+        """Refuse a request for a system of which no code is known."""
+        known = self.view.index.catalog.systems
+        if missing := [system_label(system) for system in request.systems if system not in known]:
+            raise NotFoundError(
+                f"Nothing is installed for {' or '.join(missing)}. Add a release of up to {LARGEST_RELEASE:,} "
+                "concepts with `clinvouch terminology import PATH`, or sets that use it with "
+                f"`clinvouch library import PATH`. Available: {', '.join(map(system_label, known))}."
+            )
+
+    def _result(self, selection: Selection) -> Draft:
+        request, index = selection.pool.subject.request, self.view.index
+        found = tuple(candidates(selection))
+        if self.usage:
+            found = tuple(replace(each, records=self.usage.count(each.as_code())) for each in found)
+        provenance = Provenance(
+            clinvouch=clinvouch.__version__,
+            releases={r.system: f"{r.version} ({r.fingerprint})" for r in index.releases},
+            library_sets=len(index.priors),
+            library_revision=index.library_revision,
+            embedder=f"{index.embedder.name} ({index.embedder.fingerprint})",
+            ranker=self.ranker.fingerprint,
+            pool=self.method.pool,
+            selector=self.method.cross_encoder
+            if self.method.selector == "cross-encoder"
+            else self.method.selector,
+        )
+        notices = list(_notices(selection))
+        if unchecked := sum(each.included and each.standing == "unchecked" for each in found):
+            notices.append(
+                f"Included codes that come from the library alone, unchecked against any release: {unchecked:,}."
+            )
+        promise = _promise(selection, self.method.recall)
+        return Draft(
+            request.id, request.title, request.scope, request.systems, tuple(notices), promise, provenance, selection.adjudication, found
+        )  # fmt: skip
+
+
+def _notices(selection: Selection) -> Iterator[str]:
+    subject = selection.pool.subject
+    for typed, meant in subject.corrections.items():
+        yield f'No code uses the word "{typed}", so it was read as "{meant}".'
+    if not selection.clinical and not selection.included.any():
+        searched = ", ".join(map(system_label, subject.request.systems or subject.catalog.systems[:6]))
+        hint = " Drugs, tests and procedures need their own terminology." * (
+            subject.catalog.systems == [ICD10CM]
+        )
+        yield f"Nothing clinical matches this title in {searched}, so no code is included. Try other words.{hint}"
+    if absent := subject.query.named_systems.difference(subject.catalog.systems):
+        yield f"The request mentions {', '.join(sorted(map(system_label, absent)))}, for which nothing is installed."
+
+
+def _promise(selection: Selection, target: float) -> RecallPromise | None:
+    if (curve := selection.curve) is None:
+        return None
+    setting = curve.setting_for(target)
+    covers = (
+        f"On average over value sets, the included codes and those to review hold at least {target * 100:g}% of "
+        f"the true codes in the pool (conformal risk control on {curve.sets:,} drafts of published sets, "
+        f"{selection.pool.subject.situation})."
+        if setting is not None
+        else f"{curve.sets:,} calibration drafts cannot back {target * 100:g}%, so the whole pool is to review."
+    )
+    return RecallPromise(
+        target,
+        guaranteed=setting is not None,
+        covers=covers,
+        does_not_cover="It is no promise for this one set, for ideas unlike the calibration sets, or for codes "
+        f"outside the pool: counting those too, the calibration drafts reached {curve.overall_recall[setting or 0]:.0%}.",
+    )

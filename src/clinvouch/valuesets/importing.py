@@ -1,0 +1,36 @@
+"""Adding files of value sets to the library."""
+
+from pathlib import Path
+
+from clinvouch.errors import InputError
+from clinvouch.terminology.formats import read_sets
+from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.library import Library, LibraryChange, is_earlier, latest_versions
+from clinvouch.workspace import Workspace, track
+
+
+def import_sets(
+    path: str | Path,
+    *more: str | Path,
+    system: str | None = None,
+    skip_incomplete: bool = False,
+    workspace: Workspace | None = None,
+) -> LibraryChange:
+    """Add every set in these files, or none of them.
+
+    The index is built before the library changes. Drafts carry on as before if that is interrupted, and the
+    next attempt keeps what was embedded.
+    """
+    workspace = workspace or Workspace()
+    library = Library(workspace)
+    paths = map(Path, (path, *more))
+    found = read_sets(
+        *paths, system=system, skip_incomplete=skip_incomplete, find_set=library.find, workspace=workspace
+    )
+    incoming = latest_versions(track(found, "Reading sets"))
+    if not incoming:
+        raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
+    merged = {code_set.id: code_set for code_set in library.sets()}
+    merged |= {s.id: s for s in incoming if not is_earlier(s.version, merged.get(s.id, s).version)}
+    open_index(workspace, list(merged.values()))
+    return library.add(incoming)

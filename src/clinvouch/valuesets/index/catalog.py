@@ -1,0 +1,139 @@
+"""Every code that a draft can offer, with its names, terms, vectors and hierarchy."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from clinvouch.search.vectors import Packed
+from clinvouch.terminology.codes import Code
+from clinvouch.valuesets.index.arrays import Floats, Rows, Strings
+from clinvouch.valuesets.wording.terms import DENIED
+
+
+class Standing(IntEnum):
+    """What the current release of its system says about a code."""
+
+    VALID = 0
+    NOT_BILLABLE = 1
+    RETIRED = 2
+    UNCHECKED = 3
+    """Seen only in the library: no installed release holds it."""
+    HEADING = 4
+    """A chapter or block, which groups codes but is never offered."""
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A *row* is a code; rows are ordered by system and code. A *name* is its display or a synonym."""
+
+    system_uris: Strings
+    system_starts: Rows
+    system: Rows
+    codes: Strings
+    displays: Strings
+    standing: Rows
+    kind_labels: Strings
+    kind: Rows
+    family: Rows
+    """Shared by the children of one parent or, with no hierarchy, by codes alike but for the last digit."""
+
+    name_starts: Rows
+    """Row `r` has the names from `name_starts[r]`, its display, up to `name_starts[r + 1]`."""
+    name_row: Rows
+    name_vectors: Packed
+    name_terms: csr_array
+    """Each name's terms in their order. A stem's term is twice its number, plus one if denied."""
+    name_mass: Floats
+    postings: csr_array
+    idf: Floats
+    stems: Strings
+    words: Strings
+    """The commonest spelling of each stem."""
+    word_vectors: Packed
+
+    parents: csr_array
+    children: csr_array
+    ancestors: csr_array
+    descendants: csr_array
+    related: csr_array
+    """Links other than is-a, both ways: those between an ingredient and its products, for one."""
+    excluded_terms: csr_array
+    """The terms of each excludes note."""
+    notes: csr_array
+    """Each row's excludes notes."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def systems(self) -> list[str]:
+        return self.system_uris.tolist()
+
+    @cached_property
+    def stem_numbers(self) -> dict[str, int]:
+        return {stem: number for number, stem in enumerate(self.stems.tolist())}
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        return self.words.tolist()
+
+    @cached_property
+    def family_sizes(self) -> Rows:
+        return np.bincount(self.family)
+
+    @cached_property
+    def categories(self) -> Floats:
+        """By row: the row itself if it is a code directly under a heading, else -1."""
+        heading = self.standing == Standing.HEADING
+        return np.where((self.parents @ heading > 0) & ~heading, np.arange(len(self)), -1).astype(np.float32)
+
+    def term_number(self, term: str) -> int | None:
+        number = self.stem_numbers.get(term.removeprefix(DENIED))
+        return None if number is None else 2 * number + term.startswith(DENIED)
+
+    def terms_ending(self, ending: str) -> list[int]:
+        """The numbers of the undenied terms whose words end so."""
+        ends = [match.end() for match in re.finditer(ending.encode(), self.words.blob.data)]
+        after = np.array(ends, int)
+        stems = np.searchsorted(self.words.offsets, after)
+        return [2 * int(number - 1) for number in stems[self.words.offsets[stems] == after]]
+
+    def names_of(self, rows: Rows) -> tuple[Rows, Rows]:
+        """Where each row's names start in the second array, and those names."""
+        counts = self.name_starts[rows + 1] - self.name_starts[rows]
+        starts = np.concatenate([[0], counts.cumsum()])
+        return starts, np.arange(starts[-1]) + (self.name_starts[rows] - starts[:-1]).repeat(counts)
+
+    def vectors(self, rows: Rows) -> Packed:
+        """The vectors of these rows' displays."""
+        return self.name_vectors[self.name_starts[rows]]
+
+    def rows(self, codes: Iterable[Code]) -> list[int | None]:
+        spans = dict(zip(self.systems, pairwise(self.system_starts.tolist()), strict=True))
+        listed = self._listed_codes
+
+        def row(code: Code) -> int | None:
+            start, end = spans.get(code.system, (0, 0))
+            at = bisect_left(listed, code.code, start, end)
+            return at if at < end and listed[at] == code.code else None
+
+        return [row(code) for code in codes]
+
+    @cached_property
+    def _listed_codes(self) -> list[str]:
+        return self.codes.tolist()
+
+    def take(self, rows: Rows) -> list[Code]:
+        systems = [self.systems[number] for number in self.system[rows].tolist()]
+        return list(map(Code, systems, self.codes.take(rows), self.displays.take(rows)))

@@ -1,0 +1,83 @@
+"""Turning an episode into rows that trees can be fitted on."""
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
+from clinvouch.valuesets.learning.episodes import Episode
+from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
+from clinvouch.valuesets.ranking.pool import Pool, describe, retrieve
+from clinvouch.valuesets.ranking.retrieval import first_hop
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.trees import Trees, fit_trees
+
+_MEMBERS_SAMPLED = 50
+_OTHERS_SAMPLED = 110
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    table: Floats
+    targets: Floats
+    weights: Floats
+    names: Sequence[str]
+
+
+def fit(lessons: Iterable[Lesson], settings: Mapping[str, float]) -> Trees:
+    tables, targets, weights, names = zip(
+        *((x.table, x.targets, x.weights, x.names) for x in lessons), strict=True
+    )
+    return fit_trees(
+        np.concatenate(tables), np.concatenate(targets), np.concatenate(weights), names[0], settings
+    )
+
+
+def neighbour_lessons(episode: Episode) -> tuple[Lesson, Lesson]:
+    """The precision and the recall of each shortlisted set."""
+    subject = Subject(episode.request, episode.view)
+    shortlist, catalog = shortlist_sets(subject), subject.catalog
+    belongs = np.zeros(len(catalog), np.float32)
+    belongs[episode.truth] = 1
+    shared = shortlist.members @ belongs
+    by_system = np.bincount(catalog.system[episode.truth], minlength=len(catalog.systems))
+    within_systems = (subject.priors.system_counts[shortlist.sets] > 0) @ by_system
+    table, weights, names = shortlist.table, np.ones(len(shared), np.float32), list(shortlist.features)
+    return (
+        Lesson(table, ratio(shared, np.diff(shortlist.members.indptr)), weights, names),
+        Lesson(table, ratio(shared, within_systems), weights, names),
+    )
+
+
+def screening_lesson(precision: Trees, recall: Trees, episode: Episode) -> Lesson:
+    subject = Subject(episode.request, episode.view)
+    neighbours = Neighbours.judge(shortlist_sets(subject), precision, recall)
+    pool = describe(subject, neighbours, first_hop(subject, neighbours))
+    resemblance = np.maximum(pool.feature("title_cover"), pool.feature("title_cosine")) ** 4
+    return sample_pool(pool, episode.truth, 0.05 + resemblance + np.sqrt(pool.feature("held_match")))
+
+
+def ranking_lesson(precision: Trees, recall: Trees, screen: Trees, episode: Episode) -> Lesson:
+    subject = Subject(episode.request, episode.view)
+    pool = retrieve(subject, Neighbours.judge(shortlist_sets(subject), precision, recall), screen)
+    return sample_pool(pool, episode.truth, 0.01 + pool.feature("held_score") ** 0.7)
+
+
+def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | None = None) -> Lesson:
+    """Some members and the harder of the rest, weighted to stand for the whole pool.
+
+    Scores are means over sets, so a code of a large set weighs less than one of a small set.
+    """
+    member = np.isin(pool.rows, truth)
+    if without is not None:
+        difficulty = difficulty * ~np.isin(pool.rows, without)
+    chance = np.where(
+        member,
+        ratio(_MEMBERS_SAMPLED, member.sum()),
+        ratio(_OTHERS_SAMPLED * difficulty, difficulty @ ~member),
+    ).clip(max=1)
+    taken = np.random.default_rng(zlib.crc32(pool.rows.tobytes())).random(len(chance)) < chance
+    weights = 1 / chance[taken] / (len(truth) + 5) ** 0.85
+    return Lesson(pool.table[taken], member[taken].astype(np.float32), weights, pool.feature_names)

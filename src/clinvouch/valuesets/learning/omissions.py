@@ -1,0 +1,54 @@
+"""Sets with some members hidden, on which the audit is trained and measured."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinvouch.valuesets.index.arrays import Rows
+from clinvouch.valuesets.learning.episodes import Episode
+from clinvouch.valuesets.learning.lessons import Lesson, sample_pool
+from clinvouch.valuesets.ranking.completion import completion_pool
+from clinvouch.valuesets.ranking.subject import Subject
+
+
+@dataclass(frozen=True, eq=False)
+class Omission:
+    episode: Episode
+    members: Rows
+    """What the audit is given. The rest of the episode's truth is what it should find."""
+
+    @property
+    def missing(self) -> Rows:
+        return np.setdiff1d(self.episode.truth, self.members)
+
+
+def hide_at_random(episode: Episode, share: float) -> Omission:
+    shuffled = _random(episode).permutation(episode.truth)
+    return Omission(episode, np.sort(shuffled[max(1, round(share * len(shuffled))) :]))
+
+
+def hide_for_training(episode: Episode) -> Omission:
+    """Codes go missing as they do in life: here and there, a run at a time, or because they are new."""
+    random, truth = _random(episode), episode.truth
+    way, count = random.random(), max(1, round(random.uniform(0.05, 0.3) * len(truth)))
+    if way < 0.6:
+        return hide_at_random(episode, count / len(truth))
+    if way < 0.75:
+        return Omission(episode, np.sort(np.roll(truth, random.integers(len(truth)))[count:]))
+    codes = episode.view.index.catalog.codes.take(truth)
+    # Long SNOMED CT identifiers belong to extensions, and say nothing of age.
+    age = [(len(code) % 12, code) for code in codes]
+    return Omission(episode, np.sort(truth[sorted(range(len(codes)), key=age.__getitem__)[:-count]]))
+
+
+def completion_lesson(omission: Omission) -> Lesson:
+    episode = omission.episode
+    pool = completion_pool(Subject(episode.request, episode.view), omission.members)
+    likeness = np.maximum(pool.feature("anchor_cosine").clip(0) ** 8, pool.feature("member_wording") ** 2)
+    difficulty = 0.02 + likeness + pool.feature("held_precision") + pool.feature("family_score").clip(0)
+    return sample_pool(pool, omission.missing, difficulty, without=omission.members)
+
+
+def _random(episode: Episode) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(episode.request.id.encode()))

@@ -1,0 +1,121 @@
+"""Training a ranker on a library."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from clinvouch.errors import InputError
+from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
+from clinvouch.valuesets.learning.cases import Case, Corpus, load_corpus
+from clinvouch.valuesets.learning.curriculum import (
+    first_run_episodes,
+    heading_episodes,
+    library_episodes,
+    split_for_calibration,
+)
+from clinvouch.valuesets.learning.episodes import Episode, play
+from clinvouch.valuesets.learning.lessons import (
+    Lesson,
+    fit,
+    neighbour_lessons,
+    ranking_lesson,
+    screening_lesson,
+)
+from clinvouch.valuesets.learning.omissions import completion_lesson, hide_for_training
+from clinvouch.valuesets.ranking.ranker import Models, Ranker, site_ranker_path
+from clinvouch.valuesets.ranking.trees import Trees
+from clinvouch.workspace import Workspace, notify
+
+FEWEST_SETS = 50
+_AUDITED_SIZES = range(2, 1500)
+
+_NEIGHBOUR_TREES = {"num_iterations": 160, "num_leaves": 31, "learning_rate": 0.08, "min_data_in_leaf": 100}
+_SCREEN_TREES = {
+    "num_iterations": 130,
+    "num_leaves": 40,
+    "learning_rate": 0.12,
+    "min_data_in_leaf": 200,
+    "lambda_l2": 50,
+}
+_FINAL_TREES = {
+    "num_iterations": 450,
+    "num_leaves": 63,
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 300,
+    "lambda_l2": 100,
+}
+_COMPLETION_TREES = {**_SCREEN_TREES, "num_iterations": 220, "learning_rate": 0.08}
+
+
+def train(
+    path: Path | None = None, *, output: Path | None = None, workspace: Workspace | None = None
+) -> Path:
+    """Fit a ranker on the sets in `path`, or else on the library, leaving the test split out.
+
+    It is saved to `output`, or else in the workspace, where later drafts use it.
+    """
+    corpus = load_corpus(workspace or Workspace(), path)
+    cases = [case for case in corpus.cases if case.split != "test" and case.code_set.codes]
+    fitting, calibrating = split_for_calibration(cases)
+    if len(cases) < FEWEST_SETS or not calibrating:
+        raise InputError(
+            f"Training needs at least {FEWEST_SETS} sets outside the test split, and found {len(cases)}. "
+            "Import more, or keep the shipped ranker, which uses any library as it is."
+        )
+    models = fit_models(corpus, fitting)
+    episodes = [episode for seed in (10, 11) for episode in _episodes(corpus, calibrating, seed)]
+    policy = fit_policy(list(play(partial(run_trial, models), episodes, "Calibrating")))
+    embedder = corpus.index.embedder
+    output = output or site_ranker_path(corpus.workspace, embedder)
+    Ranker(models, policy, embedder.name, embedder.fingerprint, len(fitting)).save(output)
+    return output
+
+
+def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
+    """Each stage learns from the output of the last on sets which that stage had not seen, as it will in use."""
+    halves = [
+        [case for case in cases if zlib.crc32(case.code_set.title.lower().encode()) % 2 == n] for n in (0, 1)
+    ]
+
+    def episodes(half: int, seed: int) -> list[Episode]:
+        return [
+            *_episodes(corpus, halves[half], seed),
+            *heading_episodes(corpus, len(halves[half]), 2 * seed + half),
+        ]
+
+    judged = [list(play(neighbour_lessons, episodes(n, 0), "Comparing sets")) for n in (0, 1)]
+    precision = _cross_fit([[pair[0] for pair in half] for half in judged], _NEIGHBOUR_TREES)
+    recall = _cross_fit([[pair[1] for pair in half] for half in judged], _NEIGHBOUR_TREES)
+    screened = [
+        list(play(partial(screening_lesson, precision[n], recall[n]), episodes(n, 1), "Screening codes"))
+        for n in (0, 1)
+    ]
+    screen = _cross_fit(screened, _SCREEN_TREES)
+    del judged, screened
+    ranked = [
+        lesson
+        for n in (0, 1)
+        for lesson in play(
+            partial(ranking_lesson, precision[n], recall[n], screen[n]), episodes(n, 2), "Ranking codes"
+        )
+    ]
+    notify("Fitting the ranker.")
+    final = fit(ranked, _FINAL_TREES)
+    del ranked
+    return Models(precision[-1], recall[-1], screen[-1], final, fit_completion(corpus, cases))
+
+
+def fit_completion(corpus: Corpus, cases: Sequence[Case]) -> Trees:
+    episodes = [*library_episodes(corpus, cases, 3, given="all"), *first_run_episodes(corpus, cases[::2], 3)]
+    omissions = [hide_for_training(episode) for episode in episodes if len(episode.truth) in _AUDITED_SIZES]
+    return fit(play(completion_lesson, omissions, "Learning to audit"), _COMPLETION_TREES)
+
+
+def _episodes(corpus: Corpus, cases: Sequence[Case], seed: int) -> list[Episode]:
+    return [*library_episodes(corpus, cases, seed), *first_run_episodes(corpus, cases, seed)]
+
+
+def _cross_fit(halves: Sequence[list[Lesson]], settings: Mapping[str, float]) -> tuple[Trees, Trees, Trees]:
+    """Trees that have not seen the first half, trees that have not seen the second, and trees of both."""
+    return fit(halves[1], settings), fit(halves[0], settings), fit(halves[0] + halves[1], settings)

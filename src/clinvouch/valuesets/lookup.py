@@ -1,0 +1,63 @@
+"""Plain search, for codes and for library sets."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.systems import normalize_code
+from clinvouch.valuesets.drafting import Drafter
+from clinvouch.valuesets.index.arrays import top
+from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.library import Library, LibraryEntry
+from clinvouch.valuesets.ranking.neighbours import shortlist_sets
+from clinvouch.valuesets.ranking.retrieval import best_matches
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.request import Request
+from clinvouch.workspace import Workspace
+
+_LEAST_RESEMBLANCE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class CodeMatch:
+    system: str
+    code: str
+    display: str
+    standing: str
+
+
+def search_codes(
+    text: str, *, systems: Iterable[str] = (), limit: int = 20, workspace: Workspace | None = None
+) -> list[CodeMatch]:
+    """Codes of the releases and the library, by code, wording, abbreviation or meaning; best first."""
+    subject = _subject(text, systems, workspace)
+    catalog = subject.catalog
+    spelled = catalog.rows(
+        Code(uri, normalize_code(uri, text)) for uri in subject.request.systems or catalog.systems
+    )
+    exact = [row for row in spelled if row is not None and catalog.standing[row] != Standing.HEADING]
+    rows = np.array(list(dict.fromkeys([*exact, *best_matches(subject, limit).tolist()]))[:limit], int)
+    standings = (Standing(number).label for number in catalog.standing[rows])
+    return [
+        CodeMatch(c.system, c.code, c.display, s) for c, s in zip(catalog.take(rows), standings, strict=True)
+    ]
+
+
+def search_library(text: str, *, limit: int = 20, workspace: Workspace | None = None) -> list[LibraryEntry]:
+    """The library's sets whose title or members are nearest to `text`, best first."""
+    subject = _subject(text, (), workspace)
+    shortlist = shortlist_sets(subject)
+    views = ("title_cosine", "title_cover", "trigram_dice", "centroid_cosine", "matches_overlap")
+    resemblance = np.mean([np.asarray(shortlist.features[view]) for view in views], axis=0)
+    best = top(resemblance, limit)
+    entries = {entry.id: entry for entry in Library(workspace).entries()}
+    ids = subject.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])
+    return [entries[each] for each in dict.fromkeys([text.strip(), *ids]) if each in entries]
+
+
+def _subject(text: str, systems: Iterable[str], workspace: Workspace | None) -> Subject:
+    request, drafter = Request(text, systems=tuple(systems)), Drafter.open(workspace=workspace)
+    drafter.check(request)
+    return Subject(request, drafter.view)

@@ -1,0 +1,83 @@
+"""What a code is, and what the request is like, whatever the two have in common."""
+
+import re
+from functools import cache
+
+import numpy as np
+
+from clinvouch.terminology import systems
+from clinvouch.valuesets.index.arrays import Rows, ratio
+from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.index.kinds import DRUG_FORMS
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.trees import Features
+from clinvouch.valuesets.wording.terms import terms
+
+_SYSTEMS = {
+    "icd10cm": systems.ICD10CM,
+    "snomed": systems.SNOMED,
+    "rxnorm": systems.RXNORM,
+    "loinc": systems.LOINC,
+}
+_KIND_WORDS = ("branded", "combination", "disorder", "finding", "procedure", "panel", "category")
+_CUES = {
+    "generic": r"generic|\bSCDs?\b|semantic clinical",
+    "brand": r"brand|\bSBDs?\b",
+    "prescribable": r"prescribable",
+    "ingredient": r"ingredient|component",
+    "combination": r"combination|\bcombo",
+    "descendants": r"descend[ae]nt|children|hierarchy|subtypes",
+}
+_kind_terms = cache(terms)
+
+
+def code_features(subject: Subject, rows: Rows) -> Features:
+    catalog, query = subject.catalog, subject.query
+    system, kind = catalog.system[rows], catalog.kind[rows]
+    uris = np.array(catalog.systems)
+    kinds = [label.split(" ", 1)[1] for label in catalog.kind_labels.tolist()]
+    count = len(query.title.terms)
+    matches = np.bincount(catalog.system[subject.complete_matches], minlength=len(uris))
+
+    def by_kind(values: list[float] | list[bool]) -> object:
+        return np.array(values, np.float32)[kind]
+
+    def mentions(text: str) -> object:
+        said = set(terms(text))
+        return by_kind([len(said.intersection(_kind_terms(each))) for each in kinds])
+
+    def cue(pattern: str) -> int:
+        wanted, unwanted = (
+            bool(re.search(pattern, t, re.I)) for t in (query.wanted_text, query.unwanted_text)
+        )
+        return wanted - 2 * unwanted
+
+    return {
+        **{f"is_{name}": (uris == uri)[system] for name, uri in _SYSTEMS.items()},
+        **{f"is_{word}": by_kind([word in each for each in kinds]) for word in _KIND_WORDS},
+        "drug_form": by_kind([_position(each, DRUG_FORMS) for each in kinds]),
+        "episode": by_kind([_position(each, ("initial", "subsequent", "sequela")) for each in kinds]),
+        "kind_in_title": mentions(subject.request.title),
+        "kind_wanted": mentions(query.wanted_text),
+        "kind_unwanted": mentions(query.unwanted_text),
+        **{f"cue_{name}": cue(pattern) for name, pattern in _CUES.items()},
+        "is_retired": catalog.standing[rows] == Standing.RETIRED,
+        "depth": catalog.ancestors.indptr[rows + 1] - catalog.ancestors.indptr[rows],
+        "system_named": np.isin(uris, list(query.named_systems))[system] if query.named_systems else 0.5,
+        "systems_stated": len(subject.request.systems) or subject.sole_system,
+        "system_best_cosine": subject.best_cosines[system],
+        "system_complete_matches": matches[system],
+        "title_terms": count,
+        "title_parts": len(query.parts),
+        "title_weight": subject.weight[:count].sum(),
+        "title_fidelity": ratio(subject.weight[:count].sum(), subject.idf[:count].sum()),
+        "title_unknown": ratio((subject.idf[:count] == 0).sum(), count),
+        "inclusion_count": len(query.inclusions),
+        "inclusion_novelty": subject.weight[count : len(query.wanted_terms)].sum(),
+        "exclusion_count": len(query.exclusions),
+    }
+
+
+def _position(kind: str, among: tuple[str, ...]) -> float:
+    first = kind.split(" ")[0]
+    return among.index(first) if first in among else -1

@@ -1,0 +1,99 @@
+"""The pool for an audit: what else may belong, given the members that a set already has."""
+
+import numpy as np
+
+from clinvouch.search.vectors import cosines, unit
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max, segment_max, spread, top
+from clinvouch.valuesets.ranking.feedback_features import feedback_features
+from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
+from clinvouch.valuesets.ranking.pool import Pool, describe
+from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.trees import Features
+
+_OVERLAPPING_SETS = 25
+_PROBES = 40
+_MOST_ANCHORS = 1500
+
+
+def completion_pool(subject: Subject, members: Rows) -> Pool:
+    """`members` is sorted, and stays in the pool."""
+    priors = subject.priors
+    shared = priors.holders[members].sum(axis=0) * subject.visible
+    overlapping = top(ratio(shared, priors.size + len(members)), _OVERLAPPING_SETS)
+    shortlist = shortlist_sets(subject, also=overlapping[shared[overlapping] > 0])
+    # A set's overlap with the members is known here, where a draft has to predict it.
+    overlap = shared[shortlist.sets]
+    neighbours = Neighbours(
+        shortlist, ratio(overlap, np.diff(shortlist.members.indptr)), ratio(overlap, len(members))
+    )
+
+    routes = first_hop(subject, neighbours) | second_hop(subject, members, np.ones(len(members), np.float32))
+    routes |= _around(subject, members)
+    pool = describe(subject, neighbours, routes, np.union1d(found_by(routes), members))
+    is_member = np.isin(pool.rows, members).astype(np.float32)
+    anchors = min(len(members), _MOST_ANCHORS)
+    return pool.extended(
+        feedback_features(subject, pool.rows, is_member, anchors) | _kinship(subject, pool.rows, members)
+    )
+
+
+def _around(subject: Subject, members: Rows) -> Routes:
+    """The neighbours of every member, where the second hop of a draft starts from the best few."""
+    catalog = subject.catalog
+    probes = spread(members, _PROBES)
+    near = []
+    for span in subject.name_spans:
+        own = probes[(catalog.name_starts[probes] >= span.start) & (catalog.name_starts[probes] < span.stop)]
+        cosine = cosines(catalog.name_vectors[span], unit(catalog.vectors(own))).max(axis=1, initial=-1)
+        near.append(catalog.name_row[span][top(cosine, 400 + 3 * len(members))])
+    relatives = np.flatnonzero(np.isin(catalog.family, catalog.family[members], kind="table"))
+    routes = {
+        "near-member": np.concatenate(
+            [*near, (members[:, None] + [-1, 1]).ravel().clip(0, len(catalog) - 1)]
+        ),
+        "family": np.concatenate([relatives, catalog.children[members].indices]),
+    }
+    return {name: rows[subject.allowed[rows]] for name, rows in routes.items()}
+
+
+def _kinship(subject: Subject, rows: Rows, members: Rows) -> Features:
+    """How a code compares with the members as a whole. Only read for codes that are not members."""
+    catalog = subject.catalog
+    displays, own = (catalog.name_terms[catalog.name_starts[each]] for each in (rows, members))
+    uses = own.sum(axis=0)
+    typical = (uses / len(members)) ** 2
+    mass = displays @ catalog.idf
+    anchors = catalog.name_terms[catalog.name_starts[spread(members, _MOST_ANCHORS // 3)]]
+    shared = (displays * catalog.idf).tocsr() @ anchors.T
+    union = mass.repeat(np.diff(shared.indptr)) + (anchors @ catalog.idf)[shared.indices] - shared.data
+    kind_share = np.bincount(catalog.kind[members], minlength=len(catalog.kind_labels)) / len(members)
+    after = members.searchsorted(rows)
+    gaps = np.abs(rows[:, None] - members[np.stack([after - 1, after], axis=1).clip(0, len(members) - 1)])
+    return {
+        "member_count": len(members),
+        "member_wording": segment_max(shared.indptr, ratio(shared.data, union)),
+        "member_terms_known": ratio(displays @ (catalog.idf * (uses > 0)), mass),
+        "member_term_novelty": row_max(displays, catalog.idf * (uses == 0)),
+        "member_terms_lacked": typical.sum() - displays @ typical,
+        "member_kind_share": kind_share[catalog.kind[rows]],
+        "member_gap": gaps.min(axis=1),
+        "member_far_gap": gaps.max(axis=1),
+        "member_older_share": _older_share(subject, rows, members),
+    }
+
+
+def _older_share(subject: Subject, rows: Rows, members: Rows) -> Floats:
+    """The share of members with a smaller number. Systems that number their concepts do so in order of age."""
+    catalog = subject.catalog
+
+    def numbers(of: Rows) -> Floats:
+        digits = (code.split("-")[0] for code in catalog.codes.take(of))
+        return np.array([float(each) if each.isdecimal() and len(each) < 12 else np.nan for each in digits])
+
+    share, theirs, ours = np.full(len(rows), -1, np.float32), numbers(rows), numbers(members)
+    for system in np.unique(catalog.system[members]):
+        known = np.sort(ours[(catalog.system[members] == system) & ~np.isnan(ours)])
+        here = (catalog.system[rows] == system) & ~np.isnan(theirs)
+        share[here] = ratio(known.searchsorted(theirs[here]), len(known))
+    return share

@@ -1,0 +1,124 @@
+"""What the first scores of a pool say about each code in it: codes belong together, or not at all."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from clinvouch.search.vectors import unit
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max, top
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.trees import Features
+
+
+def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int = 160) -> Features:
+    """`rows` is sorted. A code's own score is left out of whatever is said of its peers."""
+    catalog = subject.catalog
+    system = catalog.system[rows]
+    order = np.argsort(-score, kind="stable")
+    rank, mass_above = np.empty((2, len(rows)), np.float32)
+    rank[order], mass_above[order] = np.arange(len(rows)), score[order].cumsum()
+    system_best = np.zeros(len(catalog.systems), np.float32)
+    np.maximum.at(system_best, system, score)
+    system_mass = np.bincount(system, score)[system]
+    by_row = np.zeros(len(catalog) + 4, np.float32)
+    by_row[rows] = score
+
+    def group_mean(group: Rows, size: Rows | None = None) -> Floats:
+        peers = np.bincount(group)[group] - 1 if size is None else size - 1
+        return ratio(np.bincount(group, score)[group] - score, peers) - (peers == 0)
+
+    family = catalog.family[rows]
+    return {
+        "held_score": score,
+        "held_score_share": ratio(score, score.max(initial=0)),
+        "held_score_system_share": ratio(score, system_best[system]),
+        "missed_rank": rank,
+        "missed_mass_above": ratio(mass_above, score.sum()),
+        "pool_best": score.max(initial=0),
+        "pool_mass": score.sum(),
+        "pool_sureness": ratio(score @ score, score.sum()),
+        "system_best": system_best[system],
+        "system_mass": system_mass,
+        "system_mass_share": ratio(system_mass, score.sum()),
+        "kind_score": ratio(
+            np.bincount(catalog.kind[rows], score**2), np.bincount(catalog.kind[rows], score)
+        )[catalog.kind[rows]],
+        "family_score": group_mean(family, catalog.family_sizes[family]),
+        "adjacent_score": np.maximum(by_row[rows - 1], by_row[rows + 1]),
+        "nearby_score": sum(by_row[rows + step] for step in (-3, -2, -1, 1, 2, 3)) / 6,
+        **_lineage(subject, rows, score, by_row[: len(catalog)]),
+        **_alike_in_meaning(subject, rows, score, top(score, anchors)),
+        **_alike_in_wording(subject, rows, score),
+        **_held_together(subject, rows, score),
+    }
+
+
+def _lineage(subject: Subject, rows: Rows, score: Floats, by_row: Floats) -> Features:
+    catalog = subject.catalog
+    above = catalog.ancestors[rows]
+    nodes, entry = np.unique(above.indices, return_inverse=True)
+    own = score.repeat(np.diff(above.indptr))
+    others = catalog.descendants.indptr[nodes + 1] - catalog.descendants.indptr[nodes] - 1
+    branch = ratio(np.bincount(entry, own)[entry] - own, others[entry] + 1)
+    by_entry = csr_array((above.data, np.arange(above.nnz), above.indptr), (len(rows), above.nnz))
+    return {
+        "branch_score": row_max(by_entry, branch, -1),
+        "wide_branch_score": row_max(by_entry, branch * (others[entry] >= 12), -1),
+        "ancestor_score": row_max(above, by_row, -1),
+        "child_score": row_max(catalog.children[rows], by_row, -1),
+    }
+
+
+def _alike_in_meaning(subject: Subject, rows: Rows, score: Floats, anchors: Rows) -> Features:
+    vectors = unit(subject.catalog.vectors(rows))
+    cosine = vectors @ vectors[anchors].T
+    cosine[anchors, np.arange(len(anchors))] = 0
+    kernel = np.exp(15 * (cosine - 1))
+    system = subject.catalog.system[rows]
+    relative = ratio(score[anchors], score.max(initial=0))
+    return {
+        "centroid_cosine": vectors @ unit(score**2 @ vectors),
+        "anchor_cosine": (cosine - 0.3 * (1 - relative)).max(axis=1, initial=0),
+        "anchor_score": ratio(kernel @ score[anchors], kernel.sum(axis=1) + 1e-3),
+        "other_system_score": (kernel**0.3 * score[anchors] * (system[:, None] != system[anchors])).max(
+            1, initial=0
+        ),
+    }
+
+
+def _alike_in_wording(subject: Subject, rows: Rows, score: Floats) -> Features:
+    catalog = subject.catalog
+    used = catalog.name_terms[catalog.name_starts[rows]]
+    terms, entry = np.unique(used.indices, return_inverse=True)
+    own = score.repeat(np.diff(used.indptr))
+    mass = np.bincount(entry, own)[entry] - own
+    in_pool = ratio(mass + 0.5 * own, np.bincount(entry)[entry] - 0.5)
+    in_catalog = ratio(mass, (catalog.postings.indptr[terms + 1] - catalog.postings.indptr[terms])[entry] + 1)
+    idf = catalog.idf[used.indices]
+    by_entry = csr_array((idf, np.arange(used.nnz), used.indptr), (len(rows), used.nnz))
+    total = by_entry.sum(axis=1)
+    return {
+        "held_term_score": ratio(by_entry @ in_pool, total),
+        "held_term_least": -row_max(by_entry, -in_pool),
+        "held_term_most": row_max(by_entry, in_pool),
+        "term_telling": row_max(by_entry, in_catalog),
+        "term_typical": ratio(by_entry @ ratio(mass, score.sum()), total),
+    }
+
+
+def _held_together(subject: Subject, rows: Rows, score: Floats) -> Features:
+    """Any library set, whatever its title, is evidence for a code if the rest of it looks right."""
+    priors = subject.priors
+    holders = priors.holders[rows]
+    size = priors.system_counts @ subject.wanted_systems.astype(np.float32)
+    mass = score @ holders * subject.visible
+    sets, own = holders.indices, score.repeat(np.diff(holders.indptr))
+    rest = (mass[sets] - own).clip(0)
+    by_entry = csr_array((holders.data, np.arange(holders.nnz), holders.indptr), (len(rows), holders.nnz))
+    overlap = ratio(2 * mass, size + score.sum())
+    return {
+        "held_with_precision": row_max(by_entry, ratio(rest, size[sets])),
+        "held_with_recall": row_max(by_entry, ratio(rest, score.sum())),
+        "held_with_overlap": row_max(holders, overlap),
+        "held_with_vote": ratio(holders @ overlap**3, (overlap**3).sum()),
+        "best_overlap": overlap.max(initial=0),
+    }

@@ -1,0 +1,166 @@
+"""The library sets that resemble a request, by several views of resemblance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from clinvouch.search.vectors import cosines
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, top
+from clinvouch.valuesets.index.priors import SLOTS, slots, trigram_slots
+from clinvouch.valuesets.ranking.analogues import Analogues, in_icd, in_other_sets
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
+from clinvouch.valuesets.wording.terms import terms
+
+_SHORTLISTED = {
+    "title_cosine": 20,
+    "centroid_cosine": 14,
+    "title_cover": 12,
+    "trigram_dice": 8,
+    "scope_cosine": 10,
+    "members_cover": 10,
+    "matches_overlap": 10,
+}
+_STYLE_SETS = 24
+_STYLE_TERMS_CHECKED = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    sets: Rows
+    features: Features
+    members: csr_array
+    """Each set's members in the wanted systems."""
+    alike: Rows
+    """Sets that are worded like the request, whatever their subject."""
+    likeness: Floats
+    analogues: dict[str, Analogues]
+
+    @property
+    def table(self) -> Floats:
+        return as_table(self.features, len(self.sets))
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    shortlist: Shortlist
+    precision: Floats
+    """By shortlisted set: the expected share of its members that belong."""
+    recall: Floats
+    """The expected share that it holds of what belongs, within its own systems."""
+
+    @classmethod
+    def judge(cls, shortlist: Shortlist, precision: Trees, recall: Trees) -> "Neighbours":
+        table = shortlist.table
+        return cls(shortlist, precision.predict(table), recall.predict(table))
+
+
+def shortlist_sets(subject: Subject, also: Rows | None = None) -> Shortlist:
+    priors = subject.priors
+    size = priors.system_counts @ subject.wanted_systems.astype(np.float32)
+    usable = np.flatnonzero(subject.view.visible & (size > 0))
+    views = _resemblance(subject, size)
+    chosen = [usable[top(views[name][usable], count)] for name, count in _SHORTLISTED.items()]
+    sets = np.unique(np.concatenate(chosen if also is None else [*chosen, also]))
+    members = priors.members[sets]
+    members.data = subject.allowed[members.indices].astype(np.float32)
+    members.eliminate_zeros()
+
+    features: Features = {name: scores[sets] for name, scores in views.items()}
+    features |= {
+        f"{name}_gap": views[name][sets] - views[name][usable].max(initial=0) for name in _SHORTLISTED
+    }
+    has_system = priors.system_counts[sets] > 0
+    shared_systems = (has_system & subject.wanted_systems).sum(axis=1)
+    named = np.isin(subject.catalog.systems, list(subject.query.named_systems))
+    alike, likeness, style_cosine = _style(subject, usable, sets)
+    features |= {
+        **_title_overlap(subject, sets),
+        **_agreement(members, (views["title_cosine"][sets] + views["centroid_cosine"][sets]) / 2),
+        "style_cosine": style_cosine,
+        "size": size[sets],
+        "share_in_systems": size[sets] / priors.size[sets],
+        "systems_held": shared_systems / len(subject.request.systems) if subject.request.systems else -1,
+        "system_count": has_system.sum(axis=1),
+        "share_in_named_systems": priors.system_counts[sets] @ named / priors.size[sets]
+        if named.any()
+        else -1,
+        "title_terms": len(subject.query.title.terms),
+        "scope_terms": len(subject.terms) - len(subject.query.title.terms),
+        "complete_matches": len(subject.complete_matches),
+    }
+    closeness = np.mean([views[name] for name in ("title_cosine", "title_cover", "core_cosine")], axis=0)
+    analogues = {"held_set_analogue": in_other_sets(subject, closeness), "icd_analogue": in_icd(subject)}
+    return Shortlist(sets, features, members, alike, likeness, analogues)
+
+
+def _resemblance(subject: Subject, size: Floats) -> dict[str, Floats]:
+    """Scores for every set in the library."""
+    priors, query, vectors = subject.priors, subject.query, subject.vectors
+    count = len(query.title.terms)
+    title_slots, trigrams = slots(query.title.terms), trigram_slots(subject.request.title)
+    title = subject.shares_of([query.title], subject.weight + 0.3)[:count, 0]
+    shares = np.sqrt(subject.set_shares)
+    held = priors.holders[subject.complete_matches].sum(axis=0)
+    centroid = cosines(priors.centroids, np.concatenate([vectors["core"], vectors["scope"]]))
+    return {
+        "title_cosine": cosines(priors.title_vectors, vectors["title"])[:, 0],
+        "core_cosine": cosines(priors.title_vectors, vectors["core"])[:, 0],
+        "literal_cosine": cosines(priors.literal_vectors, vectors["literal"])[:, 0],
+        "scope_cosine": cosines(priors.scope_vectors, vectors["scope"])[:, 0],
+        "centroid_cosine": centroid[:, 0],
+        "centroid_scope_cosine": centroid[:, 1],
+        "title_cover": title @ priors.title_users[title_slots],
+        "title_in_scope": title @ priors.scope_users[title_slots],
+        "trigram_dice": 2
+        * priors.trigram_users[trigrams].sum(axis=0)
+        / (priors.trigram_counts + len(trigrams)),
+        "members_cover": subject.shares_of([query.title])[:, 0] @ shares,
+        "members_miss": ((1 - shares[:count]) * subject.weight[:count, None]).max(axis=0, initial=0),
+        "members_cover_inclusion": subject.shares_of([query.inclusion])[:, 0] @ shares,
+        "members_cover_exclusion": (subject.shares_of(query.exclusions).T @ shares).max(axis=0, initial=0),
+        "matches_held": ratio(held, len(subject.complete_matches)),
+        "matches_share": ratio(held, size),
+        "matches_overlap": ratio(2 * held, size + len(subject.complete_matches)),
+    }
+
+
+def _title_overlap(subject: Subject, sets: Rows) -> Features:
+    """How much of each set's own subject the request mentions."""
+    titles, query = subject.priors.title_slots[sets], subject.query
+    mentioned = np.zeros((SLOTS, 3), np.float32)
+    excluded = [term for phrase in query.exclusions for term in phrase.terms]
+    for column, said in enumerate([query.title.terms, query.wanted_terms, excluded]):
+        mentioned[slots(said), column] = 1
+    total, matched = titles.sum(axis=1), titles @ mentioned
+    return {
+        "own_title_cover": ratio(matched[:, 0], total),
+        "own_title_in_scope": ratio(matched[:, 1], total),
+        "own_title_excluded": ratio(matched[:, 2], total),
+        "own_title_extra": total - matched[:, 0],
+    }
+
+
+def _agreement(members: csr_array, closeness: Floats) -> Features:
+    """How far each set overlaps the other close ones."""
+    weight = np.exp(12 * (closeness - closeness.max(initial=0)))
+    size = np.diff(members.indptr)
+    shared = (members @ members.T).toarray() * (1 - np.eye(len(size), dtype=np.float32))
+    others = weight.sum() - weight
+    return {
+        "agreed_precision": ratio(ratio(shared, size[:, None]) @ weight, others),
+        "agreed_recall": ratio(ratio(shared, size[None, :]) @ weight, others),
+        "agreed_most": (ratio(shared, size[:, None] + size - shared) * weight).max(axis=1, initial=0),
+    }
+
+
+def _style(subject: Subject, usable: Rows, sets: Rows) -> tuple[Rows, Floats, Floats]:
+    """The sets nearest in wording, with their cosines, and the cosines of `sets`. Every word counts alike."""
+    priors, request = subject.priors, subject.request
+    own = np.unique(slots(terms(f"{request.title}; {request.scope}")[:_STYLE_TERMS_CHECKED]))
+    cosine = ratio(
+        priors.style_users[own].sum(axis=0), np.sqrt(np.diff(priors.style_slots.indptr) * len(own))
+    )
+    alike = usable[top(cosine[usable], _STYLE_SETS)]
+    return alike, cosine[alike], cosine[sets]

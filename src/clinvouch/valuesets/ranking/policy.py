@@ -1,0 +1,57 @@
+"""From the scores of a pool to probabilities, the codes to include, and the codes to review."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinvouch.metrics.risk import boldest_setting
+from clinvouch.valuesets.index.arrays import Floats
+
+REVIEW_THRESHOLDS = np.concatenate([[0], np.geomspace(1e-4, 1, 161)])
+"""From the most cautious, which keeps the whole pool, to the boldest."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecallCurve:
+    """What each review threshold loses on the calibration sets of one situation."""
+
+    sets: int
+    risk: list[float]
+    """The conformal bound on the expected share of the pool's true codes that is left out."""
+    overall_recall: list[float]
+    """The measured recall of all true codes, in the pool or not."""
+
+    def setting_for(self, recall: float) -> int | None:
+        return boldest_setting(self.risk, 1 - recall)
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    calibration: list[float]
+    """A logistic model over `calibration_inputs`."""
+    sharpness: float
+    caution: float
+    curves: dict[str, RecallCurve]
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return np.asarray(1 / (1 + np.exp(-calibration_inputs(scores) @ self.calibration)))
+
+
+def situation(*, library: bool, systems: bool) -> str:
+    return f"{'with' if library else 'without'} a library, {'with' if systems else 'without'} code systems"
+
+
+def calibration_inputs(scores: Floats) -> Floats:
+    """Training weighs small sets most, so a score understates the odds in a large pool. Hence the pool's mass."""
+    clipped = scores.astype(np.float64).clip(1e-6, 1 - 1e-6)
+    odds = np.log(clipped / (1 - clipped))
+    return np.stack([odds, np.full_like(odds, np.log1p(scores.sum())), np.ones_like(odds)], axis=1)
+
+
+def best_cut(scores: Floats, sharpness: float = 1, caution: float = 1) -> int:
+    """How many of these descending scores to take for the highest expected F1. Equal scores go together."""
+    if not len(scores):
+        return 0
+    gained = np.cumsum(scores.astype(np.float64) ** sharpness)
+    last = np.argmax(gained / (np.arange(1, len(scores) + 1) + gained[-1] / caution))
+    return int((scores >= scores[last]).sum())

@@ -1,0 +1,75 @@
+"""A pool of candidates, described for the ranker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clinvouch.valuesets.index.arrays import Floats, Rows, top
+from clinvouch.valuesets.ranking.code_features import code_features
+from clinvouch.valuesets.ranking.feedback_features import feedback_features
+from clinvouch.valuesets.ranking.library_features import library_features
+from clinvouch.valuesets.ranking.neighbours import Neighbours
+from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.text_features import text_features
+from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
+
+_USUAL_SIZE = 1050
+_ALWAYS_KEPT = 0.02
+"""A code with this first score stays in the pool whatever its rank, so that a large concept is whole."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    subject: Subject
+    neighbours: Neighbours
+    routes: Routes
+    rows: Rows
+    """Sorted."""
+    table: Floats
+    feature_names: Sequence[str]
+
+    def feature(self, name: str) -> Floats:
+        return self.table[:, self.feature_names.index(name)]
+
+    def extended(self, features: Features) -> "Pool":
+        table = np.hstack([self.table, as_table(features, len(self.rows))])
+        return replace(self, table=table, feature_names=[*self.feature_names, *features])
+
+
+def describe(subject: Subject, neighbours: Neighbours, routes: Routes, rows: Rows | None = None) -> Pool:
+    """The features that each code has by itself. `rows` defaults to all that `routes` found."""
+    rows = found_by(routes) if rows is None else rows
+    features = text_features(subject, rows) | library_features(subject, neighbours, rows)
+    features |= code_features(subject, rows)
+    for name, analogues in neighbours.shortlist.analogues.items():
+        features |= analogues.features(name, subject, rows)
+    return Pool(subject, neighbours, routes, rows, as_table(features, len(rows)), list(features))
+
+
+def with_feedback(pool: Pool, scores: Floats) -> Pool:
+    return pool.extended(feedback_features(pool.subject, pool.rows, scores))
+
+
+def retrieve(subject: Subject, neighbours: Neighbours, screen: Trees, extra: Routes | None = None) -> Pool:
+    """Both hops, cut down by the screening model to what is worth ranking. `extra` is never cut."""
+    first = describe(subject, neighbours, first_hop(subject, neighbours) | (extra or {}))
+    first_scores = screen.predict(first.table)
+    hop = second_hop(subject, first.rows, first_scores)
+    second = describe(subject, neighbours, hop, np.setdiff1d(found_by(hop), first.rows, assume_unique=True))
+
+    rows = np.concatenate([first.rows, second.rows])
+    scores = np.concatenate([first_scores, screen.predict(second.table)])
+    kept = (scores >= _ALWAYS_KEPT) | np.isin(rows, found_by(extra or {}))
+    # The screen knows nothing of the second hop's evidence, which counts for something.
+    kept[top(scores * (1 + 2 * np.isin(rows, found_by(hop))), _USUAL_SIZE)] = True
+    order = np.flatnonzero(kept)[np.argsort(rows[kept])]
+    routes = {
+        name: found_by({"first": first.routes.get(name, rows[:0]), "second": hop.get(name, rows[:0])})
+        for name in first.routes | hop
+    }
+    table = np.concatenate([first.table, second.table])[order]
+    return with_feedback(
+        Pool(subject, neighbours, routes, rows[order], table, first.feature_names), scores[order]
+    )

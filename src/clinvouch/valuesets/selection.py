@@ -1,0 +1,74 @@
+"""Choosing from a pool without an LLM."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
+from clinvouch.valuesets.method import Method
+from clinvouch.valuesets.ranking import baselines
+from clinvouch.valuesets.ranking.cross_encoder import cross_encode
+from clinvouch.valuesets.ranking.guards import is_clinical, is_excluded
+from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve, best_cut
+from clinvouch.valuesets.ranking.pool import Pool
+from clinvouch.valuesets.ranking.ranker import Ranker
+from clinvouch.valuesets.ranking.retrieval import Routes
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.results import Adjudication
+
+_BASELINES = {"rasc": baselines.rasc, "rasc+": baselines.rasc_plus}
+_EXCLUDED_SHARE = 0.3
+"""Authors list about this share of the likely codes that their own exclusions seem to name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Each array follows `pool.rows`."""
+
+    pool: Pool
+    scores: Floats
+    probabilities: Floats
+    included: Mask
+    listed: Mask
+    """Included, or to review."""
+    curve: RecallCurve | None
+    """The calibration behind `listed`, if there is one for this method and situation."""
+    clinical: bool = True
+    adjudication: Adjudication | None = None
+    remarks: dict[int, str] = field(default_factory=dict)
+    """What an LLM said, by row."""
+
+    @property
+    def order(self) -> Rows:
+        """Best first. Ties go by system and code."""
+        return np.lexsort((-self.probabilities, ~self.included))
+
+
+def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | None = None) -> Selection:
+    """`extra` adds codes to the pool."""
+    only = _BASELINES[method.pool](subject) | (extra or {}) if method.pool in _BASELINES else None
+    pool, scores = ranker.models.rank(subject, only=only, extra=extra)
+    if method.selector == "cross-encoder":
+        scores = cross_encode(method.cross_encoder, subject, pool.rows)
+        return Selection(pool, scores, scores, scores >= 0.5, scores >= 0.5, None)
+
+    policy = ranker.policy
+    excluded = is_excluded(pool)
+    scores = np.where(excluded, scores * _EXCLUDED_SHARE, scores)
+    probabilities = policy.probabilities(scores)
+    included = take_best(scores, policy.sharpness, policy.caution) & ~excluded
+    curve = policy.curves.get(subject.situation) if method.pool == "default" else None
+    setting = curve.setting_for(method.recall) if curve else None
+    listed = included | (probabilities >= REVIEW_THRESHOLDS[setting or 0])
+    selection = Selection(pool, scores, probabilities, included, listed, curve)
+    if is_clinical(pool, scores):
+        return selection
+    nothing = np.zeros(len(scores), bool)
+    return replace(selection, included=nothing, listed=nothing, curve=None, clinical=False)
+
+
+def take_best(scores: Floats, sharpness: float = 1, caution: float = 1) -> Mask:
+    order = np.argsort(-scores, kind="stable")
+    taken = np.zeros(len(scores), bool)
+    taken[order[: best_cut(scores[order], sharpness, caution)]] = True
+    return taken

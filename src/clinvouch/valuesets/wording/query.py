@@ -1,0 +1,182 @@
+"""A title and scope as phrases to search for."""
+
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from clinvouch.terminology import systems
+from clinvouch.valuesets.wording import lexicon
+from clinvouch.valuesets.wording.lexicon import Terms
+from clinvouch.valuesets.wording.scope import read_scope, split_exclusions
+from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, stem, term, terms
+
+_SYSTEM_NAMES = {
+    r"snomed(?:[ -]?ct)?|sct|snm": systems.SNOMED,
+    r"(?:icd[ -]?10[ -]?)?pcs": systems.resolve_system("icd10pcs"),
+    r"icd[ -]?10(?:[ -]?cm)?|i10": systems.ICD10CM,
+    r"icd[ -]?9(?:[ -]?(?:cm|pcs))?|i9": systems.resolve_system("icd9cm"),
+    r"rx[ -]?norm|rxcuis?": systems.RXNORM,
+    r"loinc": systems.LOINC,
+    r"cpt(?:[ -]?4)?": systems.resolve_system("cpt"),
+    r"hcpcs": systems.resolve_system("hcpcs"),
+    r"cvx": systems.resolve_system("cvx"),
+}
+_SYSTEM_NAME = re.compile("|".join(rf"\b({name})\b" for name in _SYSTEM_NAMES), re.IGNORECASE)
+_TITLE_FILLER = re.compile(
+    r"\b(?:value ?sets?|code ?(?:lists?|sets?)|codes?|concepts?|group(?:ing|er)|(?-i:[Aa]ll)|any"
+    r"|diagnos[ei]s(?: of)?|conditions?(?!\s+[a-z]))\b",
+    re.IGNORECASE,
+)
+_HIERARCHY = r"(?:disorder|finding|procedure|organism|substance|situation|specimen|event)s?"
+_KIND_NOTE = re.compile(
+    rf"\({_HIERARCHY}(?:[\s,/]+(?:{_HIERARCHY}|and|or|in|lab|results?))*\)", re.IGNORECASE
+)
+"""A note in brackets on which of SNOMED CT's hierarchies are meant, which is no part of the subject."""
+_WORD = re.compile(r"[^\W_]+")
+_JOINTS = re.compile(
+    r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z])|(?<=[A-Z]{3})(?=\d)"
+)
+_LIST_BREAK = re.compile(r"[,;:()\[\]\"/&]|\b(?:and|or|including|such as|as well as)\b", re.IGNORECASE)
+_DENIED_STRETCH = re.compile(r"\b(?:without|no|not)\s+([^,;()]+)|\bnon[ -](\w+)", re.IGNORECASE)
+_EMPTIED_BRACKETS = re.compile(r"\((?:[\s,/&]|and|or)*\)")
+_MOST_PHRASES = 40
+_MOST_TERMS = 40
+_LONGEST_SYNONYM = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    text: str
+    terms: Terms
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    title: Phrase
+    parts: tuple[Phrase, ...]
+    """The items of a title that lists several; otherwise the title."""
+    options: tuple[Phrase, ...]
+    """Those items with the words that they share: "acute or chronic hepatitis" holds "acute hepatitis"."""
+    focus: Phrase
+    inclusion: Phrase
+    inclusions: tuple[Phrase, ...]
+    exclusions: tuple[Phrase, ...]
+    """Each holds only the terms that set it apart from the title."""
+    named_systems: frozenset[str]
+    wanted_text: str
+    unwanted_text: str
+
+    @property
+    def wanted_terms(self) -> Terms:
+        """Those of the title first."""
+        phrases = (self.title, *self.parts, self.focus, self.inclusion, *self.inclusions)
+        return tuple(dict.fromkeys(t for phrase in phrases for t in phrase.terms))
+
+    @property
+    def terms(self) -> Terms:
+        return tuple(dict.fromkeys([*self.wanted_terms, *(t for p in self.exclusions for t in p.terms)]))
+
+    @property
+    def scope_text(self) -> str:
+        """What the scope asks for, without boilerplate; the title's subject if it adds nothing."""
+        return ", ".join(filter(None, [self.inclusion.text, self.focus.text])) or self.title.text
+
+    def alternatives(self) -> dict[str, list[Terms]]:
+        """For each term, the phrases of which any one stands for it in a code's text."""
+        found: dict[str, list[Terms]] = {t: [(t,)] for t in self.terms}
+        for phrase in (self.title, self.focus, *self.inclusions, *self.exclusions):
+            for run in _runs(phrase.terms):
+                for t in run:
+                    found[t] += [other for other in lexicon.synonyms().get(run, ()) if other not in found[t]]
+        for t, others in found.items():
+            if t.startswith(DENIED):
+                others.append((f"non{opposite(t)}",))
+            elif t.startswith("non"):
+                others.append((opposite(t.removeprefix("non")),))
+        return found
+
+
+def read_query(title: str, scope: str, stems: Container[str]) -> Query:
+    """`stems` are those that codes use; a token with any other is tried as several words."""
+    stated = read_scope(scope)
+    spoken = _spell_out(_TITLE_FILLER.sub(" ", _spell_out(title, stems, expand=False)), stems)
+    spoken = _KIND_NOTE.sub(" ", spoken)
+    kept, left_out = split_exclusions(spoken) if not spoken.lower().startswith("no") else ([spoken], [])
+    subject = " ".join(_EMPTIED_BRACKETS.sub(" ", " ".join(kept)).split()).strip(" ,-")
+    subject = subject if terms(subject) else title
+    main = Phrase(subject, terms(subject)[:_MOST_TERMS])
+    parts = [Phrase(part.strip(), terms(part)[:_MOST_TERMS]) for part in _LIST_BREAK.split(subject)]
+    denied = [a or b for a, b in _DENIED_STRETCH.findall(subject)]
+
+    def items(sentences: Iterable[str], ignored: Terms = ()) -> tuple[Phrase, ...]:
+        pieces = (piece for sentence in sentences for piece in _LIST_BREAK.split(sentence))
+        return _distinct(_content(_spell_out(piece, stems), ignored) for piece in pieces)
+
+    listed = _distinct(parts) or (main,)
+    inclusions = items(stated.inclusions)
+    exclusions = items([*left_out, *denied, *stated.exclusions], main.terms)
+    return Query(
+        title=main,
+        parts=listed,
+        options=_options(subject, listed),
+        focus=_joined(items(stated.focus)),
+        inclusion=_joined(inclusions),
+        inclusions=inclusions,
+        exclusions=tuple(phrase for phrase in exclusions if phrase not in inclusions),
+        named_systems=_named_systems(title) or _named_systems(" ".join(stated.focus + stated.inclusions)),
+        wanted_text=" ".join([title, *stated.focus, stated.usage, *stated.inclusions]),
+        unwanted_text=" ".join(stated.exclusions),
+    )
+
+
+def _options(subject: str, parts: tuple[Phrase, ...]) -> tuple[Phrase, ...]:
+    if len(parts) == 1:
+        return parts
+    # Either "infection of pharynx, larynx" shares its beginning, or the last item shares its end.
+    beginning, preposition, _ = re.split(r"\b(of|in|to|for|with|on)\b|$", parts[0].text, maxsplit=1)
+    shared = terms(beginning) if preposition else parts[-1].terms[1:]
+    return tuple(Phrase(part.text, tuple(dict.fromkeys(part.terms + shared))) for part in parts)
+
+
+def _named_systems(text: str) -> frozenset[str]:
+    uris = list(_SYSTEM_NAMES.values())
+    return frozenset(uris[(m.lastindex or 1) - 1] for m in _SYSTEM_NAME.finditer(text.replace("_", " ")))
+
+
+def _spell_out(text: str, stems: Container[str], *, expand: bool = True) -> str:
+    """Drop the names of code systems, part run-together words and expand abbreviations."""
+    lower = text.lower()
+
+    def rewrite(match: re.Match[str]) -> str:
+        token = match[0]
+        if long := lexicon.expansion(token):
+            return token if not expand else "" if long.lower() in lower else long
+        return token if stem(token.lower()) in stems else _JOINTS.sub(" ", token)
+
+    return _WORD.sub(rewrite, _SYSTEM_NAME.sub(" ", text.replace("_", " ")))
+
+
+def _content(text: str, ignored: Terms) -> Phrase:
+    """A piece of a scope without its boilerplate. A letter is kept after a word: "hepatitis A"."""
+    words: list[tuple[str, bool]] = []
+    for word, denied in read_words(text):
+        if stem(word) not in lexicon.boilerplate() or (
+            len(word) == 1 and words and f" {word.upper()}" in text
+        ):
+            words.append((word, denied))
+    shown = " ".join(f"non {word}" if denied else word for word, denied in words)
+    content = dict.fromkeys(t for word in words if (t := term(*word)) not in ignored)
+    return Phrase(shown, tuple(content)[:_MOST_TERMS])
+
+
+def _distinct(phrases: Iterable[Phrase]) -> tuple[Phrase, ...]:
+    return tuple({phrase.terms: phrase for phrase in phrases if phrase.terms}.values())[:_MOST_PHRASES]
+
+
+def _joined(phrases: tuple[Phrase, ...]) -> Phrase:
+    joined = dict.fromkeys(t for phrase in phrases for t in phrase.terms)
+    return Phrase(", ".join(phrase.text for phrase in phrases), tuple(joined)[:_MOST_TERMS])
+
+
+def _runs(of: Terms) -> Iterable[Terms]:
+    return (of[i:j] for i in range(len(of)) for j in range(i + 1, min(i + _LONGEST_SYNONYM, len(of)) + 1))

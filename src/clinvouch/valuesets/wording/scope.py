@@ -1,0 +1,67 @@
+"""Splitting a statement of scope into what it is about, what it includes and what it excludes."""
+
+import re
+from dataclasses import dataclass
+
+# The four headings of VSAC, which many other authors borrow.
+_HEADING = re.compile(
+    r"\b(clinical focus|data element scope|(?:inclusion|exclusion)s?(?: criteria)?)\s*:", re.IGNORECASE
+)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s|$)|\n", re.IGNORECASE)
+_TURN = re.compile(
+    r"\b(?P<out>(?:do(?:es)?\s?n[o']t|not|never)\s+(?:includ|want|count)\w*|exclud\w+|except(?:\s+for)?|but\s+not"
+    r"|other\s+than|omit\w*|leave\s+out|ignore)\b"
+    r"|(?:^|[;,])\s*(?P<denial>no|not)\s|(?:^|;)\s*(?P<without>without)\s"
+    r"|(?:^|;|\bbut)\s*(?:includes?|keep)\b",
+    re.IGNORECASE,
+)
+_PASSIVE = re.compile(
+    r"\b(?:is|are|be)\s+(?:also\s+)?(?:excluded|not\s+included|left\s+out)\b", re.IGNORECASE
+)
+_NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ|contain)\w*", re.IGNORECASE)
+_EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
+"""Within an exclusion, what follows these words is wanted: "any method that is not an implant"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    focus: tuple[str, ...]
+    usage: str
+    inclusions: tuple[str, ...]
+    exclusions: tuple[str, ...]
+
+
+def read_scope(text: str) -> Scope:
+    """Read VSAC's headings or plain sentences, such as "Systolic only. Exclude rheumatic disease."."""
+    lead, *rest = _HEADING.split(text)
+    sections = [(heading[0].lower(), body) for heading, body in zip(rest[::2], rest[1::2], strict=True)]
+    wanted: dict[str, list[str]] = {"c": [], "d": [], "i": []}
+    exclusions: list[str] = []
+    for heading, body in [*sections, ("c" if any(h == "i" for h, _ in sections) else "i", lead)]:
+        for sentence in _SENTENCE_END.split(body.strip(" (),")):
+            if heading == "e":
+                exclusions.append(sentence)
+            else:
+                kept, left_out = split_exclusions(sentence)
+                wanted[heading] += kept
+                exclusions += left_out
+    return Scope(
+        tuple(wanted["c"]),
+        " ".join(wanted["d"]),
+        tuple(wanted["i"]),
+        tuple(_EXCEPTION.sub("", _NOT_INCLUDED.sub("", each)) for each in exclusions),
+    )
+
+
+def split_exclusions(sentence: str) -> tuple[list[str], list[str]]:
+    """The stretches of a sentence that say what is wanted, and those that say what is not."""
+    if passive := _PASSIVE.search(sentence):
+        *before, subject = sentence[: passive.start()].split(";")
+        return before, [subject]
+    stretches: dict[bool, list[str]] = {False: [], True: []}
+    start, excluding = 0, False
+    for turn in _TURN.finditer(sentence):
+        stretches[excluding].append(sentence[start : turn.start()])
+        start, excluding = turn.end(), turn.lastgroup is not None
+    stretches[excluding].append(sentence[start:])
+    return stretches[False], stretches[True]

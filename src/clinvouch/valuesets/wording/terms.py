@@ -1,0 +1,53 @@
+"""Text to terms. A term is a word's stem, marked if the text denies it: "without coma" gives "¬coma"."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+DENIED = "¬"
+
+_TOKEN = re.compile(r"[a-z0-9]+(?:\.\d+)?|[,;:()\[\]]")
+_ARTICLE = re.compile(r"(?:^A|(?<![\w-])a)\s(?=[A-Za-z])|['\u2019]s\b|\(s\)")
+_GLUE = frozenset(
+    ["an", "and", "are", "as", "at", "be", "by", "for", "from", "has", "have", "in", "into", "is", "it", "its", "of", "on", "or", "that", "the", "their", "them", "these", "this", "those", "to", "was", "were", "when", "where", "which", "who", "with", "due"]
+)
+_DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
+_DENIAL_ENDS = frozenset({*",;:()[]", "with", "due", "in", "but"})
+
+
+@lru_cache(maxsize=1 << 18)
+def stem(word: str) -> str:
+    """The stem of a lower-case word, the same for its British and American spellings."""
+    american = re.sub(r"[ao]e(?=..)", "e", re.sub(r"(?<=...)our(?=s?$)", "or", word))
+    # A stemmer must not be shared between threads, and costs next to nothing to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(american))
+
+
+def read_words(text: str) -> Iterator[tuple[str, bool]]:
+    """Each content word in lower case, and whether the text denies it."""
+    plain = unicodedata.normalize("NFKD", _ARTICLE.sub(" ", text)).encode("ascii", "ignore").decode()
+    denying = after_non = False
+    for token in _TOKEN.findall(plain.lower()):
+        if token in _DENIAL_ENDS:
+            denying = False
+        elif token in _DENIALS:
+            denying = True
+        elif token not in _GLUE and token != "non":
+            yield token, denying or after_non
+        after_non = token == "non"
+
+
+def term(word: str, denied: bool) -> str:
+    return DENIED + stem(word) if denied else stem(word)
+
+
+def terms(text: str) -> tuple[str, ...]:
+    """The distinct terms of `text`, in order."""
+    return tuple(dict.fromkeys(term(*word) for word in read_words(text)))
+
+
+def opposite(of: str) -> str:
+    return of.removeprefix(DENIED) if of.startswith(DENIED) else DENIED + of
