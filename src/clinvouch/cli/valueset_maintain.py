@@ -142,9 +142,9 @@ def _protect(inputs: list[str], *outputs: Path | None) -> None:
 
 
 def _write(sets: Iterable[CodeSet], path: Path) -> None:
-    from clinvouch.cli.valueset_convert import _format_of, open_export
+    from clinvouch.cli.valueset_convert import format_of, open_export
 
-    if (format := _format_of(path)) == "table":
+    if (format := format_of(path)) == "table":
         raise InputError(
             f"Cannot tell the format of {path}. End it in .json, .jsonl, .csv, .xlsx, .cql or .sql."
         )

@@ -9,8 +9,11 @@ from .definitions import Clause as Clause
 from .definitions import Compose as Compose
 from .definitions import Filter as Filter
 from .definitions import expand as expand
+from .formats import ReviewSheet as ReviewSheet
+from .formats import read_review as read_review
 from .formats import read_sets as read_sets
 from .formats import to_fhir as to_fhir
+from .formats import write_review as write_review
 from .formats import write_sets as write_sets
 from .importers.code_system import release_from_code_system as release_from_code_system
 from .importing import import_terminology as import_terminology

@@ -113,7 +113,9 @@ def _downloads(path: Path) -> Generator[list[File], None, None]:
         names = {file.basename for file in files}
         for archive in filter(is_archive, files):
             with open_archive(archive) as members:
-                if not names.issuperset(member.basename for member in members):
+                if names.issuperset(member.basename for member in members):
+                    notify(f"Passed over {archive}, since its files lie unpacked beside it.")
+                else:
                     yield members
 
 

@@ -119,7 +119,7 @@ class Release:
         cells = self._concepts[column]
         if len(rows) < 50:
             return [cells[row].as_py() for row in rows]
-        return list(cells.take(rows).to_pylist())
+        return list(cells.take(list(rows)).to_pylist())
 
     def codes_at(self, rows: Sequence[int]) -> list[Code]:
         return list(map(partial(Code, self.system), self.values("code", rows), self.values("display", rows)))

@@ -140,14 +140,12 @@ class ReleaseChanges:
         if not older:
             return float(parent in held), f"new under {name}, which the set holds"
         count = len(older.keys() & held)
-        return count / len(
-            older
-        ), f"new under {name}, where the set holds {count} of {len(older)} older codes"
+        reason = f"new under {name}, where the set holds {count} of {len(older)} older codes"
+        return count / len(older), reason
 
     def _usable_below(self, row: int) -> list[int]:
-        return [
-            step for step in self.new.narrower.reach([row]) if self._active[step] and self._billable[step]
-        ]
+        below = self.new.narrower.reach([row])
+        return [step for step in below if self._active[step] and self._billable[step]]
 
     def _codes(self, rows: list[int], held: set[int]) -> tuple[Code, ...]:
         return tuple(self.new.codes_at(sorted(set(rows) - held)))
@@ -169,11 +167,13 @@ class ReleaseChanges:
     @cached_property
     def _fresh_under(self) -> dict[int, list[int]]:
         """For an older concept, the new codes whose way up reaches it through new concepts only."""
+
+        def upward_if_fresh(row: int) -> list[int]:
+            return self.new.broader.step(row) if row in self._fresh else []
+
         under = defaultdict(list)
         for row in (row for row, kind in self._fresh.items() if kind not in HEADING_KINDS):
-            for parent in reach(
-                [row], lambda step: self.new.broader.step(step) if step in self._fresh else ()
-            ):
+            for parent in reach([row], upward_if_fresh):
                 if parent not in self._fresh:
                     under[parent].append(row)
         return under
