@@ -1,1 +1,1 @@
-"""The workbench and HTTP APIs."""
+"""The review workbench, the JSON API and the FHIR terminology API, as one ASGI application."""

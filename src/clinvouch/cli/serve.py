@@ -1,0 +1,123 @@
+"""`clinvouch serve` and `clinvouch mcp`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from clinvouch import patients
+from clinvouch.cli.llm_options import NO_LLM, LlmOptions
+from clinvouch.errors import InputError
+from clinvouch.workspace import notify
+
+if TYPE_CHECKING:
+    from clinvouch.llm import Client
+    from clinvouch.patients import Predictor, Task
+
+Data = Annotated[Path | None, Parameter(group="Patients", help="A MEDS folder.")]
+Tasks = Annotated[
+    tuple[str, ...],
+    Parameter(
+        group="Patients",
+        show_default=False,
+        help="A built-in task or a YAML file. May be repeated. By default, every built-in task.",
+    ),
+]
+Descriptions = Annotated[Path | None, Parameter(group="Patients", help="A table of code and description.")]
+
+
+def serve(
+    *,
+    host: Annotated[str, Parameter(group="Network")] = "127.0.0.1",
+    port: Annotated[int, Parameter(group="Network")] = 8420,
+    tokens: Annotated[Path | None, Parameter(group="Network")] = None,
+    name: Annotated[tuple[str, ...], Parameter(group="Network", show_default=False)] = (),
+    tls_certificate: Annotated[Path | None, Parameter(group="Network")] = None,
+    tls_key: Annotated[Path | None, Parameter(group="Network")] = None,
+    data: Data = None,
+    task: Tasks = (),
+    descriptions: Descriptions = None,
+    model: Annotated[Path | None, Parameter(group="Patients")] = None,
+    llm: LlmOptions = NO_LLM,
+) -> None:
+    """Start the review workbench, the JSON API and the FHIR terminology API.
+
+    Example: `clinvouch serve --data meds/ --task guo_readmission --model readmission.json`
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Any but loopback needs --tokens.
+    port
+        0 takes any that is free.
+    tokens
+        A TOML file with a line `"Full Name" = "TOKEN"` for each person or system that may connect.
+    name
+        A host name under which people reach the server. May be repeated.
+    tls_certificate
+        A PEM certificate, to serve HTTPS.
+    tls_key
+        Its private key.
+    model
+        A model from `patients train`, for the one --task. Otherwise --llm predicts, if it is given.
+    """
+    from clinvouch.web import server
+    from clinvouch.web.access import Access, read_tokens
+    from clinvouch.web.api.patients import Cohort
+    from clinvouch.web.app import create_app
+
+    access = Access(host=host, names=name, tokens=read_tokens(tokens) if tokens else {})
+    if (config := llm.config()) and not config.live:
+        raise InputError("A server cannot wait for batch files or make a dry run. Drop those options.")
+    _need_data(data, task, descriptions, model)
+    with llm.open() as client:
+        cohort = None
+        if data:
+            tasks = _load_tasks(task)
+            cohort = Cohort(
+                patients.Dataset(data, descriptions=descriptions), tasks, _predictors(tasks, model, client)
+            )
+        if access.is_shared and not tls_certificate:
+            notify("Tokens and data will travel unencrypted. Add --tls-certificate, or a proxy with TLS.")
+        app = create_app(access=access, cohort=cohort, llm=client)
+        server.run(app, host, port, certificate=tls_certificate, key=tls_key)
+
+
+def mcp(*, data: Data = None, task: Tasks = (), descriptions: Descriptions = None) -> None:
+    """Serve an assistant over MCP on standard input and output.
+
+    The patient tools are off without --data. With it, the assistant and its provider receive patient data.
+
+    Example: `clinvouch mcp`
+    """
+    from clinvouch.mcp.server import create_server
+
+    _need_data(data, task, descriptions)
+    if data:
+        notify(
+            "The patient tools are on: the assistant, and whoever runs its model, will receive patient data."
+        )
+    dataset = patients.Dataset(data, descriptions=descriptions) if data else None
+    create_server(dataset=dataset, tasks=_load_tasks(task) if data else {}).run("stdio")
+
+
+def _need_data(data: Path | None, *options: object) -> None:
+    if any(options) and not data:
+        raise InputError("The patient options need a MEDS folder. Add --data DIR.")
+
+
+def _load_tasks(names: tuple[str, ...]) -> "dict[str, Task]":
+    tasks = {task.name: task for task in map(patients.load_task, names or patients.built_in_tasks())}
+    if len(tasks) < len(set(names)):
+        raise InputError("Two tasks have the same name. Rename one.")
+    return tasks
+
+
+def _predictors(
+    tasks: "dict[str, Task]", model: Path | None, client: "Client | None"
+) -> "dict[str, Predictor]":
+    if model and len(tasks) > 1:
+        raise InputError("A model belongs to one task. Name it with --task.")
+    if model:
+        return {name: patients.load_model(model, task) for name, task in tasks.items()}
+    return {name: patients.LlmPredictor(task, client) for name, task in tasks.items()} if client else {}

@@ -1,0 +1,24 @@
+"""Tools for drug claims. Their docstrings are what the assistant reads."""
+
+from clinvouch import drugs
+from clinvouch.drugs.results import Answer
+from clinvouch.workspace import Workspace
+
+
+class DrugTools:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def ask(self, text: str) -> Answer:
+        """Answer a question about a drug from the stored FDA labels, with a quote for each claim.
+
+        If the action is `abstain`, the labels do not answer it: say so, and do not answer from memory.
+        """
+        return drugs.ask(text, workspace=self._workspace)
+
+    def verify(self, text: str) -> Answer:
+        """Check each statement of a text against the stored FDA labels. Use it on your own answer, too.
+
+        Only a `certified` claim is supported as it stands.
+        """
+        return drugs.verify(text, workspace=self._workspace)

@@ -1,0 +1,1 @@
+"""Reviewing value sets: stored proposals, an append-only history of decisions, and signed versions."""

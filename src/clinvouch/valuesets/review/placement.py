@@ -1,0 +1,102 @@
+"""What the current releases say about the codes under review."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from clinvouch.errors import InputError
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.concepts import HEADING_KINDS
+from clinvouch.terminology.release import Release
+from clinvouch.terminology.store import Terminologies
+from clinvouch.terminology.systems import ICD10CM, system_label
+from clinvouch.valuesets.library import Library
+from clinvouch.valuesets.review.records import Branch
+from clinvouch.workspace import Workspace
+
+
+class Place(NamedTuple):
+    display: str = ""
+    standing: str = "unchecked"
+    path: tuple[Branch, ...] = ()
+
+
+NOWHERE = Place()
+
+
+def places(codes: Iterable[Code], workspace: Workspace) -> dict[Code, Place]:
+    """The place of each code that a release holds."""
+    return {
+        code: place
+        for release, some in _by_release(codes, workspace)
+        for code, place in _place(release, some)
+    }
+
+
+def vouched_for(codes: Collection[Code], workspace: Workspace) -> list[Code]:
+    """The codes with their official displays. One that its whole release and the library lack is refused."""
+    found = places(codes, workspace)
+    lacking = (code for code in codes if code not in found)
+    strangers = {
+        code for release, some in _by_release(lacking, workspace) if release.complete for code in some
+    }
+    for code_set in Library(workspace).sets() if strangers else ():
+        strangers.difference_update(code_set.codes)
+        if not strangers:
+            break
+    if strangers:
+        first = min(strangers)
+        more = f" or {len(strangers) - 1:,} of the others" * (len(strangers) > 1)
+        raise InputError(
+            f"{system_label(first.system)} has no code {first.code!r}{more}, so nothing was saved. Check the "
+            "spelling, or install the release that holds it with `clinvouch terminology import PATH`."
+        )
+    return [Code(c.system, c.code, found.get(c, NOWHERE).display or c.display) for c in codes]
+
+
+def branch_members(branch: Code, workspace: Workspace) -> list[Code]:
+    """A code and all below it in its release, whether or not a draft found them."""
+    release = Terminologies(workspace).release(branch.system)
+    if (row := release.row(branch.code)) is None:
+        raise InputError(f"{release} has no code {branch.code!r}. Decide its codes one by one.")
+    rows = release.narrower.reach([row])
+    kinds = release.values("kind", rows)
+    return release.codes_at([row for row, kind in zip(rows, kinds, strict=True) if kind not in HEADING_KINDS])
+
+
+def release_names(codes: Iterable[Code], workspace: Workspace) -> dict[str, str]:
+    return {r.system: f"{r.version} ({r.fingerprint})" for r, _ in _by_release(codes, workspace)}
+
+
+def _by_release(codes: Iterable[Code], workspace: Workspace) -> Iterator[tuple[Release, list[Code]]]:
+    by_system = defaultdict(list)
+    for code in codes:
+        by_system[code.system].append(code)
+    for system, some in by_system.items():
+        if release := Terminologies(workspace).find(system):
+            yield release, some
+
+
+def _place(release: Release, codes: list[Code]) -> Iterator[tuple[Code, Place]]:
+    @cache
+    def path_through(parent: int) -> tuple[Branch, ...]:
+        if release.values("kind", [parent])[0] in HEADING_KINDS:
+            return ()
+        (code,) = release.codes_at([parent])
+        # Only ICD's hierarchy is a shallow tree. In the others, one parent is all that helps a reader.
+        return (*(path_to(parent) if release.system == ICD10CM else ()), Branch(code.code, code.display))
+
+    def path_to(row: int) -> tuple[Branch, ...]:
+        parents = release.broader.step(row)
+        return path_through(parents[0]) if parents else ()
+
+    located = zip(codes, release.rows(code.code for code in codes), strict=True)
+    held = {code: row for code, row in located if row is not None}
+    columns = (
+        release.values(name, list(held.values())) for name in ("display", "active", "billable", "kind")
+    )
+    for (code, row), display, active, billable, kind in zip(held.items(), *columns, strict=True):
+        if kind not in HEADING_KINDS:
+            standing = "retired" if not active else "valid" if billable else "not billable"
+            yield code, Place(display, standing, path_to(row))

@@ -1,0 +1,167 @@
+"""What a review consists of."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from clinvouch.errors import ClinvouchError
+from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.formats.verdicts import Verdict
+
+Origin = Literal["draft", "import", "selection"]
+"""Where a proposal came from: the ranker, a file, or an assistant that chose from the ranker's pool."""
+Action = Literal["draft", "import", "selection", "decide", "undo", "comment", "publish", "archive", "restore"]
+
+
+class ConflictError(ClinvouchError):
+    """The set has changed since the reviewer read it, or its reviewers disagree."""
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    code: str
+    display: str
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """What a proposal says about one code, before any person has."""
+
+    code: Code
+    verdict: Verdict
+    reason: str = ""
+    probability: float | None = None
+    suspect: bool = False
+    """A member that an audit doubts. It stays a member until a person removes it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Header:
+    title: str
+    scope: str = ""
+    systems: tuple[str, ...] = ()
+    origin: Origin
+    notices: tuple[str, ...] = ()
+    promise: str = ""
+    """What reading the included codes and those to review can be expected to find."""
+    provenance: str = ""
+    """JSON that says how the proposal was made."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    header: Header
+    suggestions: tuple[Suggestion, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """A person's verdict on a code. Importing a set and signing it decide for its members too."""
+
+    verdict: Verdict
+    reviewer: str
+    time: str
+    revision: int
+    action: Action
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    text: str
+    reviewer: str
+    time: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    """Where one code stands."""
+
+    system: str
+    code: str
+    display: str
+    standing: str
+    """`valid`, `not billable` or `retired` in the current release, or `unchecked` if no release holds it."""
+    path: tuple[Branch, ...]
+    """The branches above it, from the top."""
+    verdict: Verdict
+    """That of its decisions, else the proposal's. Undecided while decisions conflict."""
+    pending: bool
+    """Whether it still needs a person: it is undecided, or suspect and unconfirmed."""
+    conflict: bool
+    probability: float | None
+    reason: str
+    decisions: tuple[Decision, ...]
+    """Those that no later decision has replaced."""
+    comments: tuple[Comment, ...]
+
+    def as_code(self) -> Code:
+        return Code(self.system, self.code, self.display)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Version:
+    """A signed state of a set, which never changes."""
+
+    id: str
+    number: int
+    revision: int
+    title: str
+    scope: str
+    url: str
+    size: int
+    reviewer: str
+    time: str
+    note: str
+    releases: dict[str, str]
+    """The version and fingerprint of the release that was current for each of its systems."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Review:
+    id: str
+    revision: int
+    """The number of the last entry in its history. Pass it back as `seen` when deciding or publishing."""
+    header: Header
+    versions: tuple[Version, ...]
+    archived: bool
+    partial: bool
+    """Whether `rows` holds only those that changed after the revision that was asked about."""
+    rows: tuple[Row, ...]
+
+    def code_set(self) -> CodeSet:
+        """The included codes, under a version that marks them as unsigned."""
+        codes = tuple(sorted(row.as_code() for row in self.rows if row.verdict == Verdict.INCLUDE))
+        title, scope = self.header.title, self.header.scope
+        return CodeSet(id=self.id, title=title, scope=scope, version=f"draft-{self.revision}", codes=codes)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    id: str
+    title: str
+    included: int
+    pending: int
+    conflicts: int
+    version: int | None
+    """The latest that is published."""
+    changed: bool
+    """Whether the members differ from that version's."""
+    archived: bool
+    reviewer: str
+    time: str
+    """Of the last entry in its history."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One line of a set's history."""
+
+    revision: int
+    action: Action
+    reviewer: str
+    time: str
+    note: str
+    undoes: int | None
+    verdicts: dict[str, int]
+    """How many codes got each verdict."""
+    codes: tuple[str, ...]
+    """The first few that it is about."""

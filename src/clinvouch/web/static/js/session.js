@@ -1,0 +1,64 @@
+// Who is using the workbench, and what the server has.
+
+import { call } from "./api.js";
+import { fill, h } from "./dom.js";
+import { button, dialog, field, form, notice } from "./widgets.js";
+
+/** The server's /api/overview. */
+export const server = {};
+
+export const systemLabel = (uri) => server.systems[uri] ?? uri;
+
+/** Resolves once the server accepts us, asking for a token in `main` if it wants one. */
+export async function connect(main) {
+  try {
+    await refresh();
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    await signIn(main);
+  }
+}
+
+export async function refresh() {
+  Object.assign(server, await call("/overview"));
+  const [act, title] = server.signed_in ? [signOut, "Sign out"] : [rename, "Change the name in the history"];
+  fill(document.querySelector("#who"), button(".quiet", "person", h("span", server.reviewer), act, { title }));
+}
+
+export function setReviewer(name) {
+  localStorage.setItem("reviewer", name.trim());
+  return refresh();
+}
+
+export function nameInput() {
+  return h("input", { value: server.reviewer, required: true, maxlength: 100, readonly: server.signed_in, autofocus: true });
+}
+
+function signIn(main) {
+  const token = h("input", { type: "password", required: true, autofocus: true, pattern: "[ -~]+", autocomplete: "current-password" });
+  const problem = h("div");
+  return new Promise((resolve) => {
+    async function submit() {
+      sessionStorage.setItem("token", token.value.trim());
+      await refresh().then(resolve, (error) => {
+        const text = error.status === 401 ? "That token was not accepted. Check it, or ask for a new one." : error.message;
+        fill(problem, notice("bad", text));
+      });
+    }
+    const hint = "Whoever started the server can give you one. Your decisions are recorded under its name.";
+    const content = [h("h1", "Sign in"), field("Token", token, hint), problem, h("button.primary", { type: "submit" }, "Sign in")];
+    fill(main, form(".card.stack.sign-in", submit, content));
+  });
+}
+
+function signOut() {
+  sessionStorage.removeItem("token");
+  location.reload();
+}
+
+function rename() {
+  const name = nameInput();
+  const submit = () => setReviewer(name.value).then(() => box.close());
+  const hint = "It goes into the history with each decision. Two people must not share one.";
+  const box = dialog("Who is reviewing?", form(".stack", submit, field("Your name", name, hint), h("footer", h("button.primary", { type: "submit" }, "Save"))));
+}

@@ -1,0 +1,87 @@
+// Publishing, downloading, drafting again and applying a sheet.
+
+import { call, download } from "../api.js";
+import { h } from "../dom.js";
+import { nameInput, server, setReviewer } from "../session.js";
+import { button, dialog, field, form, notice, toast, working } from "../widgets.js";
+import { count } from "../words.js";
+import { ideaFields } from "./idea.js";
+import { VIEWS } from "./states.js";
+
+/** A dialog that runs `work(report)` when it is confirmed, and closes and calls `done` if that succeeds. */
+function task({ title, verb, doing, work, done }, ...content) {
+  const progress = h("div");
+  async function submit() {
+    const result = await working(progress, doing, work);
+    if (result === undefined) return;
+    box.close();
+    await done(result);
+  }
+  const buttons = h("footer", button("", null, "Cancel", () => box.close()), h("button.primary", { type: "submit" }, verb));
+  const box = dialog(title, form(".stack", submit, content, progress, buttons));
+}
+
+export async function publishDialog(model) {
+  // The signature covers the set as the person last saw it, and their own writes that are still under way.
+  await model.settled();
+  const [seen, next] = [model.revision, model.versions.length + 1];
+  const { included, pending, conflicts } = model.tally(VIEWS);
+  if (conflicts) return toast(`Settle the ${count(conflicts, "conflict")} first: decide each of those codes again.`, "bad");
+  const [name, note] = [nameInput(), h("textarea", { rows: 2, maxlength: 10000 })];
+  const accept = h("input", { type: "checkbox", required: true });
+  async function work() {
+    if (!server.signed_in) await setReviewer(name.value);
+    return call(`${model.path}/versions`, { body: { seen, note: note.value, accept_pending: accept.checked } });
+  }
+  function done({ number }) {
+    toast(number < next ? `Nothing has changed since version ${number}.` : `Version ${number} is published, and in the library.`);
+    location.hash = `#/sets/${model.id}/versions`;
+    return model.catchUp();
+  }
+  const terms = `${count(pending, "code")} still to review. Publish anyway: undecided codes stay out, and suspect members stay in.`;
+  return task(
+    { title: `Publish version ${next}`, verb: "Sign and publish", doing: "Publishing", work, done },
+    h("p", "You are signing ", h("strong", count(included, "code")), ` as “${model.header.title}”. A version never changes. It joins the library, and other systems can use it over FHIR.`),
+    pending && notice("warn", h("label.check", accept, terms)),
+    field("Reviewer", name),
+    field("Note", note, "Optional: what changed, and why."),
+  );
+}
+
+export function downloadDialog(model, at = model.versions.at(-1)?.number ?? "draft") {
+  const progress = h("div");
+  const which = versionSelect(model, at);
+  const fetchAs = (format) => () => working(progress, "Preparing", () => download(`${model.path}/export`, { format, at: which.value }));
+  const formats = Object.entries(server.formats).map(([format, label]) => button("", "download", label, fetchAs(format)));
+  dialog("Download", h(".stack", field("Version", which), h(".formats", formats), progress));
+}
+
+export function versionSelect(model, chosen) {
+  const options = [["draft", "Current draft, not signed"], ...model.versions.map(({ number }) => [number, `Version ${number}`]).reverse()];
+  return h("select", options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+}
+
+export function draftAgainDialog(model) {
+  const idea = ideaFields(model.header);
+  const work = (report) => call(`${model.path}/draft`, { body: idea.read(), report });
+  task(
+    { title: "Draft again", verb: "Draft", doing: "Drafting", work, done: () => model.catchUp() },
+    h("p", "Every decision stands. Once a set has been imported or signed, codes that a new draft finds wait for review."),
+    field("Title", idea.title),
+    idea.details,
+  );
+}
+
+export function sheetDialog(model) {
+  const file = h("input", { type: "file", required: true });
+  const work = (report) => call(`${model.path}/sheet`, { query: { name: file.files[0].name }, body: file.files[0], report });
+  function done({ decisions, comments }) {
+    toast(`Recorded ${count(decisions, "decision")} and ${count(comments, "comment")}.`);
+    return model.catchUp();
+  }
+  task(
+    { title: "Apply a review sheet", verb: "Apply", doing: "Applying", work, done },
+    h("p", `Download the draft as an Excel review sheet, edit it, and bring it back here. What was changed on it is recorded under ${server.reviewer}. To remove a code, mark it exclude; deleting its row changes nothing.`),
+    field("Edited sheet", file),
+  );
+}

@@ -1,0 +1,64 @@
+// The History tab: every entry, newest first, and comments on the whole set.
+
+import { call } from "../api.js";
+import { fill, h, icon } from "../dom.js";
+import { button, form } from "../widgets.js";
+import { count, moment } from "../words.js";
+
+const PAGE = 100;
+const VERBS = { include: "included", exclude: "excluded", undecided: "marked for review" };
+const ACTIONS = {
+  draft: ["page", () => "made a draft"],
+  import: ["upload", () => "imported a file"],
+  selection: ["page", () => "submitted a selection from the pool"],
+  decide: ["person", verdicts],
+  undo: ["undo", (entry) => `undid entry ${entry.undoes}, which ${verdicts(entry)}`],
+  comment: ["comment", (entry) => `commented on ${entry.codes[0] ?? "the set"}`],
+  publish: ["check", () => "signed and published a version"],
+  archive: ["dash", () => "archived the set"],
+  restore: ["plus", () => "restored the set"],
+};
+
+export async function historyTab(model) {
+  const list = h("ol.history");
+  const older = button("", null, "Show older entries", () => load(entries));
+  let entries = [];
+  async function load(newer) {
+    entries = [...newer, ...(await call(`${model.path}/history`, { query: { limit: PAGE, before: newer.at(-1)?.revision } }))];
+    fill(list, entries.map(line));
+    older.hidden = entries.at(-1).revision === 1;
+  }
+  model.addEventListener("change", () => load([]));
+  await load([]);
+
+  const text = h("input", { required: true, maxlength: 10000, placeholder: "Comment on the whole set", "aria-label": "Comment" });
+  const submit = async () => (await model.comment(text.value)) && (text.value = "");
+  const commenting = form(".joined", submit, text, h("button", { type: "submit" }, "Comment"));
+  return h(".versions.reversed", h(".card.stack", commenting, list, older), provenance(model.header));
+}
+
+function provenance({ promise, provenance: json }) {
+  const facts = (value) =>
+    Object.entries(value ?? {}).map(([name, part]) =>
+      part?.constructor === Object ? facts(part) : part !== "" && [h("dt", name.replaceAll("_", " ")), h("dd", String(part))],
+    );
+  return h("section.card.stack", h("h2", "How the proposal was made"), promise && h("p", promise), json && h("dl.plain", facts(JSON.parse(json))));
+}
+
+function line(entry) {
+  const [symbol, describe] = ACTIONS[entry.action];
+  return h(
+    "li",
+    h(`span.disc.${entry.action === "publish" ? "good" : "plain"}`, icon(symbol)),
+    h("div", h("p", h("strong", entry.reviewer), " ", describe(entry)), entry.note && h("blockquote", entry.note)),
+    h("small", `${entry.revision} · ${moment(entry.time)}`),
+  );
+}
+
+function verdicts({ verdicts: counts, codes }) {
+  const parts = Object.entries(counts);
+  const total = parts.reduce((sum, [, size]) => sum + size, 0);
+  if (total === 1) return `${VERBS[parts[0][0]]} ${codes[0]}`;
+  const summary = parts.map(([verdict, size]) => `${VERBS[verdict]} ${count(size, "code")}`).join(" and ");
+  return `${summary}: ${codes.join(", ")}${total > codes.length ? "…" : ""}`;
+}

@@ -1,0 +1,101 @@
+// One set under review, kept in step with the server. A row changes only once the server has saved it.
+
+import { call } from "../api.js";
+import { toast } from "../widgets.js";
+
+const POLL_MILLISECONDS = 3000;
+
+export const keyOf = ({ system, code }) => `${system}|${code}`;
+
+const coding = ({ system, code, display }) => ({ system, code, display });
+
+/** Fires "change" when the set has changed, and "saving" when a write starts or ends. */
+export class ReviewModel extends EventTarget {
+  rows = new Map();
+  unsaved = 0;
+  offline = false;
+  #queue = Promise.resolve();
+
+  static async open(id, signal) {
+    const model = new ReviewModel();
+    model.path = `/reviews/${encodeURIComponent(id)}`;
+    model.#absorb(await call(model.path));
+    if (signal.aborted) return model;
+    const timer = setInterval(() => document.hidden || model.unsaved || model.catchUp(), POLL_MILLISECONDS);
+    signal.addEventListener("abort", () => clearInterval(timer));
+    addEventListener("beforeunload", (event) => model.unsaved && event.preventDefault(), { signal });
+    return model;
+  }
+
+  /** How many rows pass each test. */
+  tally(tests) {
+    const counts = Object.fromEntries(Object.keys(tests).map((name) => [name, 0]));
+    for (const row of this.rows.values()) for (const name in tests) if (tests[name](row)) counts[name] += 1;
+    return counts;
+  }
+
+  decide(rows, verdict, branch) {
+    return this.#write("decisions", { verdict, codes: rows.map(coding), branch: branch && coding(branch) });
+  }
+
+  undo() {
+    return this.#write("undo", {});
+  }
+
+  comment(text, row) {
+    return this.#write("comments", { text, code: row && coding(row) });
+  }
+
+  archive(archived) {
+    return this.#write("archive", { archived });
+  }
+
+  /** Resolves once every write so far has ended. */
+  settled() {
+    return this.#queue;
+  }
+
+  /** Fetch what others have done. */
+  async catchUp() {
+    const read = async () => this.#absorb(await call(this.path, { query: { since: this.revision } }));
+    this.offline = await this.#inTurn(read).then(() => false, () => true);
+    this.dispatchEvent(new Event("saving"));
+  }
+
+  /** Resolves to whether it was saved. */
+  async #write(action, body) {
+    // Taken now, and not when its turn comes: the person has not seen what arrives in between.
+    const seen = this.revision;
+    this.#countUnsaved(+1);
+    try {
+      await this.#inTurn(async () => this.#absorb(await call(`${this.path}/${action}`, { body: { ...body, seen } })));
+      this.offline = false;
+      return true;
+    } catch (error) {
+      this.offline = !error.status;
+      toast(action === "undo" ? error.message : `That was not saved. ${error.message}`, "bad");
+      return false;
+    } finally {
+      this.#countUnsaved(-1);
+    }
+  }
+
+  #inTurn(task) {
+    const result = this.#queue.then(task);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  #countUnsaved(step) {
+    this.unsaved += step;
+    this.dispatchEvent(new Event("saving"));
+  }
+
+  #absorb({ rows, partial, ...facts }) {
+    if (facts.revision === this.revision) return;
+    if (!partial) this.rows.clear();
+    for (const row of rows) this.rows.set(keyOf(row), row);
+    Object.assign(this, facts);
+    this.dispatchEvent(new CustomEvent("change", { detail: { partial } }));
+  }
+}

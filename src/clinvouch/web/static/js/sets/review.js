@@ -1,0 +1,68 @@
+// The page of one set: its heading and actions, above one of three tabs.
+
+import { fill, h, icon } from "../dom.js";
+import { badge, button } from "../widgets.js";
+import { number } from "../words.js";
+import { downloadDialog, draftAgainDialog, publishDialog, sheetDialog } from "./actions.js";
+import { codesTab } from "./codes.js";
+import { historyTab } from "./history.js";
+import { ReviewModel } from "./model.js";
+import { VIEWS } from "./states.js";
+import { versionsTab } from "./versions.js";
+
+const TABS = { codes: ["Codes", codesTab], versions: ["Versions", versionsTab], history: ["History", historyTab] };
+
+export async function reviewPage(signal, id, named) {
+  const tab = Object.hasOwn(TABS, named) ? named : "codes";
+  const model = await ReviewModel.open(id, signal);
+  const [heading, progress, saving] = [h(".heading"), h(".left"), h("span.saving", { role: "status" })];
+
+  function showFacts() {
+    const { title, scope } = model.header;
+    const latest = model.versions.at(-1);
+    const state = latest ? badge("good", "check", `Version ${latest.number} published`) : badge("plain", null, "Draft, not signed");
+    fill(heading, h(".wrap", h("h1", title), state, model.archived && badge("warn", null, "Archived")), scope && h("p.muted", { title: scope }, scope));
+    const { shortlist, pending } = model.tally(VIEWS);
+    const share = h("span.meter", { style: { "--share": shortlist ? 1 - pending / shortlist : 1 } });
+    fill(progress, share, pending ? `${number(pending)} left to review` : "Nothing left to review");
+  }
+  function showSaving() {
+    const [symbol, text] = model.unsaved ? ["more", "Saving"] : model.offline ? ["alert", "Server unreachable"] : ["check", "Saved"];
+    if (saving.textContent !== text) fill(saving, icon(symbol), text).classList.toggle("bad", model.offline);
+  }
+  model.addEventListener("change", showFacts);
+  model.addEventListener("saving", showSaving);
+  showFacts();
+  showSaving();
+
+  const links = Object.entries(TABS).map(([name, [label]]) => h("a", { href: `#/sets/${model.id}/${name}`, "aria-current": name === tab ? "page" : null }, label));
+  return h(
+    `.review.on-${tab}`,
+    h("header.spread", heading, actions(model)),
+    h(".spread.ruled", h("nav.tabs", { "aria-label": "This set" }, links), h(".wrap.status", progress, saving)),
+    await TABS[tab][1](model, signal),
+  );
+}
+
+function actions(model) {
+  const archive = button(".quiet", null, "", () => model.archive(!model.archived));
+  const menu = h(
+    ".menu",
+    {
+      id: "more",
+      popover: "auto",
+      onbeforetoggle: () => (archive.textContent = model.archived ? "Restore from the archive" : "Archive"),
+      onclick: () => menu.hidePopover(),
+    },
+    button(".quiet", null, "Draft again", () => draftAgainDialog(model)),
+    button(".quiet", null, "Apply a review sheet", () => sheetDialog(model)),
+    archive,
+  );
+  return h(
+    ".wrap",
+    button(".square", "more", "", undefined, { popovertarget: "more", "aria-label": "More actions" }),
+    menu,
+    button("", "download", "Download", () => downloadDialog(model)),
+    button(".primary", null, "Publish", () => publishDialog(model)),
+  );
+}

@@ -1,0 +1,16 @@
+// Numbers and times, for people.
+
+export const number = (value) => value.toLocaleString("en");
+
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Never 0% or 100%, which would claim a certainty that no model has. */
+export function percent(share) {
+  return share < 0.005 ? "<1%" : share >= 0.995 ? ">99%" : `${Math.round(share * 100)}%`;
+}
+
+export function moment(time) {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}

@@ -1,0 +1,190 @@
+"""The workbench in real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from clinvouch import patients, valuesets
+from clinvouch.terminology import ICD10CM, Terminologies, read_sets
+from tests.valuesets.review.samples import members, proposal
+from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
+
+CHROMIUM = os.environ.get("CLINVOUCH_TEST_CHROMIUM") or shutil.which("chromium")
+PATIENCE = 120_000
+MARKUP = "<img src=x> & <b>bold</b>"
+
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM, reason="chromium is not on PATH, and CLINVOUCH_TEST_CHROMIUM is not set"
+)
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture
+def visit():
+    """Open an address as a new person. No page may raise an error, break the policy or leave its host."""
+    faults = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
+        )
+
+        def open_page(server, route=""):
+            page = browser.new_page()
+            page.set_default_timeout(PATIENCE)
+            page.on("pageerror", faults.append)
+            page.on(
+                "console",
+                lambda line: (
+                    line.type == "error" and "Failed to load" not in line.text and faults.append(line.text)
+                ),
+            )
+            page.on("request", lambda request: server.url in request.url or faults.append(request.url))
+            page.goto(f"{server.url}/#/{route}")
+            return page
+
+        yield open_page
+        browser.close()
+    assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def line(page, code):
+    return page.get_by_role("treeitem").filter(has=page.get_by_text(code, exact=True)).last
+
+
+def take_name(page, name):
+    page.get_by_title("Change the name in the history").click()
+    page.get_by_label("Your name").fill(name)
+    press(page, "Save")
+    expect(page.locator("#who")).to_have_text(name)
+
+
+def test_draft_review_publish_export_and_reopen_after_a_restart(indexed, serve, visit, tmp_path):
+    server = serve()
+    page = visit(server)
+    page.get_by_label("Title").fill("Heart failure")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("tree")).to_be_focused()
+
+    page.keyboard.press("/")
+    page.keyboard.type("I50.81")
+    expect(page.get_by_role("treeitem").first).to_contain_text("I50.81")
+    page.keyboard.press("Escape")
+    page.keyboard.press("e")
+    expect(line(page, "I50.811").get_by_role("img", name="Excluded")).to_be_visible()
+    page.keyboard.press("u")
+    expect(line(page, "I50.811").get_by_role("img", name="Excluded")).to_be_hidden()
+    press(page, "Exclude I50.812")
+    expect(page.get_by_label("Details")).to_contain_text("Excluded by")
+    page.keyboard.press("c")
+    page.keyboard.type(f"{MARKUP}\n")
+    expect(page.get_by_role("blockquote")).to_contain_text(MARKUP)
+
+    page.keyboard.press("a")
+    page.keyboard.type("R57.0")
+    press(page, "Add R57.0")
+    expect(page.get_by_role("dialog").get_by_role("listitem").first).to_contain_text("Included")
+    press(page, "Close")
+
+    press(page, "Publish")
+    page.get_by_role("checkbox").check()
+    page.get_by_label("Reviewer").fill("Second Reviewer")
+    press(page, "Sign and publish")
+    expect(page.get_by_role("article")).to_contain_text("Second Reviewer")
+    page.get_by_role("article").get_by_role("button", name="Download").click()
+    with page.expect_download() as download:
+        press(page, "FHIR ValueSet")
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    (exported,) = read_sets(saved)
+    codes = {code.code for code in exported.codes}
+    assert ({"I50.9", "R57.0"} <= codes, "I50.812" in codes, exported.version) == (True, False, "1")
+
+    server.kill()
+    page = visit(serve())
+    expect(page.get_by_role("row").last).to_contain_text("Version 1")
+    page.get_by_role("link", name="Heart failure").click()
+    expect(page.get_by_role("button", name=f"Included {len(codes)}")).to_be_visible()
+    page.get_by_role("link", name="History").click()
+    expect(page.get_by_role("main")).to_contain_text("excluded I50.812")
+
+
+def test_two_people_see_their_conflict_and_settle_it_and_a_lost_server_is_no_secret(reviews, serve, visit):
+    server = serve()
+    first, second = (visit(server, "sets/heart-failure") for _ in range(2))
+    take_name(first, "First")
+    take_name(second, "Second")
+    # The second has not yet heard of the first's decision.
+    second.route("**/heart-failure?since=*", lambda route: route.abort())
+    press(first, "Include I11.0")
+    expect(first.get_by_text("Nothing left to review")).to_be_visible()
+    press(second, "Exclude I11.0")
+    for page in (first, second):
+        expect(page.get_by_role("alert")).to_contain_text("Reviewers disagree about 1 code")
+        expect(page.get_by_label("Details")).to_contain_text("Included by First")
+        expect(page.get_by_label("Details")).to_contain_text("Excluded by Second")
+    press(second, "Include I11.0")
+    expect(first.get_by_role("alert")).to_be_hidden()
+    assert members(reviews) == "I11.0 I50.21 I50.22 I50.9"
+
+    server.kill()
+    press(first, "Exclude I50.9")
+    expect(first.get_by_text("That was not saved")).to_be_visible()
+    expect(line(first, "I50.9").get_by_role("img", name="Included")).to_be_visible()
+
+
+def test_signing_in_importing_and_ten_thousand_codes(indexed, serve, visit, tmp_path):
+    release = Terminologies().release(ICD10CM)
+    many = " ".join([code for code in release.concepts()["code"].to_pylist() if "." in code][:10_000])
+    valuesets.Reviews().start(proposal(include=many, review="Z99.2", exclude="", title=MARKUP), reviewer="A")
+    (tokens := tmp_path / "tokens.toml").write_text(f'"Token Holder" = "{"t" * 20}"')
+    page = visit(serve("--tokens", tokens))
+    for token in ("wrong", "t" * 20):
+        page.get_by_label("Token").fill(token)
+        press(page, "Sign in")
+        expect(page.get_by_text("not accepted" if token == "wrong" else "Token Holder")).to_be_visible()
+
+    page.get_by_role("link", name=MARKUP).click()
+    expect(page.get_by_role("treeitem").first).to_contain_text("Z99.2")
+    page.keyboard.press("End")
+    page.keyboard.press("e")
+    expect(page.get_by_role("button", name="Included 9,999")).to_be_visible()
+    assert page.get_by_role("treeitem").count() < 60
+
+    page.get_by_role("link", name="Value sets").click()
+    press(page, "Import and audit")
+    (file := tmp_path / "Asthma.csv").write_text("system,code\nicd10cm,J45.20\nicd10cm,J45.999\n")
+    page.locator("input[type=file]").set_input_files(file)
+    press(page, "Import")
+    expect(page.get_by_text("Members: 2. Suspect: 1.")).to_be_visible()
+    expect(line(page, "J45.999")).to_contain_text("suspect")
+
+
+def test_a_drug_question_shows_its_quote_in_the_label(serve, visit):
+    page = visit(serve(), "drugs")
+    expect(page.get_by_text("No labels are stored yet")).to_be_visible()
+    store_label()
+    page.reload()
+    page.get_by_label("Question or text").fill("Can zorvatin be taken during pregnancy?")
+    press(page, "Ask")
+    expect(page.get_by_role("listitem").first).to_contain_text("Certified")
+    expect(page.locator("mark")).to_have_text(PREGNANCY)
+    expect(page.get_by_label("Document")).to_contain_text("<b>Bold</b>")
+
+
+def test_a_patient_page_links_reasons_to_events(serve, visit, tmp_path):
+    meds, model, task = write_meds(tmp_path / "meds"), tmp_path / "model.json", "guo_readmission"
+    patients.train(task, meds, patients.label(task, meds)).save(model)
+    page = visit(serve("--data", meds, "--task", task, "--model", model), "patients")
+    page.get_by_role("button", name=str(SUBJECT)).click()
+    expect(page.get_by_text("Prediction time, 2020-01-04")).to_be_visible()
+    expect(page.get_by_role("figure")).to_contain_text("creatinine", ignore_case=True)
+    expect(page.get_by_role("heading", name="The case against")).to_be_visible()
+    link = page.get_by_title("Show this event").first
+    link.click()
+    expect(page.locator(".cited [aria-current]")).to_contain_text(link.inner_text())
+    expect(page.get_by_role("main")).not_to_contain_text("from the future")
