@@ -52,7 +52,7 @@ def main(data: Path, descriptions: Path, folder: Path, *, count: int = 40) -> No
         print(f"{method}: unanswered {client.totals.pending}")
     if any(prediction.status == "waiting" for each in runs.values() for prediction in each):
         return
-    runs["local"] = patients.predict(patients.cross_fit(TASK, dataset, everyone), dataset, labels)
+    runs["local"] = patients.predict(patients.train(TASK, dataset, everyone, folds=5), dataset, labels)
     print(f"{sum(label.value for label in labels)} of {count} stays are long.")
     for method, predictions in runs.items():
         scores = patients.score(TASK, predictions).scores

@@ -2,7 +2,7 @@
 
 data = Dataset("path/to/meds")
 labels = label("guo_los", data)
-predictions = predict(cross_fit("guo_los", data, labels), data, labels)
+predictions = predict(train("guo_los", data, labels, folds=5), data, labels)
 """
 
 import lazy_loader

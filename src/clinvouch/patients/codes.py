@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 BIRTH, DEATH = "MEDS_BIRTH", "MEDS_DEATH"
 
@@ -36,9 +36,10 @@ def unit_in(code: str) -> str:
     return parts[2] if len(parts) == 3 and parts[0] in _UNIT_LAST and parts[2] != UNKNOWN else ""
 
 
+@lru_cache(maxsize=1 << 17)
 def sex_of(code: str) -> str | None:
     match = _SEX.fullmatch(code)
-    return match and ("female" if match[1] else "male")
+    return ("female" if match[1] else "male") if match else None
 
 
 @cache

@@ -149,7 +149,7 @@ class Dataset:
                 )
             record = self._last = next(self.records(shard, [subject]))
         history = record.before(ticks)
-        if not len(history.dated):
+        if not history.has_begun:
             raise InputError(f"{NOTHING_VISIBLE} Give a later time.")
         return history
 

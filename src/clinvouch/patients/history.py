@@ -99,22 +99,38 @@ class History:
         return to_datetime(self.at)
 
     @cached_property
+    def is_dated(self) -> NDArray[np.bool_]:
+        """False for the static facts and the birth, which describe the person and not their care."""
+        return np.asarray((self.time != NO_TIME) & ~self._is_birth)
+
+    @cached_property
     def dated(self) -> Positions:
-        """Every event but the static facts and the birth, which describe the person and not their care."""
-        return np.flatnonzero((self.time != NO_TIME) & ~self._is_birth)
+        return np.flatnonzero(self.is_dated)
+
+    @property
+    def has_begun(self) -> bool:
+        """False before the first event that has a time, which is usually the birth."""
+        return bool(len(self) and self.time[-1] != NO_TIME)
 
     @cached_property
     def profile(self) -> tuple[Event, ...]:
-        return self.events(np.flatnonzero((self.time == NO_TIME) | self._is_birth))
+        return self.events(np.flatnonzero(~self.is_dated))
+
+    @cached_property
+    def birth(self) -> Positions:
+        return np.flatnonzero(self._is_birth & (self.time != NO_TIME))[:1]
 
     @property
     def age(self) -> float | None:
-        born = self.time[self._is_birth & (self.time != NO_TIME)]
-        return float(self.at - born[0]) / YEAR if len(born) else None
+        return float(self.at - self.time[self.birth[0]]) / YEAR if len(self.birth) else None
+
+    @cached_property
+    def sex_events(self) -> Positions:
+        return np.flatnonzero(self._each(lambda concept: bool(sex_of(concept.code))))
 
     @property
     def sex(self) -> str | None:
-        return next(filter(None, (sex_of(concept.code) for concept in self.concepts)), None)
+        return sex_of(self.concepts[self.concept[self.sex_events[-1]]].code) if len(self.sex_events) else None
 
     @cached_property
     def latest(self) -> Positions:
@@ -125,12 +141,15 @@ class History:
 
     @cached_property
     def _is_birth(self) -> NDArray[np.bool_]:
-        return np.array([concept.code == BIRTH for concept in self.concepts], bool)[self.concept]
+        return self._each(lambda concept: concept.code == BIRTH)
+
+    def _each(self, test: Callable[[Concept], bool]) -> NDArray[np.bool_]:
+        """For each event, whether its concept passes."""
+        return np.fromiter(map(test, self.concepts), bool, len(self.concepts))[self.concept]
 
     def where(self, wanted: Callable[[Concept], bool]) -> Positions:
         """The dated events of the concepts that are wanted."""
-        picked = np.fromiter(map(wanted, self.concepts), bool, len(self.concepts))
-        return self.dated[picked[self.concept[self.dated]]]
+        return np.flatnonzero(self._each(wanted) & self.is_dated)
 
     def events(self, positions: Iterable[int]) -> tuple[Event, ...]:
         return tuple(self._event(int(position)) for position in positions)

@@ -1,5 +1,6 @@
 """The names of the ways to predict."""
 
+from collections.abc import Collection
 from typing import Literal
 
 LocalMethod = Literal["local", "counts", "vectors"]
@@ -8,3 +9,7 @@ Stage = Literal["ether", "air", "der"]
 """The parts of EHR-RAG."""
 Source = Literal["summary", "trajectories", "recency", "embeddings"]
 """The parts of the local model's features."""
+
+
+def name_of(method: str, without: Collection[str]) -> str:
+    return f"{method} without {', '.join(sorted(set(without)))}" if without else method

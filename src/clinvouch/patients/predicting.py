@@ -41,7 +41,7 @@ def histories(dataset: Dataset, part: Part, doing: str) -> Iterator[tuple[int, H
     pairs = ((row, record) for record in records for row in rows_of[record.subject_id])
     for row, record in track(pairs, doing, len(part.labels)):
         history = record.before(to_ticks(part.labels[row].prediction_time))
-        if len(history.dated):
+        if history.has_begun:
             yield row, history
 
 
@@ -53,7 +53,7 @@ def predict_shard(predictor: Predictor, dataset: Dataset, part: Part) -> dict[in
             rows.append(row)
             yield history
 
-    made = {rows.popleft(): each for each in predictor.predict(noting_rows(), dataset.workspace)}
+    made = {rows.popleft(): each for each in predictor.predict(noting_rows(), dataset)}
     return {
         row: replace(made[row], label=label.value)
         if row in made
@@ -87,20 +87,13 @@ def predict_subject(
     predictor: Predictor, data: Data, *, subject: int, at: datetime | str, workspace: Workspace | None = None
 ) -> Prediction:
     dataset = as_dataset(data, workspace)
-    (prediction,) = predictor.predict([dataset.history(subject, at)], dataset.workspace)
+    (prediction,) = predictor.predict([dataset.history(subject, at)], dataset)
     _report([prediction])
     return prediction
 
 
 def _failed(predictor: Predictor, label: Label, error: str) -> Prediction:
-    return Prediction(
-        subject_id=label.subject_id,
-        prediction_time=label.prediction_time,
-        method=predictor.method,
-        status="failed",
-        error=error,
-        label=label.value,
-    )
+    return Prediction.about(label, predictor.method).failing(error)
 
 
 def _report(predictions: Sequence[Prediction]) -> None:

@@ -1,15 +1,16 @@
 """A prediction with its reasons, and the files that hold predictions."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 import pyarrow as pa
 
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import to_json
+from clinvouch.patients.dataset import Dataset
 from clinvouch.patients.history import Event, History
 from clinvouch.patients.labels import (
     Label,
@@ -20,7 +21,7 @@ from clinvouch.patients.labels import (
     write_parquet,
 )
 from clinvouch.patients.tasks import TaskLike, load_task
-from clinvouch.workspace import Workspace, atomic_file
+from clinvouch.workspace import atomic_file
 
 Side = Literal["for", "against"]
 
@@ -73,6 +74,17 @@ class Prediction:
     input_tokens: int = 0
     output_tokens: int = 0
 
+    @classmethod
+    def about(cls, case: Label | History, method: str) -> Self:
+        """An empty prediction, to be filled in with `replace`."""
+        label = case.value if isinstance(case, Label) else None
+        return cls(
+            subject_id=case.subject_id, prediction_time=case.prediction_time, method=method, label=label
+        )
+
+    def failing(self, error: str) -> Self:
+        return replace(self, status="failed", error=error)
+
     @property
     def as_label(self) -> Label:
         return Label(self.subject_id, self.prediction_time, self.label)
@@ -82,7 +94,7 @@ class Predictor(Protocol):
     @property
     def method(self) -> str: ...
 
-    def predict(self, histories: Iterable[History], workspace: Workspace) -> Iterator[Prediction]:
+    def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
         """One prediction for each history, in order."""
 
 
@@ -90,14 +102,10 @@ def cited_events(history: History, reasons: Iterable[Reason]) -> tuple[Event, ..
     return history.find(event_id for reason in reasons for event_id in reason.event_ids)
 
 
-def evidence_path(path: Path) -> Path:
-    return path.with_suffix(".evidence.jsonl")
-
-
-def write_predictions(predictions: Sequence[Prediction], task: TaskLike, path: str | Path) -> None:
+def write_predictions(predictions: Sequence[Prediction], task: TaskLike, path: str | Path) -> Path:
     """Write Parquet for meds-evaluation, which allows no other columns, and the reasons in a file beside it.
 
-    A row with no prediction has nulls. Only their owner can read the files.
+    A row with no prediction has nulls. Only their owner can read the files. Returns the second.
     """
     task, path = load_task(task), Path(path)
     columns = label_columns([prediction.as_label for prediction in predictions], task)
@@ -107,10 +115,12 @@ def write_predictions(predictions: Sequence[Prediction], task: TaskLike, path: s
         columns[_PROBABILITY] = pa.array([each and each[1] for each in probabilities], pa.float32())
     else:
         columns[_PROBABILITIES] = pa.array(probabilities, pa.list_(pa.float32()))
-    with atomic_file(evidence_path(path), private=True) as scratch:
+    reasons = path.with_suffix(".evidence.jsonl")
+    with atomic_file(reasons, private=True) as scratch:
         with scratch.open("w", encoding="utf-8") as out:
             out.writelines(to_json(prediction) + "\n" for prediction in predictions)
         write_parquet(columns, path)
+    return reasons
 
 
 def read_predictions(path: str | Path, task: TaskLike) -> list[Prediction]:
@@ -129,12 +139,9 @@ def read_predictions(path: str | Path, task: TaskLike) -> list[Prediction]:
         stated = row.get("predicted_boolean_value", row.get("predicted_integer_value"))
         likeliest = max(range(len(probabilities)), key=probabilities.__getitem__, default=None)
         predictions.append(
-            Prediction(
-                subject_id=label.subject_id,
-                prediction_time=label.prediction_time,
-                method=path.stem,
+            replace(
+                Prediction.about(label, path.stem),
                 status="done" if probabilities else "failed",
-                label=label.value,
                 predicted=likeliest if stated is None else int(stated),
                 probabilities=probabilities,
             )

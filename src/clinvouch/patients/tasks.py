@@ -1,5 +1,6 @@
 """Prediction tasks, read from small YAML files."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -154,6 +155,17 @@ class Task(_Part):
         return self.query or self.question
 
     @property
+    def fingerprint(self) -> str:
+        """Changes with anything that a trained model depends on."""
+        parts = self.model_dump(
+            mode="json", include={"query_for", "query_against", "classes", "label", "stays"}
+        )
+        for part in (parts["label"] or {}).values():
+            if isinstance(part, dict) and "members" in part:
+                part["members"] = sorted((code["system"], code["code"]) for code in part["members"])
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    @property
     def horizon(self) -> timedelta:
         """How long after a prediction its label may still be unknown."""
         if isinstance(self.label, StayRule):
@@ -168,15 +180,20 @@ def built_in_tasks() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
 
 
-def load_task(task: TaskLike) -> Task:
-    """A built-in task by name, or the task in a YAML file."""
-    if isinstance(task, Task):
-        return task
+def task_path(task: str | Path) -> Path:
     path = _BUILT_IN / f"{task}.yaml" if task in built_in_tasks() else Path(task).expanduser()
     if not path.is_file():
         raise NotFoundError(
             f"There is no task {task}. Name a YAML file or one of {', '.join(built_in_tasks())}."
         )
+    return path
+
+
+def load_task(task: TaskLike) -> Task:
+    """A built-in task by name, or the task in a YAML file."""
+    if isinstance(task, Task):
+        return task
+    path = task_path(task)
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path} is past the limit of 1 MiB for a task. Put long code lists in a value set.")
     try:

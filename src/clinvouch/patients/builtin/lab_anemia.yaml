@@ -13,6 +13,6 @@ instructions: When the evidence does not settle the range, prefer mild or modera
 label:
   kind: result
   test:
-    codes: [LOINC/718-7, LAB//51222//*, LAB//50811//*]
+    codes: [LOINC/718-7, OMOP/3000963, LAB//51222//*, LAB//50811//*]
   units: {g/L: 1, g/dL: 10}
   below: [120, 110, 70]

@@ -15,6 +15,8 @@ label:
       - SNOMED/22298006
       - SNOMED/401303003
       - SNOMED/401314000
+      - OMOP/312327
+      - OMOP/4329847
       - DIAGNOSIS//ICD//9//410*
       - DIAGNOSIS//ICD//10//I21*
       - DIAGNOSIS//ICD//10//I22*

@@ -1,10 +1,10 @@
 """The LLM baselines of the EHR-RAG paper. They treat numbers like any other event, and ignore time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from clinvouch.patients.history import Positions, stable_key
+from clinvouch.patients.history import stable_key
 from clinvouch.patients.reasoning.inquiry import Exhibit, Inquiry
 from clinvouch.patients.reasoning.prompts import REACT
 from clinvouch.patients.retrieval import Retriever
@@ -22,7 +22,7 @@ def _random(inquiry: Inquiry, retriever: Retriever) -> Exhibit:
     history = inquiry.history
     random = np.random.default_rng(stable_key(str(history.subject_id), str(history.at)))
     chunks = random.permutation(len(retriever))[: _chunks_in_budget(retriever)]
-    return _exhibit(inquiry, np.concatenate([retriever.positions(chunk) for chunk in chunks]))
+    return _exhibit(inquiry, (position for chunk in chunks for position in retriever.positions(chunk)))
 
 
 def _frequent(inquiry: Inquiry, retriever: Retriever) -> Exhibit:
@@ -51,7 +51,7 @@ def _chunks_in_budget(retriever: Retriever) -> int:
     return max(1, retriever.budget.baseline_events // retriever.budget.chunk_size)
 
 
-def _exhibit(inquiry: Inquiry, positions: Positions) -> Exhibit:
+def _exhibit(inquiry: Inquiry, positions: Iterable[int]) -> Exhibit:
     return Exhibit(frozenset(inquiry.history.events(positions)))
 
 

@@ -1,7 +1,7 @@
 """Questions about one history: laying out evidence, and checking answers against what was shown."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clinvouch.llm import Prompt, Session, estimate_tokens
@@ -62,10 +62,8 @@ class Inquiry:
         verdict: Verdict
         verdict, shown = self.ask(prompt, exhibit, "\n\n".join(map(_case_text, arguments)))
         reasons = tuple(checked(point, point.side, shown) for point in verdict.reasons)
-        return Prediction(
-            subject_id=self.history.subject_id,
-            prediction_time=self.history.prediction_time,
-            method=self.method,
+        return replace(
+            Prediction.about(self.history, self.method),
             predicted=verdict.predicted_class,
             probabilities=tuple(percent / sum(verdict.percent) for percent in verdict.percent),
             reasons=reasons,

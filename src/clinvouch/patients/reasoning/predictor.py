@@ -8,16 +8,16 @@ from typing import get_args
 from clinvouch.errors import InputError
 from clinvouch.llm import Client, Session
 from clinvouch.patients.budget import PUBLISHED, Budget
+from clinvouch.patients.dataset import Dataset
 from clinvouch.patients.history import History
 from clinvouch.patients.meanings import Meanings, load_meanings
-from clinvouch.patients.methods import LlmMethod, Stage
+from clinvouch.patients.methods import LlmMethod, Stage, name_of
 from clinvouch.patients.predictions import Prediction
 from clinvouch.patients.reasoning.baselines import BASELINES
 from clinvouch.patients.reasoning.ehr_rag import ehr_rag
 from clinvouch.patients.reasoning.inquiry import Inquiry
 from clinvouch.patients.retrieval import Retriever
 from clinvouch.patients.tasks import TaskLike, load_task
-from clinvouch.workspace import Workspace
 
 
 class LlmPredictor:
@@ -38,23 +38,17 @@ class LlmPredictor:
             raise InputError("Only ehr-rag has stages to go without: ether, air and der.")
         self._task, self._client, self._budget = load_task(task), client, budget
         self._baseline, self._without = BASELINES.get(method), without
-        self.method = f"{method} without {', '.join(sorted(set(without)))}" if without else method
+        self.method = name_of(method, without)
 
-    def predict(self, histories: Iterable[History], workspace: Workspace) -> Iterator[Prediction]:
-        for outcome in self._client.map(partial(self._job, load_meanings(workspace)), histories):
-            prediction = outcome.result or Prediction(
-                subject_id=outcome.input.subject_id,
-                prediction_time=outcome.input.prediction_time,
-                method=self.method,
+    def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
+        for outcome in self._client.map(partial(self._job, load_meanings(dataset.workspace)), histories):
+            yield replace(
+                outcome.result or Prediction.about(outcome.input, self.method),
                 status=outcome.status,
                 error=outcome.reason,
-            )
-            usage = outcome.usage
-            yield replace(
-                prediction,
                 calls=outcome.calls,
-                input_tokens=usage.input_tokens,
-                output_tokens=usage.output_tokens,
+                input_tokens=outcome.usage.input_tokens,
+                output_tokens=outcome.usage.output_tokens,
             )
 
     def _job(self, meanings: Meanings, session: Session, history: History) -> Prediction:

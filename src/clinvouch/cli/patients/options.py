@@ -1,0 +1,39 @@
+"""Arguments that several `patients` commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from clinvouch import patients
+from clinvouch.patients.budget import Budget
+
+TaskName = Annotated[str, Parameter(help="A built-in task (see `patients tasks`) or a YAML file.")]
+LabelFile = Annotated[
+    Path | None,
+    Parameter(help="Labels from MEDS, ACES or EHRSHOT. By default, those of the task's own rule."),
+]
+VectorFile = Annotated[
+    Path | None, Parameter(help="Parquet of your patient vectors, for the vectors method.")
+]
+BudgetOptions = Annotated[Budget, Parameter(name="*", group="Retrieval", negative=())]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    data: Path
+    """The top folder of a MEDS dataset."""
+
+    descriptions: Path | None = None
+    """A table with the columns code and description, which overrides the dataset's metadata."""
+
+    def open(self) -> "patients.Dataset":
+        return patients.Dataset(self.data, descriptions=self.descriptions)
+
+
+def labels_for(
+    task: "patients.Task", dataset: "patients.Dataset", path: Path | None
+) -> "list[patients.Label]":
+    return patients.read_labels(path, task) if path else patients.label(task, dataset)

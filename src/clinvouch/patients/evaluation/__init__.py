@@ -1,0 +1,1 @@
+"""Scoring predictions, running experiments, and reporting both."""

@@ -1,0 +1,1 @@
+"""Converting OMOP and FHIR to MEDS."""

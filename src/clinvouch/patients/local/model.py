@@ -1,0 +1,103 @@
+"""A trained model: predicting with it, saving it and loading it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from clinvouch.errors import InputError
+from clinvouch.files.sources import as_file
+from clinvouch.patients.dataset import Dataset
+from clinvouch.patients.history import History
+from clinvouch.patients.local.classifier import Classifier
+from clinvouch.patients.local.drivers import drivers
+from clinvouch.patients.local.features import Featuriser, Reading
+from clinvouch.patients.local.vectors import PatientVectors
+from clinvouch.patients.predictions import Prediction, cited_events
+from clinvouch.patients.tasks import Task, TaskLike, load_task
+from clinvouch.workspace import atomic_file
+
+NO_VECTOR = "There is no patient vector at or before the prediction time."
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    classifier: Classifier
+    subjects: frozenset[int]
+    """Those that it trained on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saved:
+    format: Literal["clinvouch-patient-model-1"] = "clinvouch-patient-model-1"
+    task: str
+    """The task's fingerprint."""
+    method: str
+    blocks: tuple[str, ...]
+    embedder: str | None
+    """The embedder's fingerprint, if the features need one."""
+    members: Annotated[tuple[Member, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """One classifier, or one for each fold. A patient is scored by one that did not train on them, if any."""
+
+    task: Task
+    fitted: Saved = field(repr=False)
+    vectors: PatientVectors | None = field(default=None, repr=False)
+
+    @property
+    def method(self) -> str:
+        return self.fitted.method
+
+    def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
+        featuriser = Featuriser(self.task, dataset, self.vectors)
+        if self.fitted.embedder and self.fitted.embedder != featuriser.meanings.embedder.fingerprint:
+            raise InputError("The model was trained with another embedder. Set that one, or train again.")
+        return (self._predict(Reading(featuriser, history)) for history in histories)
+
+    def _predict(self, reading: Reading) -> Prediction:
+        history = reading.history
+        blank = Prediction.about(history, self.method)
+        if (features := reading.features(self.fitted.blocks)) is None:
+            return blank.failing(NO_VECTOR)
+        member = min(self.fitted.members, key=lambda member: history.subject_id in member.subjects)
+        (probabilities,) = member.classifier.probabilities([features])
+        reasons = drivers(member.classifier, reading, features, probabilities)
+        return replace(
+            blank,
+            predicted=int(member.classifier.decide(probabilities)),
+            probabilities=tuple(probabilities.tolist()),
+            reasons=reasons,
+            events=cited_events(history, reasons),
+            trained_on_subject=history.subject_id in member.subjects,
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write JSON, which loading cannot execute. It lists the training subjects, so it is private."""
+        with atomic_file(Path(path), private=True) as scratch:
+            scratch.write_bytes(TypeAdapter(Saved).dump_json(self.fitted))
+
+
+def load_model(path: str | Path, task: TaskLike, *, vectors: str | Path | None = None) -> LocalModel:
+    task = load_task(task)
+    try:
+        saved = TypeAdapter(Saved).validate_json(as_file(path).read_bytes())
+    except (ValidationError, TypeError, OverflowError):
+        raise InputError(f"{path} is not a model that this version can read. Train it again.") from None
+    if saved.task != task.fingerprint:
+        raise InputError(
+            f"{path} was trained for another task, or {task.name} has changed since. Train it again."
+        )
+    return LocalModel(task, saved, read_vectors(saved.blocks, vectors))
+
+
+def read_vectors(blocks: Iterable[str], path: str | Path | None) -> PatientVectors | None:
+    if "vectors" not in blocks:
+        return None
+    if path is None:
+        raise InputError("The vectors method needs your patient vectors. Name their file with --vectors.")
+    return PatientVectors(path)

@@ -1,0 +1,159 @@
+"""From labels to a trained model."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.errors import InputError
+from clinvouch.patients.dataset import Data, Dataset, as_dataset
+from clinvouch.patients.labelling import label
+from clinvouch.patients.labels import Label
+from clinvouch.patients.local.classifier import Classifier
+from clinvouch.patients.local.features import Features, Featuriser, Reading
+from clinvouch.patients.local.fitting import fit_classifier
+from clinvouch.patients.local.folds import folds_by_subject
+from clinvouch.patients.local.model import LocalModel, Member, Saved, read_vectors
+from clinvouch.patients.local.vectors import PatientVectors
+from clinvouch.patients.meanings import load_meanings
+from clinvouch.patients.methods import LocalMethod, Source, name_of
+from clinvouch.patients.predicting import Part, histories, split_by_shard
+from clinvouch.patients.tasks import Task, TaskLike, load_task
+from clinvouch.workspace import Workspace, notify, track
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """The labels that have both a class and features."""
+
+    task: Task
+    labels: list[Label]
+    features: list[Features]
+
+    @property
+    def subjects(self) -> NDArray[np.int64]:
+        return np.array([each.subject_id for each in self.labels], np.int64)
+
+    @property
+    def classes(self) -> NDArray[np.int64]:
+        return np.array([each.value for each in self.labels], np.int64)
+
+    def fit(self, rows: Rows, blocks: Collection[str]) -> Classifier:
+        classes, subjects = self.classes[rows], self.subjects[rows]
+        require_two_classes(classes, "The training labels")
+        features = [{name: self.features[row][name] for name in blocks} for row in rows]
+        return fit_classifier(features, classes, subjects, len(self.task.classes))
+
+    def folds(self, count: int) -> list[tuple[Rows, Rows]]:
+        """The training and test rows of each fold by patient."""
+        if count < 2:
+            raise InputError("Cross-validation needs at least 2 folds.")
+        require_two_classes(self.classes, "The labels")
+        fold = folds_by_subject(self.subjects, self.classes, count)
+        splits = [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
+        for train_rows, _ in splits:
+            require_two_classes(self.classes[train_rows], "With one fold of patients left out, the labels")
+        return splits
+
+
+def require_two_classes(classes: NDArray[np.int64], subject: str) -> None:
+    if len(found := np.unique(classes)) < 2:
+        state = f"are all of one class ({len(classes):,} rows)" if len(found) else "are empty"
+        raise InputError(
+            f"{subject} {state}, so there is nothing to learn. Add patients, or check the task's rule."
+        )
+
+
+def blocks_of(method: LocalMethod, without: Collection[Source] = ()) -> tuple[str, ...]:
+    if method not in get_args(LocalMethod):
+        raise InputError(
+            f"{method} needs --llm. Without one, choose from {', '.join(get_args(LocalMethod))}."
+        )
+    parts = get_args(Source) if method == "local" else ()
+    if set(without) - set(parts) or (parts and set(parts) <= set(without)):
+        raise InputError(
+            f"Only the local method can go without features: some of {', '.join(get_args(Source))}."
+        )
+    return tuple(part for part in parts if part not in without) or (method,)
+
+
+def shard_features(
+    task: Task, dataset: Dataset, part: Part, blocks: Collection[str], vectors: PatientVectors | None
+) -> dict[int, Features]:
+    featuriser = Featuriser(task, dataset, vectors)
+    found = (
+        (row, Reading(featuriser, history).features(blocks))
+        for row, history in histories(dataset, part, "Reading")
+    )
+    return {row: features for row, features in found if features}
+
+
+def merge_features(task: Task, labels: Sequence[Label], results: Iterable[dict[int, Features]]) -> Examples:
+    found = {row: features for result in results for row, features in result.items()}
+    rows = [row for row in sorted(found) if labels[row].value is not None]
+    if len(rows) < len(labels):
+        notify(
+            f"{len(labels) - len(rows):,} of {len(labels):,} labels cannot be learned from: they have no class, "
+            "an unknown subject, no earlier event or no vector."
+        )
+    return Examples(task, [labels[row] for row in rows], [found[row] for row in rows])
+
+
+def gather(
+    task: Task,
+    dataset: Dataset,
+    labels: Sequence[Label],
+    blocks: Collection[str],
+    vectors: PatientVectors | None,
+) -> Examples:
+    require_two_classes(np.array([each.value for each in labels if each.value is not None]), "The labels")
+    parts = split_by_shard(dataset, labels)
+    return merge_features(
+        task, labels, (shard_features(task, dataset, part, blocks, vectors) for part in parts)
+    )
+
+
+def train(
+    task: TaskLike,
+    data: Data,
+    labels: Sequence[Label],
+    *,
+    method: LocalMethod = "local",
+    without: Collection[Source] = (),
+    vectors: str | Path | None = None,
+    folds: int | None = None,
+    workspace: Workspace | None = None,
+) -> LocalModel:
+    """Fit a calibrated model to labels.
+
+    With `folds`, fit one for each fold by patient. The result can then score the training patients
+    themselves, each with a model that never saw them.
+    """
+    task, dataset, blocks = load_task(task), as_dataset(data, workspace), blocks_of(method, without)
+    supplied = read_vectors(blocks, vectors)
+    examples = gather(task, dataset, labels, blocks, supplied)
+    sets = [np.arange(len(examples.labels))] if folds is None else [rows for rows, _ in examples.folds(folds)]
+    members = tuple(
+        Member(examples.fit(rows, blocks), frozenset(examples.subjects[rows].tolist()))
+        for rows in track(sets, "Training")
+    )
+    embedder = load_meanings(dataset.workspace).embedder.fingerprint if method == "local" else None
+    saved = Saved(
+        task=task.fingerprint,
+        method=name_of(method, without),
+        blocks=blocks,
+        embedder=embedder,
+        members=members,
+    )
+    return LocalModel(task, saved, supplied)
+
+
+def labels_to_learn(task: Task, dataset: Dataset, given: Sequence[Label]) -> Sequence[Label]:
+    """All the labels of the task's rule, unless the classes in `given` follow some other definition."""
+    own = label(task, dataset) if task.label else []
+    return own if {each for each in given if each.value is not None} <= set(own) else given
