@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from clinvouch import patients, valuesets
 from clinvouch.terminology import ICD10CM, Terminologies, read_sets
-from tests.valuesets.review.samples import members, proposal
+from tests.valuesets.review.samples import members, proposal, rows
 from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
 
 CHROMIUM = os.environ.get("CLINVOUCH_TEST_CHROMIUM") or shutil.which("chromium")
@@ -131,6 +131,12 @@ def test_two_people_see_their_conflict_and_settle_it_and_a_lost_server_is_no_sec
     expect(first.get_by_role("alert")).to_be_hidden()
     assert members(reviews) == "I11.0 I50.21 I50.22 I50.9"
 
+    # Quick changes of mind, each made before the last was saved, are no conflict.
+    for key in ("e", "ArrowUp", "r", "ArrowUp", "i", "ArrowUp", "e"):
+        first.keyboard.press(key)
+    expect(first.get_by_text("Saved", exact=True)).to_be_visible()
+    assert rows(reviews)["I11.0"].verdict == "exclude"
+
     server.kill()
     press(first, "Exclude I50.9")
     expect(first.get_by_text("That was not saved")).to_be_visible()
@@ -169,7 +175,7 @@ def test_a_drug_question_shows_its_quote_in_the_label(serve, visit):
     expect(page.get_by_text("No labels are stored yet")).to_be_visible()
     store_label()
     page.reload()
-    page.get_by_label("Question or text").fill("Can zorvatin be taken during pregnancy?")
+    page.get_by_label("Question or text").fill("What are the contraindications of zorvatin?")
     press(page, "Ask")
     expect(page.get_by_role("listitem").first).to_contain_text("Certified")
     expect(page.locator("mark")).to_have_text(PREGNANCY)

@@ -1,7 +1,9 @@
 """Tools for drug claims. Their docstrings are what the assistant reads."""
 
+from dataclasses import asdict
+from typing import Any
+
 from clinvouch import drugs
-from clinvouch.drugs.results import Answer
 from clinvouch.workspace import Workspace
 
 
@@ -9,16 +11,16 @@ class DrugTools:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def ask(self, text: str) -> Answer:
+    def ask(self, text: str) -> dict[str, Any]:
         """Answer a question about a drug from the stored FDA labels, with a quote for each claim.
 
         If the action is `abstain`, the labels do not answer it: say so, and do not answer from memory.
         """
-        return drugs.ask(text, workspace=self._workspace)
+        return asdict(drugs.ask(text, workspace=self._workspace))
 
-    def verify(self, text: str) -> Answer:
+    def verify(self, text: str) -> dict[str, Any]:
         """Check each statement of a text against the stored FDA labels. Use it on your own answer, too.
 
         Only a `certified` claim is supported as it stands.
         """
-        return drugs.verify(text, workspace=self._workspace)
+        return asdict(drugs.verify(text, workspace=self._workspace))

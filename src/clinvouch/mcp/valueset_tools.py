@@ -3,8 +3,8 @@
 import getpass
 import secrets
 from collections import OrderedDict
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,7 +12,6 @@ from clinvouch import valuesets
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.systems import system_label
-from clinvouch.valuesets.auditing import Audit
 from clinvouch.valuesets.lookup import CodeMatch
 from clinvouch.valuesets.results import Draft, Status
 from clinvouch.valuesets.review.store import MOST_CODES, spelled
@@ -120,12 +119,12 @@ class ValueSetTools:
         title: str,
         codes: Annotated[list[Coding], Field(min_length=1, max_length=MOST_CODES)],
         scope: str = "",
-    ) -> Audit:
+    ) -> dict[str, Any]:
         """Find the codes that a value set may be missing, and its suspect members."""
         members = tuple(dict.fromkeys(each.as_code() for each in codes))
-        return valuesets.audit(
-            CodeSet(id="", title=title, scope=scope, codes=members), workspace=self._workspace
-        )
+        code_set = CodeSet(id="", title=title, scope=scope, codes=members)
+        # The SDK cannot describe a dataclass that has slots.
+        return asdict(valuesets.audit(code_set, workspace=self._workspace))
 
     def _pool(self, pool_id: str) -> Draft:
         if (draft := self._pools.get(pool_id)) is None:

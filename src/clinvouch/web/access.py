@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from clinvouch.errors import InputError
 from clinvouch.files.sources import as_file
 from clinvouch.valuesets.review.history import reviewer_name
-from clinvouch.web.failures import failure
+from clinvouch.web.failures import LARGEST_BODY, TOO_LARGE, failure
 
 SHORTEST_TOKEN = 20
 
@@ -131,6 +131,8 @@ class Guard:
             return 403, "Pages of other sites may not use this server. Paste the address into the browser."
         if (reviewer := self._access.reviewer(headers)) is None:
             return 401, "A valid token is needed. Send it as `Authorization: Bearer TOKEN`."
+        if int(headers.get("content-length", 0)) > LARGEST_BODY:
+            return 413, TOO_LARGE
         scope.setdefault("state", {})["reviewer"] = reviewer
         return None
 

@@ -11,6 +11,9 @@ from clinvouch.valuesets.review.records import ConflictError
 from clinvouch.web.fhir.outcomes import FhirResponse, TooCostlyError, outcome_for
 
 LARGEST_BODY = 16 * MIB
+TOO_LARGE = (
+    f"The request is past the limit of {LARGEST_BODY // MIB} MiB. Use the command line for large files."
+)
 UNEXPECTED = "The server failed unexpectedly. Its log has the cause; everything saved before is safe."
 
 
@@ -29,7 +32,7 @@ _STATUSES = {
 }
 _EXPLAINED = {
     404: "Nothing is at this address. /api/openapi.json and /fhir/metadata list what there is.",
-    413: f"The request is past the limit of {LARGEST_BODY // MIB} MiB. Use the command line for large files.",
+    413: TOO_LARGE,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
 

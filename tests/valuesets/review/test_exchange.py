@@ -61,6 +61,14 @@ def test_an_old_sheet_reverts_nothing_and_shows_its_disagreements(reviews, cli, 
     assert members(reviews) == "I50.21 I50.22"
 
 
+def test_a_sheet_that_is_corrected_and_applied_again_replaces_its_own_decisions(reviews, cli, tmp_path):
+    cli("valueset", "export", SET, "-o", sheet := tmp_path / "review.xlsx")
+    for verdict, expected in ((EXCLUDE, "I50.21 I50.22"), (INCLUDE, "I50.21 I50.22 I50.9")):
+        edit_sheet(sheet, {"I50.9": {"verdict": verdict}})
+        cli("valueset", "apply", sheet)
+        assert members(reviews) == expected
+
+
 def test_a_sheet_is_not_applied_to_another_set(reviews, cli, tmp_path):
     other = reviews.start(proposal(title="Other"), reviewer="A")
     cli("valueset", "export", SET, "-o", sheet := tmp_path / "review.xlsx")

@@ -93,6 +93,12 @@ def test_people_who_disagree_unawares_see_a_conflict_and_lose_nothing(reviews):
     assert reviews.publish(SET, reviewer="A").size == 4
 
 
+def test_two_windows_under_one_name_conflict_too(reviews):
+    for verdict in (INCLUDE, EXCLUDE):
+        reviews.decide(SET, {icd("I11.0"): verdict}, reviewer="A", seen=1)
+    assert rows(reviews)["I11.0"].conflict
+
+
 def test_a_signature_covers_only_what_was_seen(reviews):
     reviews.decide(SET, {icd("I11.0"): INCLUDE}, reviewer="B")
     with pytest.raises(ConflictError, match="changed since"):

@@ -120,16 +120,13 @@ def _apply(reviews: Reviews, review: Review, sheet: ReviewSheet, reviewer: str) 
     verdicts, comments = {}, {}
     for line in sheet.rows:
         before, current = then.get(line.code), now.get(line.code)
-        recorded = current and any(
-            (d.reviewer, d.verdict) == (reviewer, line.verdict) for d in current.decisions
-        )
-        if not recorded and (before is None or before.verdict != line.verdict):
+        if line.verdict != _last_on_sheet(before, current, reviewer, seen):
             verdicts[line.code] = line.verdict
         text = line.comment.removeprefix(_comments(before)).strip(" |\n")
         if text and text not in _comments(current):
             comments[line.code] = text
     if verdicts:
-        reviews.decide(review.id, verdicts, reviewer=reviewer, seen=seen, note="From a review sheet.")
+        reviews.decide(review.id, verdicts, reviewer=reviewer, seen=seen, how="sheet")
     for code, text in comments.items():
         reviews.comment(review.id, text, reviewer=reviewer, code=code)
     if absent := set(exported.code_set().codes).difference(line.code for line in sheet.rows):
@@ -139,6 +136,14 @@ def _apply(reviews: Reviews, review: Review, sheet: ReviewSheet, reviewer: str) 
         )
     conflicts = sum(row.conflict for row in reviews.read(review.id).rows)
     return Applied(review.id, len(verdicts), len(comments), conflicts)
+
+
+def _last_on_sheet(exported: Row | None, current: Row | None, reviewer: str, seen: int) -> Verdict | None:
+    """What the line said when the reviewer last applied this sheet, or else when it was exported."""
+    for decision in current.decisions if current else ():
+        if (decision.action, decision.reviewer) == ("sheet", reviewer) and decision.revision > seen:
+            return decision.verdict
+    return exported.verdict if exported else None
 
 
 def _revision_on(sheet: ReviewSheet) -> int | None:

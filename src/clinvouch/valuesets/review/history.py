@@ -133,7 +133,7 @@ class History:
 
     def last_to_undo(self, reviewer: str) -> int | None:
         query = """
-            SELECT max(revision) FROM entry WHERE id = ?1 AND action = 'decide' AND reviewer = ?2
+            SELECT max(revision) FROM entry WHERE id = ?1 AND action IN ('decide', 'sheet') AND reviewer = ?2
             AND revision NOT IN (SELECT undoes FROM entry WHERE id = ?1 AND undoes IS NOT NULL)
         """
         revision: int | None = self._sql.execute(query, [self.id, reviewer_name(reviewer)]).fetchone()[0]
@@ -184,7 +184,8 @@ class History:
 def read_proposal(sql: Connection, set_id: str, revision: int) -> Proposal:
     query = "SELECT header, suggestions FROM proposal WHERE id = ? AND revision = ?"
     header, body = sql.execute(query, [set_id, revision]).fetchone()
-    fields = {name: tuple(v) if isinstance(v, list) else v for name, v in orjson.loads(header).items()}
+    fields = orjson.loads(header)
+    fields |= {name: tuple(fields[name]) for name in ("systems", "notices")}
     suggestions = (
         Suggestion(Code(system, code, display), Verdict(verdict), *rest)
         for system, code, display, verdict, *rest in orjson.loads(zlib.decompress(body))

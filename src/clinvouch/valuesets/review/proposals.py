@@ -22,6 +22,7 @@ _VERDICTS = {
     Status.LEFT_OUT: Verdict.EXCLUDE,
 }
 _STRANGERS_NAMED = 10
+_MISSING_TO_REVIEW = 50
 
 
 def propose_draft(draft: Draft) -> Proposal:
@@ -68,7 +69,7 @@ def propose_selection(draft: Draft, chosen: Mapping[Code, str]) -> Proposal:
 
 
 def propose_import(code_set: CodeSet, audit: Audit) -> Proposal:
-    """Every member stays one. The suspect members and the missing codes are to review."""
+    """Every member stays one. The suspect members and the likeliest missing codes are to review."""
     doubts = {Code(finding.system, finding.code): finding.reason for finding in audit.suspect}
     suspect = (
         Suggestion(code, Verdict.INCLUDE, f"Suspect. {doubts[code]}", suspect=True)
@@ -81,16 +82,22 @@ def propose_import(code_set: CodeSet, audit: Audit) -> Proposal:
         if code not in doubts
     )
     missing = (
-        Suggestion(Code(f.system, f.code, f.display), Verdict.UNDECIDED, f"Perhaps missing. {f.reason}")
-        for f in audit.missing
+        Suggestion(
+            Code(finding.system, finding.code, finding.display),
+            Verdict.UNDECIDED if rank < _MISSING_TO_REVIEW else Verdict.EXCLUDE,
+            f"Perhaps missing. {finding.reason}",
+        )
+        for rank, finding in enumerate(audit.missing)
     )
+    further = len(audit.missing) - _MISSING_TO_REVIEW
     header = Header(
         title=code_set.title,
         scope=code_set.scope,
         origin="import",
         notices=(
             f"Audit of the imported set. Members: {len(code_set.codes):,}. Suspect: {len(doubts):,}. "
-            f"Perhaps missing: {len(audit.missing):,}.",
+            f"Perhaps missing: {min(len(audit.missing), _MISSING_TO_REVIEW)}"
+            + (f", and {further:,} less likely among the excluded." if further > 0 else "."),
             *audit.notices,
         ),
         provenance=to_json({name: getattr(code_set, name) for name in ("id", "version", "url", "publisher")}),

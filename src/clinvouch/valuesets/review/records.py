@@ -9,7 +9,9 @@ from clinvouch.terminology.formats.verdicts import Verdict
 
 Origin = Literal["draft", "import", "selection"]
 """Where a proposal came from: the ranker, a file, or an assistant that chose from the ranker's pool."""
-Action = Literal["draft", "import", "selection", "decide", "undo", "comment", "publish", "archive", "restore"]
+Deciding = Literal["decide", "sheet"]
+"""How a person's verdicts came: directly, or on a review sheet."""
+Action = Literal[Origin, Deciding, "undo", "comment", "publish", "archive", "restore"]
 
 
 class ConflictError(ClinvouchError):

@@ -10,11 +10,11 @@ from clinvouch.valuesets.review.records import Comment, Decision, Row, Suggestio
 
 
 def standing_decisions(marks: Sequence[Mark]) -> tuple[Decision, ...]:
-    """A decision replaces its reviewer's own, and those that they had seen. Others stand beside it."""
+    """A decision replaces those that its reviewer had seen. Any other stands beside it."""
     standing: list[Decision] = []
     for mark in marks:
         if mark.verdict and not mark.undone:
-            standing = [old for old in standing if old.revision > mark.seen and old.reviewer != mark.reviewer]
+            standing = [old for old in standing if not _replaces(mark, old)]
             standing.append(
                 Decision(Verdict(mark.verdict), mark.reviewer, mark.time, mark.revision, mark.action)
             )
@@ -49,3 +49,9 @@ def derive_row(
         decisions=decisions,
         comments=tuple(Comment(mark.note, mark.reviewer, mark.time) for mark in marks if not mark.verdict),
     )
+
+
+def _replaces(mark: Mark, old: Decision) -> bool:
+    # A name alone is not enough, as two people on one machine may both have kept the default.
+    corrects_sheet = mark.action == old.action == "sheet" and mark.reviewer == old.reviewer
+    return old.revision <= mark.seen or corrects_sheet

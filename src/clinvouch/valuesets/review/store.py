@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, count
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
@@ -19,8 +19,10 @@ from clinvouch.valuesets.review.history import History
 from clinvouch.valuesets.review.placement import NOWHERE, Place, places, release_names, vouched_for
 from clinvouch.valuesets.review.records import (
     ConflictError,
+    Deciding,
     Entry,
     Header,
+    Origin,
     Proposal,
     Review,
     Suggestion,
@@ -33,7 +35,7 @@ from clinvouch.workspace import Workspace, notify
 MOST_CODES = 100_000
 """In one proposal, or in one decision."""
 
-_PROPOSALS = ("draft", "import", "selection")
+_PROPOSALS = get_args(Origin)
 
 
 class _Basis(NamedTuple):
@@ -99,6 +101,7 @@ class Reviews:
         reviewer: str,
         seen: int | None = None,
         note: str = "",
+        how: Deciding = "decide",
     ) -> None:
         """Record the verdicts as one step. A code that the set does not list yet is added to it."""
         if not verdicts:
@@ -106,7 +109,7 @@ class Reviews:
         _check_size(verdicts)
         marks = dict(zip(self._known(set_id, verdicts), map(Verdict, verdicts.values()), strict=True))
         with self._database.writing() as sql:
-            History(sql, set_id).append("decide", reviewer, marks=marks, seen=seen, note=note)
+            History(sql, set_id).append(how, reviewer, marks=marks, seen=seen, note=note)
 
     def undo(self, set_id: str, *, reviewer: str) -> None:
         """Withdraw the reviewer's own last decision. The history keeps both entries."""
@@ -145,7 +148,7 @@ class Reviews:
         with self._database.writing() as sql:
             history = History(sql, set_id)
             review = self._review(history, stored.read_versions(sql, set_id))
-            if seen is not None and history.latest(*_PROPOSALS, "decide", "undo") > seen:
+            if seen is not None and history.latest(*_PROPOSALS, *get_args(Deciding), "undo") > seen:
                 raise ConflictError("The set has changed since you read it. Check the changes, then publish.")
             _check_ready(review, accept_pending)
             version = self._sign(history, review, reviewer, note)

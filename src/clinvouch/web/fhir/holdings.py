@@ -83,7 +83,7 @@ class Holdings:
 
     def _list_library(self, revision: str) -> dict[str, Listing]:
         """By every name that a client may know a set by."""
-        directory = {}
+        directory: dict[str, Listing] = {}
         for code_set in self._library.sets():
             listing = Listing(_header(code_set, "unknown"), partial(self._imported, revision, code_set.id))
             url = canonical_url(code_set)

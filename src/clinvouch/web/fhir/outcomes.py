@@ -79,9 +79,11 @@ def parameters(*groups: list[Resource]) -> Resource:
 
 def _issue(issue: Issue) -> Resource:
     coding = [{"system": _TX_ISSUE_TYPES, "code": issue.kind}] if issue.kind in _ISSUE_CODES else []
+    places = [issue.place] if issue.place else []
     return filled(
         severity=issue.severity,
         code=_ISSUE_CODES.get(issue.kind, issue.kind),
         details=filled(coding=coding, text=issue.text),
-        expression=[issue.place] if issue.place else [],
+        location=places,
+        expression=places,
     )

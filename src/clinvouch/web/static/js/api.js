@@ -42,7 +42,9 @@ async function send(path, query = {}, body, accept) {
     ...(token && { Authorization: `Bearer ${token}` }),
     ...(body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" }),
   };
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== "" && value != null));
+  const given = new URLSearchParams(
+    Object.entries(query).filter(([, value]) => value !== "" && value != null),
+  );
   const options = { method: body ? "POST" : "GET", headers, body: isFile ? body : JSON.stringify(body) };
   const response = await fetch(`/api${path}?${given}`, options).catch(() => {
     throw new Refusal(UNREACHABLE);

@@ -26,6 +26,7 @@ async function show() {
     link.ariaCurrent = link.hash === `#/${job}` ? "page" : null;
   }
   for (const open of document.querySelectorAll("dialog")) open.close();
+  main.ariaBusy = true;
   let page;
   try {
     page = await PAGES[job](signal, ...parts.map(decodeURIComponent));
@@ -33,13 +34,19 @@ async function show() {
     page = failed(error);
   }
   if (signal.aborted) return;
+  main.ariaBusy = false;
   fill(main, page).querySelector("[autofocus]")?.focus();
   main.scrollTop = 0;
   document.title = `${page.querySelector("h1")?.textContent ?? "Workbench"} · Clinvouch`;
 }
 
 function failed(error) {
-  return empty("alert", "This page could not be opened", error.message, h("a.button", { href: "/" }, "Start again"));
+  return empty(
+    "alert",
+    "This page could not be opened",
+    error.message,
+    h("a.button", { href: "/" }, "Start again"),
+  );
 }
 
 addEventListener("unhandledrejection", (event) => {

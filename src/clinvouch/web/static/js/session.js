@@ -22,7 +22,10 @@ export async function connect(main) {
 export async function refresh() {
   Object.assign(server, await call("/overview"));
   const [act, title] = server.signed_in ? [signOut, "Sign out"] : [rename, "Change the name in the history"];
-  fill(document.querySelector("#who"), button(".quiet", "person", h("span", server.reviewer), act, { title }));
+  fill(
+    document.querySelector("#who"),
+    button(".quiet", "person", h("span", server.reviewer), act, { title }),
+  );
 }
 
 export function setReviewer(name) {
@@ -31,22 +34,42 @@ export function setReviewer(name) {
 }
 
 export function nameInput() {
-  return h("input", { value: server.reviewer, required: true, maxlength: 100, readonly: server.signed_in, autofocus: true });
+  return h("input", {
+    value: server.reviewer,
+    required: true,
+    maxlength: 100,
+    readonly: server.signed_in,
+    autofocus: true,
+  });
 }
 
 function signIn(main) {
-  const token = h("input", { type: "password", required: true, autofocus: true, pattern: "[ -~]+", autocomplete: "current-password" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    autofocus: true,
+    pattern: "[ -~]+",
+    autocomplete: "current-password",
+  });
   const problem = h("div");
   return new Promise((resolve) => {
     async function submit() {
       sessionStorage.setItem("token", token.value.trim());
       await refresh().then(resolve, (error) => {
-        const text = error.status === 401 ? "That token was not accepted. Check it, or ask for a new one." : error.message;
+        const text =
+          error.status === 401
+            ? "That token was not accepted. Check it, or ask for a new one."
+            : error.message;
         fill(problem, notice("bad", text));
       });
     }
     const hint = "Whoever started the server can give you one. Your decisions are recorded under its name.";
-    const content = [h("h1", "Sign in"), field("Token", token, hint), problem, h("button.primary", { type: "submit" }, "Sign in")];
+    const content = [
+      h("h1", "Sign in"),
+      field("Token", token, hint),
+      problem,
+      h("button.primary", { type: "submit" }, "Sign in"),
+    ];
     fill(main, form(".card.stack.sign-in", submit, content));
   });
 }
@@ -60,5 +83,13 @@ function rename() {
   const name = nameInput();
   const submit = () => setReviewer(name.value).then(() => box.close());
   const hint = "It goes into the history with each decision. Two people must not share one.";
-  const box = dialog("Who is reviewing?", form(".stack", submit, field("Your name", name, hint), h("footer", h("button.primary", { type: "submit" }, "Save"))));
+  const box = dialog(
+    "Who is reviewing?",
+    form(
+      ".stack",
+      submit,
+      field("Your name", name, hint),
+      h("footer", h("button.primary", { type: "submit" }, "Save")),
+    ),
+  );
 }

@@ -15,7 +15,12 @@ export function badge(tone, symbol, text) {
 
 export function notice(tone, ...content) {
   const parts = content.map((part) => (typeof part === "string" ? h("p", prose(part)) : part));
-  return h(`.notice.${tone}`, { role: tone === "bad" ? "alert" : "status" }, h("span.disc", icon("alert")), parts);
+  return h(
+    `.notice.${tone}`,
+    { role: tone === "bad" ? "alert" : "status" },
+    h("span.disc", icon("alert")),
+    parts,
+  );
 }
 
 export function empty(symbol, title, ...content) {
@@ -51,7 +56,12 @@ export function form(spec, submit, ...children) {
 /** An error stays until it is dismissed, since it may mean that a decision was not saved. */
 export function toast(text, tone = "good") {
   const close = button(".quiet.square", "cross", "", () => element.remove(), { "aria-label": "Dismiss" });
-  const element = h(`.toast.${tone}`, h("span.disc", icon(tone === "good" ? "check" : "alert")), h("p", prose(text)), close);
+  const element = h(
+    `.toast.${tone}`,
+    h("span.disc", icon(tone === "good" ? "check" : "alert")),
+    h("p", prose(text)),
+    close,
+  );
   const shelf = document.querySelector("#toasts");
   [...shelf.children].find((other) => other.textContent === element.textContent)?.remove();
   shelf.append(element);
@@ -60,7 +70,12 @@ export function toast(text, tone = "good") {
 
 export function dialog(title, ...content) {
   const close = button(".quiet.square", "cross", "", () => element.close(), { "aria-label": "Close" });
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() }, h("header", h("h2", title), close), content);
+  const element = h(
+    "dialog",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("header", h("h2", title), close),
+    content,
+  );
   document.body.append(element);
   element.showModal();
   return element;

@@ -2,13 +2,13 @@
 
 import { h, icon } from "../dom.js";
 import { badge, notice, prose } from "../widgets.js";
-import { number } from "../words.js";
+import { capital, number } from "../words.js";
 
 const ACTIONS = {
-  full: ["good", "check", "Fully supported"],
-  partial: ["warn", "alert", "Partly supported"],
-  conflict: ["bad", "cross", "Conflicts with the evidence"],
-  abstain: ["plain", "dash", "No answer in the evidence"],
+  full: ["good", "check", "Full support"],
+  partial: ["warn", "alert", "Partial support"],
+  conflict: ["bad", "cross", "Conflict"],
+  abstain: ["plain", "dash", "No answer"],
 };
 const STATUSES = {
   certified: ["good", "check", "Certified"],
@@ -27,8 +27,19 @@ export function answerView(answer, label) {
     };
     const onclick = () => show().then(() => label.element.scrollIntoView({ block: "nearest" }));
     // A claim that is its own quote need not be read twice.
-    const words = evidence.quote !== claimText && h("span.words", evidence.context && h("i", `${evidence.context} `), evidence.quote);
-    const element = h("button.quote", { onclick, title: "Show it in the document" }, words, h("small", icon("page"), source, evidence.old && " · may be out of date"));
+    const words =
+      evidence.quote !== claimText &&
+      h(
+        "span.words",
+        !evidence.quote.startsWith(evidence.context) && h("small", `Under “${evidence.context}”`),
+        evidence.quote,
+      );
+    const element = h(
+      "button.quote",
+      { onclick, title: "Show it in the document" },
+      words,
+      h("small", icon("page"), source, evidence.old && " · may be out of date"),
+    );
     quotes.push({ element, show });
     return element;
   }
@@ -36,18 +47,32 @@ export function answerView(answer, label) {
     h(
       "li.card.stack.tight.claim",
       h(".wrap", badge(...STATUSES[status]), !checked && badge("plain", null, "Not checked")),
-      h("p.statement", text),
+      h("p.statement", capital(text)),
       h("p.muted", reason),
       status === "omitted" && evidence.length && h("h3", "Nearest passages, which do not establish it"),
       evidence.map((each) => quote(each, text)),
     );
   const [tone, symbol, title] = ACTIONS[answer.action];
   const view = [
-    h(`section.action.${tone}`, h("span.disc", icon(symbol)), h("div", h("h2", title), h("p", prose(answer.summary)))),
-    answer.missing.map(({ name, near, command }) => notice("warn", `No label is stored for ${name}. Run \`${command}\`.${near.length ? ` Similar names, which were not used: ${near.join(", ")}.` : ""}`)),
+    h(
+      `section.action.${tone}`,
+      h("span.disc", icon(symbol)),
+      h("div", h("h2", title), h("p", prose(answer.summary))),
+    ),
+    answer.missing.map(({ name, near, command }) =>
+      notice(
+        "warn",
+        `No label is stored for ${name}. Run \`${command}\`.${near.length ? ` Similar names, which were not used: ${near.join(", ")}.` : ""}`,
+      ),
+    ),
     answer.notices.map((text) => notice("plain", text)),
     h("ol.stack", answer.claims.map(claimCard)),
-    answer.warnings.length && h("section.card.stack.tight", h(".wrap", badge("bad", "alert", "Warnings that bear on this")), answer.warnings.map((each) => quote(each))),
+    answer.warnings.length &&
+      h(
+        "section.card.stack.tight",
+        h(".wrap", badge("bad", "alert", "Warnings that bear on this")),
+        answer.warnings.map((each) => quote(each)),
+      ),
     h("small", answer.disclaimer, answer.bound && boundText(answer.bound)),
   ];
   quotes[0]?.show();

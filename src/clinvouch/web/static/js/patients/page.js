@@ -10,24 +10,50 @@ import { clock } from "./times.js";
 export async function patientsPage(signal, named, subject, at) {
   const { dataset, tasks } = await call("/patients");
   if (!dataset) {
-    const how = "Restart with `clinvouch serve --data MEDS_FOLDER`. Add `--task` and `--model` to see predictions too.";
-    return h(".page", h("h1", "Patients"), empty("pulse", "No patient data is connected", how, "Records are read where they are, and are never copied."));
+    const how =
+      "Restart with `clinvouch serve --data MEDS_FOLDER`. Add `--task` and `--model` to see predictions too.";
+    return h(
+      ".page",
+      h("h1", "Patients"),
+      empty(
+        "pulse",
+        "No patient data is connected",
+        how,
+        "Records are read where they are, and are never copied.",
+      ),
+    );
   }
-  const select = h("select", { onchange: list }, tasks.map(({ name }) => h("option", { selected: name === named }, name)));
-  const subjectInput = h("input", { required: true, pattern: "-?[0-9]+", inputmode: "numeric", oninput: afterPause(list) });
+  const select = h(
+    "select",
+    { onchange: changeTask },
+    tasks.map(({ name }) => h("option", { selected: name === named }, name)),
+  );
+  const subjectInput = h("input", {
+    required: true,
+    pattern: "-?[0-9]+",
+    inputmode: "numeric",
+    placeholder: "Any",
+    oninput: afterPause(list),
+  });
   const timeInput = h("input", { required: true, placeholder: "2180-07-23 12:00" });
   const [question, moments, record] = [h("p.muted"), h(".moments"), h(".stack.record")];
   const task = () => tasks[select.selectedIndex];
 
   function open(moment) {
-    history.replaceState(null, "", `#/patients/${[task().name, moment.subject, moment.at].map(encodeURIComponent).join("/")}`);
+    history.replaceState(
+      null,
+      "",
+      `#/patients/${[task().name, moment.subject, moment.at].map(encodeURIComponent).join("/")}`,
+    );
     return showRecord(record, task(), moment);
   }
 
   async function list() {
     question.textContent = task().question;
     const query = { task: task().name, subject: subjectInput.value.trim() };
-    const found = await working(moments, "Finding prediction times", (report) => call("/patients/moments", { query, report }));
+    const found = await working(moments, "Finding prediction times", (report) =>
+      call("/patients/moments", { query, report }),
+    );
     if (!found) return;
     const buttons = found.moments.map((moment) => {
       function onclick({ currentTarget }) {
@@ -36,17 +62,45 @@ export async function patientsPage(signal, named, subject, at) {
         record.scrollIntoView({ block: "nearest" });
       }
       const pressed = task().name === named && moment.subject === subject && moment.at === at;
-      return h("button.quiet", { onclick, "aria-pressed": pressed }, h("span.code", moment.subject), h("span.muted", clock(moment.at)));
+      return h(
+        "button.quiet",
+        { onclick, "aria-pressed": pressed },
+        h("span.code", moment.subject),
+        h("span.muted", clock(moment.at)),
+      );
     });
     const some = buttons.length < found.total ? `First ${number(buttons.length)} of ` : "";
     fill(moments, h("h3", `${some}${count(found.total, "prediction time")}`), h(".choices", buttons));
   }
 
-  list();
-  if (subject && at) open({ subject, at });
-  else fill(record, empty("pulse", "Choose a moment", "You will see the record as it stood then, and nothing that came later."));
+  function changeTask() {
+    fill(
+      record,
+      empty(
+        "pulse",
+        "Choose a moment",
+        "You will see the record as it stood then, and nothing that came later.",
+      ),
+    );
+    list();
+  }
+
+  changeTask();
+  if (subject && at && task().name === named) open({ subject, at });
   const submit = () => open({ subject: subjectInput.value.trim(), at: timeInput.value });
-  const byHand = form(".stack.tight", submit, h(".pair", field("Subject", subjectInput), field("Time", timeInput)), h("button", { type: "submit" }, "Open"));
-  const picker = h("aside.card.stack.picker", h("div", h("h1", "Patients"), h("small", dataset)), field("Task", select), question, byHand, moments);
+  const byHand = form(
+    ".stack.tight",
+    submit,
+    h(".pair", field("Subject", subjectInput), field("Time", timeInput)),
+    h("button", { type: "submit" }, "Open"),
+  );
+  const picker = h(
+    "aside.card.stack.picker",
+    h("div", h("h1", "Patients"), h("small", dataset)),
+    field("Task", select),
+    question,
+    byHand,
+    moments,
+  );
   return h(".patients", picker, record);
 }

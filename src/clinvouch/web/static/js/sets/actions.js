@@ -17,7 +17,11 @@ function task({ title, verb, doing, work, done }, ...content) {
     box.close();
     await done(result);
   }
-  const buttons = h("footer", button("", null, "Cancel", () => box.close()), h("button.primary", { type: "submit" }, verb));
+  const buttons = h(
+    "footer",
+    button("", null, "Cancel", () => box.close()),
+    h("button.primary", { type: "submit" }, verb),
+  );
   const box = dialog(title, form(".stack", submit, content, progress, buttons));
 }
 
@@ -26,22 +30,37 @@ export async function publishDialog(model) {
   await model.settled();
   const [seen, next] = [model.revision, model.versions.length + 1];
   const { included, pending, conflicts } = model.tally(VIEWS);
-  if (conflicts) return toast(`Settle the ${count(conflicts, "conflict")} first: decide each of those codes again.`, "bad");
+  if (conflicts)
+    return toast(
+      `Settle the ${count(conflicts, "conflict")} first: decide each of those codes again.`,
+      "bad",
+    );
   const [name, note] = [nameInput(), h("textarea", { rows: 2, maxlength: 10000 })];
   const accept = h("input", { type: "checkbox", required: true });
   async function work() {
     if (!server.signed_in) await setReviewer(name.value);
-    return call(`${model.path}/versions`, { body: { seen, note: note.value, accept_pending: accept.checked } });
+    return call(`${model.path}/versions`, {
+      body: { seen, note: note.value, accept_pending: accept.checked },
+    });
   }
   function done({ number }) {
-    toast(number < next ? `Nothing has changed since version ${number}.` : `Version ${number} is published, and in the library.`);
+    toast(
+      number < next
+        ? `Nothing has changed since version ${number}.`
+        : `Version ${number} is published, and in the library.`,
+    );
     location.hash = `#/sets/${model.id}/versions`;
     return model.catchUp();
   }
   const terms = `${count(pending, "code")} still to review. Publish anyway: undecided codes stay out, and suspect members stay in.`;
   return task(
     { title: `Publish version ${next}`, verb: "Sign and publish", doing: "Publishing", work, done },
-    h("p", "You are signing ", h("strong", count(included, "code")), ` as “${model.header.title}”. A version never changes. It joins the library, and other systems can use it over FHIR.`),
+    h(
+      "p",
+      "You are signing ",
+      h("strong", count(included, "code")),
+      ` as “${model.header.title}”. A version never changes. It joins the library, and other systems can use it over FHIR.`,
+    ),
     pending && notice("warn", h("label.check", accept, terms)),
     field("Reviewer", name),
     field("Note", note, "Optional: what changed, and why."),
@@ -51,14 +70,23 @@ export async function publishDialog(model) {
 export function downloadDialog(model, at = model.versions.at(-1)?.number ?? "draft") {
   const progress = h("div");
   const which = versionSelect(model, at);
-  const fetchAs = (format) => () => working(progress, "Preparing", () => download(`${model.path}/export`, { format, at: which.value }));
-  const formats = Object.entries(server.formats).map(([format, label]) => button("", "download", label, fetchAs(format)));
+  const fetchAs = (format) => () =>
+    working(progress, "Preparing", () => download(`${model.path}/export`, { format, at: which.value }));
+  const formats = Object.entries(server.formats).map(([format, label]) =>
+    button("", "download", label, fetchAs(format)),
+  );
   dialog("Download", h(".stack", field("Version", which), h(".formats", formats), progress));
 }
 
 export function versionSelect(model, chosen) {
-  const options = [["draft", "Current draft, not signed"], ...model.versions.map(({ number }) => [number, `Version ${number}`]).reverse()];
-  return h("select", options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  const options = [
+    ["draft", "Current draft, not signed"],
+    ...model.versions.map(({ number }) => [number, `Version ${number}`]).reverse(),
+  ];
+  return h(
+    "select",
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 export function draftAgainDialog(model) {
@@ -66,7 +94,10 @@ export function draftAgainDialog(model) {
   const work = (report) => call(`${model.path}/draft`, { body: idea.read(), report });
   task(
     { title: "Draft again", verb: "Draft", doing: "Drafting", work, done: () => model.catchUp() },
-    h("p", "Every decision stands. Once a set has been imported or signed, codes that a new draft finds wait for review."),
+    h(
+      "p",
+      "Every decision stands. Once a set has been imported or signed, codes that a new draft finds wait for review.",
+    ),
     field("Title", idea.title),
     idea.details,
   );
@@ -74,14 +105,18 @@ export function draftAgainDialog(model) {
 
 export function sheetDialog(model) {
   const file = h("input", { type: "file", required: true });
-  const work = (report) => call(`${model.path}/sheet`, { query: { name: file.files[0].name }, body: file.files[0], report });
+  const work = (report) =>
+    call(`${model.path}/sheet`, { query: { name: file.files[0].name }, body: file.files[0], report });
   function done({ decisions, comments }) {
     toast(`Recorded ${count(decisions, "decision")} and ${count(comments, "comment")}.`);
     return model.catchUp();
   }
   task(
     { title: "Apply a review sheet", verb: "Apply", doing: "Applying", work, done },
-    h("p", `Download the draft as an Excel review sheet, edit it, and bring it back here. What was changed on it is recorded under ${server.reviewer}. To remove a code, mark it exclude; deleting its row changes nothing.`),
+    h(
+      "p",
+      `Download the draft as an Excel review sheet, edit it, and bring it back here. What was changed on it is recorded under ${server.reviewer}. To remove a code, mark it exclude; deleting its row changes nothing.`,
+    ),
     field("Edited sheet", file),
   );
 }

@@ -9,7 +9,13 @@ import { familyOf, largestFamilies, outline, urgencyOf } from "./outline.js";
 import { VIEWS } from "./states.js";
 import { Tree } from "./tree.js";
 
-const LABELS = { shortlist: "Shortlist", conflicts: "Conflicts", pending: "To review", included: "Included", excluded: "Excluded" };
+const LABELS = {
+  shortlist: "Shortlist",
+  conflicts: "Conflicts",
+  pending: "To review",
+  included: "Included",
+  excluded: "Excluded",
+};
 const KEY_HINTS = [
   ["↑ ↓", "move"],
   ["← →", "fold"],
@@ -27,8 +33,17 @@ const PAGE_LINES = 12;
 export function codesTab(model, signal) {
   const details = new Details(model, () => tree.element.focus());
   const tree = new Tree(model, (node) => details.show(node, node && tree.rowsOf(node)));
-  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the codes", oninput: afterPause(regroup) });
-  const [views, banners, nothing] = [h(".choice", { role: "group", "aria-label": "View" }), h(".stack.banners"), h(".nothing")];
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter the codes",
+    oninput: afterPause(regroup),
+  });
+  const [views, banners, nothing] = [
+    h(".choice", { role: "group", "aria-label": "View" }),
+    h(".stack.banners"),
+    h(".nothing"),
+  ];
   const gist = h(".gist");
   let view = "shortlist";
   // Each listed row keeps the place that it had when first listed, so nothing moves from under the cursor.
@@ -59,13 +74,26 @@ export function codesTab(model, signal) {
       regroup(name);
       tree.element.focus();
     };
-    const offered = Object.keys(VIEWS).filter((name) => name !== "conflicts" || counts.conflicts || view === name);
-    fill(views, offered.map((name) => button("", null, [LABELS[name], " ", h("b", number(counts[name]))], choose(name), { "aria-pressed": name === view })));
-    fill(gist, counts.included && [h("h3", "Included so far"), largestFamilies(model.rows.values()).map(familyButton)]);
+    const offered = Object.keys(VIEWS).filter(
+      (name) => name !== "conflicts" || counts.conflicts || view === name,
+    );
+    fill(
+      views,
+      offered.map((name) =>
+        button("", null, [LABELS[name], " ", h("b", number(counts[name]))], choose(name), {
+          "aria-pressed": name === view,
+        }),
+      ),
+    );
+    fill(
+      gist,
+      counts.included && [h("h3", "Included so far"), largestFamilies(model.rows.values()).map(familyButton)],
+    );
     const disagreement = `Reviewers disagree about ${count(counts.conflicts, "code")}. Both decisions are kept: decide again to settle it.`;
     fill(
       banners,
-      counts.conflicts && notice("bad", disagreement, button("", null, "Show conflicts", choose("conflicts"))),
+      counts.conflicts &&
+        notice("bad", disagreement, button("", null, "Show conflicts", choose("conflicts"))),
       model.header.notices.length && notice("plain", model.header.notices.join(" ")),
     );
   }
@@ -76,7 +104,13 @@ export function codesTab(model, signal) {
       tree.go(tree.lines.findIndex((node) => tree.rowsOf(node).some((row) => familyOf(row).code === code)));
       tree.element.focus();
     }
-    return button(".quiet", null, [h("span.code", code), h("span.display", display), h("b", number(size))], show, { title: display });
+    return button(
+      ".quiet",
+      null,
+      [h("span.code", code), h("span.display", display), h("b", number(size))],
+      show,
+      { title: display },
+    );
   }
 
   const add = () => addDialog(model).addEventListener("close", () => tree.element.focus());
@@ -89,9 +123,23 @@ export function codesTab(model, signal) {
   model.addEventListener("change", ({ detail }) => list({ afresh: !detail.partial }));
   list({ afresh: true });
 
-  const tools = h(".wrap", filter, button("", "plus", "Add codes", add), button("", "undo", "Undo", () => model.undo()));
-  const hints = h("footer.keys", KEY_HINTS.map(([key, action]) => h("span", h("kbd", key), action)));
-  return h(".codes", banners, h(".spread.toolbar", views, tools), h(".card.flush.listing", nothing, gist, tree.element, hints), details.element);
+  const tools = h(
+    ".wrap",
+    filter,
+    button("", "plus", "Add codes", add),
+    button("", "undo", "Undo", () => model.undo()),
+  );
+  const hints = h(
+    "footer.keys",
+    KEY_HINTS.map(([key, action]) => h("span", h("kbd", key), action)),
+  );
+  return h(
+    ".codes",
+    banners,
+    h(".spread.toolbar", views, tools),
+    h(".card.flush.listing", nothing, gist, tree.element, hints),
+    details.element,
+  );
 }
 
 function listenForKeys(signal, tree, always) {
@@ -125,7 +173,10 @@ function listenForKeys(signal, tree, always) {
     // Caps Lock must not turn a decision about the listed codes into one about the whole branch.
     const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
     const key = event.key.length === 1 ? letter : event.key;
-    const action = event.ctrlKey || event.metaKey ? key === "z" && always.u : (always[key] ?? (tree.current && onLine[key]));
+    const action =
+      event.ctrlKey || event.metaKey
+        ? key === "z" && always.u
+        : (always[key] ?? (tree.current && onLine[key]));
     if (!action) return;
     event.preventDefault();
     action();
@@ -134,7 +185,9 @@ function listenForKeys(signal, tree, always) {
 }
 
 function emptyView(view, filtered) {
-  if (filtered) return empty("question", "No code here matches", "Try other words, another view, or Add codes.");
-  if (view === "pending" || view === "conflicts") return empty("check", "Nothing is left here", "Read through the included codes, then publish.");
+  if (filtered)
+    return empty("question", "No code here matches", "Try other words, another view, or Add codes.");
+  if (view === "pending" || view === "conflicts")
+    return empty("check", "Nothing is left here", "Read through the included codes, then publish.");
   return empty("page", "No codes in this view", "Use Add codes, or draft again with other words.");
 }

@@ -12,11 +12,16 @@ const STANDINGS = {
   retired: "Retired: only older records have it",
   unchecked: "Unchecked: no installed release holds it",
 };
-const HOW = { decide: "", import: " on importing", publish: " on signing" };
+const HOW = { decide: "", sheet: " on a sheet", import: " on importing", publish: " on signing" };
 
 export class Details {
   #facts = h(".stack");
-  #text = h("input", { maxlength: 10000, required: true, placeholder: "Add a comment", "aria-label": "Comment" });
+  #text = h("input", {
+    maxlength: 10000,
+    required: true,
+    placeholder: "Add a comment",
+    "aria-label": "Comment",
+  });
   #unsent = new Map();
   #row;
 
@@ -43,8 +48,17 @@ export class Details {
     if (!node) return fill(this.#facts, h("p.muted", "Choose a code to see why it is here."));
     const state = row && stateOf(row);
     const name = h("div", h("small", systemLabel(node.system)), h("h2.code", node.code));
-    const heading = h("header.spread", name, state ? badge(state.tone, state.symbol, state.label) : badge("plain", null, "Branch"));
-    return fill(this.#facts, heading, h("p.name", node.display), row ? this.#aboutCode(row) : this.#aboutBranch(node, rows));
+    const heading = h(
+      "header.spread",
+      name,
+      state ? badge(state.tone, state.symbol, state.label) : badge("plain", null, "Branch"),
+    );
+    return fill(
+      this.#facts,
+      heading,
+      h("p.name", node.display),
+      row ? this.#aboutCode(row) : this.#aboutBranch(node, rows),
+    );
   }
 
   focusComment() {
@@ -53,18 +67,43 @@ export class Details {
 
   #buttons(rows, labels, branch) {
     const decide = (verdict) => () => this.model.decide(rows, verdict, branch);
-    return h(".pair", button("", "check", labels[0], decide("include")), button("", "cross", labels[1], decide("exclude")));
+    return h(
+      ".pair",
+      button("", "check", labels[0], decide("include")),
+      button("", "cross", labels[1], decide("exclude")),
+    );
   }
 
   #aboutCode(row) {
     const { promise } = this.model.header;
-    const chance = row.probability !== null && h("p.chance", { title: promise }, h("span.meter", { style: { "--share": row.probability } }), `${percent(row.probability)} likely to belong`);
+    const chance =
+      row.probability !== null &&
+      h(
+        "p.chance",
+        { title: promise },
+        h("span.meter", { style: { "--share": row.probability } }),
+        `${percent(row.probability)} likely to belong`,
+      );
     return [
       this.#buttons([row], ["Include", "Exclude"]),
       section("Why it is here", chance, h("p", row.reason)),
-      section("In the terminology", h("p", STANDINGS[row.standing]), row.path.map(({ code, display }) => h("p.muted", h("span.code", code), " ", display))),
-      section(row.conflict ? "These decisions conflict" : "Decision", row.decisions.map(decisionLine), !row.decisions.length && h("p.muted", "No person has decided yet.")),
-      row.comments.length && section("Comments", row.comments.map(({ text, reviewer, time }) => h("blockquote", h("p", text), h("small", `${reviewer}, ${moment(time)}`)))),
+      section(
+        "In the terminology",
+        h("p", STANDINGS[row.standing]),
+        row.path.map(({ code, display }) => h("p.muted", h("span.code", code), " ", display)),
+      ),
+      section(
+        row.conflict ? "These decisions conflict" : "Decision",
+        row.decisions.map(decisionLine),
+        !row.decisions.length && h("p.muted", "No person has decided yet."),
+      ),
+      row.comments.length &&
+        section(
+          "Comments",
+          row.comments.map(({ text, reviewer, time }) =>
+            h("blockquote", h("p", text), h("small", `${reviewer}, ${moment(time)}`)),
+          ),
+        ),
     ];
   }
 
@@ -74,7 +113,11 @@ export class Details {
       return badge(tone, symbol, `${label}: ${number(some.length)}`);
     });
     return [
-      section(`The ${count(rows.length, "code")} listed here`, h(".wrap", tallies), this.#buttons(rows, ["Include these", "Exclude these"])),
+      section(
+        `The ${count(rows.length, "code")} listed here`,
+        h(".wrap", tallies),
+        this.#buttons(rows, ["Include these", "Exclude these"]),
+      ),
       section(
         "The whole branch",
         h("p", `${node.code} and every code below it in the release, listed here or not.`),
@@ -90,5 +133,10 @@ function section(title, ...content) {
 }
 
 function decisionLine({ verdict, reviewer, time, action }) {
-  return h("p", h("strong", verdictState(verdict).label), ` by ${reviewer}${HOW[action]}`, h("small", moment(time)));
+  return h(
+    "p",
+    h("strong", verdictState(verdict).label),
+    ` by ${reviewer}${HOW[action]}`,
+    h("small", moment(time)),
+  );
 }

@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h, icon } from "../dom.js";
+import { systemLabel } from "../session.js";
 import { button, form } from "../widgets.js";
 import { count, moment } from "../words.js";
 
@@ -12,6 +13,7 @@ const ACTIONS = {
   import: ["upload", () => "imported a file"],
   selection: ["page", () => "submitted a selection from the pool"],
   decide: ["person", verdicts],
+  sheet: ["upload", (entry) => `applied a sheet that ${verdicts(entry)}`],
   undo: ["undo", (entry) => `undid entry ${entry.undoes}, which ${verdicts(entry)}`],
   comment: ["comment", (entry) => `commented on ${entry.codes[0] ?? "the set"}`],
   publish: ["check", () => "signed and published a version"],
@@ -24,14 +26,22 @@ export async function historyTab(model) {
   const older = button("", null, "Show older entries", () => load(entries));
   let entries = [];
   async function load(newer) {
-    entries = [...newer, ...(await call(`${model.path}/history`, { query: { limit: PAGE, before: newer.at(-1)?.revision } }))];
+    entries = [
+      ...newer,
+      ...(await call(`${model.path}/history`, { query: { limit: PAGE, before: newer.at(-1)?.revision } })),
+    ];
     fill(list, entries.map(line));
     older.hidden = entries.at(-1).revision === 1;
   }
   model.addEventListener("change", () => load([]));
   await load([]);
 
-  const text = h("input", { required: true, maxlength: 10000, placeholder: "Comment on the whole set", "aria-label": "Comment" });
+  const text = h("input", {
+    required: true,
+    maxlength: 10000,
+    placeholder: "Comment on the whole set",
+    "aria-label": "Comment",
+  });
   const submit = async () => (await model.comment(text.value)) && (text.value = "");
   const commenting = form(".joined", submit, text, h("button", { type: "submit" }, "Comment"));
   return h(".versions.reversed", h(".card.stack", commenting, list, older), provenance(model.header));
@@ -40,9 +50,16 @@ export async function historyTab(model) {
 function provenance({ promise, provenance: json }) {
   const facts = (value) =>
     Object.entries(value ?? {}).map(([name, part]) =>
-      part?.constructor === Object ? facts(part) : part !== "" && [h("dt", name.replaceAll("_", " ")), h("dd", String(part))],
+      part?.constructor === Object
+        ? facts(part)
+        : part !== "" && [h("dt", systemLabel(name).replaceAll("_", " ")), h("dd", String(part))],
     );
-  return h("section.card.stack", h("h2", "How the proposal was made"), promise && h("p", promise), json && h("dl.plain", facts(JSON.parse(json))));
+  return h(
+    "section.card.stack",
+    h("h2", "How the proposal was made"),
+    promise && h("p", promise),
+    json && h("dl.plain", facts(JSON.parse(json))),
+  );
 }
 
 function line(entry) {
@@ -50,7 +67,11 @@ function line(entry) {
   return h(
     "li",
     h(`span.disc.${entry.action === "publish" ? "good" : "plain"}`, icon(symbol)),
-    h("div", h("p", h("strong", entry.reviewer), " ", describe(entry)), entry.note && h("blockquote", entry.note)),
+    h(
+      "div",
+      h("p", h("strong", entry.reviewer), " ", describe(entry)),
+      entry.note && h("blockquote", entry.note),
+    ),
     h("small", `${entry.revision} · ${moment(entry.time)}`),
   );
 }

@@ -13,17 +13,29 @@ export function ideaFields({ title = "", scope = "", systems = [] } = {}) {
     placeholder: "Heart failure",
     "aria-label": "Title",
   });
-  const scopeInput = h("textarea", { rows: 2, maxlength: 20000, placeholder: "Exclude rheumatic heart failure." }, scope);
-  const boxes = Object.keys(server.systems).map((uri) => h("input", { type: "checkbox", value: uri, checked: systems.includes(uri) }));
+  const scopeInput = h(
+    "textarea",
+    { rows: 2, maxlength: 20000, placeholder: "Exclude rheumatic heart failure." },
+    scope,
+  );
+  const boxes = Object.keys(server.systems).map((uri) =>
+    h("input", { type: "checkbox", value: uri, checked: systems.includes(uri) }),
+  );
   const systemsField = h(
     "fieldset.field",
     h("legend", "Code systems"),
-    h(".wrap", boxes.map((box) => h("label.check", box, server.systems[box.value]))),
+    h(
+      ".wrap",
+      boxes.map((box) => h("label.check", box, server.systems[box.value])),
+    ),
     h("small", "With none ticked, all are searched."),
   );
   return {
     title: titleInput,
-    details: [field("Scope", scopeInput, "What to include and what to leave out, in your own words."), systemsField],
+    details: [
+      field("Scope", scopeInput, "What to include and what to leave out, in your own words."),
+      systemsField,
+    ],
     read: () => ({
       title: titleInput.value,
       scope: scopeInput.value,

@@ -19,7 +19,11 @@ export async function setsPage(signal) {
       showSets(list, await call("/reviews"));
     }
   }
-  const heading = h("div", h("h1", "Value sets"), h("p.lead", "Draft one from its title, review the codes, and sign a version."));
+  const heading = h(
+    "div",
+    h("h1", "Value sets"),
+    h("p.lead", "Draft one from its title, review the codes, and sign a version."),
+  );
   const importing = button("", "upload", "Import and audit", () => importDialog(started));
   return h(".page.stack.loose", h("header.spread", heading, importing), draftCard(started), list);
 }
@@ -28,10 +32,14 @@ function draftCard(started) {
   const [idea, progress] = [ideaFields(), h("div")];
   async function submit() {
     const body = idea.read();
-    const result = await working(progress, `Drafting “${body.title}”`, (report) => call("/reviews", { body, report }));
+    const result = await working(progress, `Drafting “${body.title}”`, (report) =>
+      call("/reviews", { body, report }),
+    );
     if (result) await started(result);
   }
-  const library = server.library_sets ? `${count(server.library_sets, "set")} in the library` : "an empty library";
+  const library = server.library_sets
+    ? `${count(server.library_sets, "set")} in the library`
+    : "an empty library";
   const basis = `Drafts use ${library} and ${server.llm ?? "no LLM"}.`;
   return form(
     ".card.stack.draft",
@@ -51,7 +59,9 @@ function importDialog(started) {
   async function submit() {
     const [body] = file.files;
     const query = { name: body.name, system: system.value };
-    const result = await working(progress, "Auditing", (report) => call("/reviews/import", { query, body, report }));
+    const result = await working(progress, "Auditing", (report) =>
+      call("/reviews/import", { query, body, report }),
+    );
     if (!result) return;
     box.close();
     await started(result);
@@ -71,12 +81,18 @@ function importDialog(started) {
 }
 
 function showSets(place, summaries) {
-  const [active, archived] = [false, true].map((state) => summaries.filter((each) => each.archived === state));
+  const [active, archived] = [false, true].map((state) =>
+    summaries.filter((each) => each.archived === state),
+  );
   fill(
     place,
     active.length
       ? [h("h2", "In this workspace"), setTable(active)]
-      : empty("page", "No value sets yet", "Type a title above. The first draft takes about a minute, as it indexes ICD-10-CM; later ones take a moment."),
+      : empty(
+          "page",
+          "No value sets yet",
+          "Type a title above. The first draft takes about a minute, as it indexes ICD-10-CM; later ones take a moment.",
+        ),
     archived.length && h("details", h("summary", `Archived (${archived.length})`), setTable(archived)),
   );
 }
@@ -91,7 +107,14 @@ function setTable(summaries) {
       h("td.figure.roomy", number(set.pending)),
       h("td.roomy", set.reviewer, h("small", moment(set.time))),
     );
-  const head = h("tr", h("th", "Set"), h("th", "Status"), h("th.figure", "Included"), h("th.figure.roomy", "To review"), h("th.roomy", "Last change"));
+  const head = h(
+    "tr",
+    h("th", "Set"),
+    h("th", "Status"),
+    h("th.figure", "Included"),
+    h("th.figure.roomy", "To review"),
+    h("th.roomy", "Last change"),
+  );
   return h(".card.flush", h("table.sets", h("thead", head), h("tbody", summaries.map(row))));
 }
 

@@ -15,6 +15,8 @@ export class ReviewModel extends EventTarget {
   unsaved = 0;
   offline = false;
   #queue = Promise.resolve();
+  /** The last revision that brought anything but this page's own write. */
+  #news = 0;
 
   static async open(id, signal) {
     const model = new ReviewModel();
@@ -38,8 +40,10 @@ export class ReviewModel extends EventTarget {
     return this.#write("decisions", { verdict, codes: rows.map(coding), branch: branch && coding(branch) });
   }
 
-  undo() {
-    return this.#write("undo", {});
+  async undo() {
+    const changes = await this.#write("undo", {});
+    if (changes)
+      toast(`Undid your last decision${changes.rows.length === 1 ? `, about ${changes.rows[0].code}` : ""}.`);
   }
 
   comment(text, row) {
@@ -58,23 +62,31 @@ export class ReviewModel extends EventTarget {
   /** Fetch what others have done. */
   async catchUp() {
     const read = async () => this.#absorb(await call(this.path, { query: { since: this.revision } }));
-    this.offline = await this.#inTurn(read).then(() => false, () => true);
+    this.offline = await this.#inTurn(read).then(
+      () => false,
+      () => true,
+    );
     this.dispatchEvent(new Event("saving"));
   }
 
-  /** Resolves to whether it was saved. */
+  /** Resolves to the changes if it was saved, else to null. */
   async #write(action, body) {
-    // Taken now, and not when its turn comes: the person has not seen what arrives in between.
-    const seen = this.revision;
+    const shown = this.revision;
+    const send = async () => {
+      // The person knows of their own writes that were ahead in the queue, but not of news that came with them.
+      const seen = this.#news > shown ? shown : this.revision;
+      const changes = await call(`${this.path}/${action}`, { body: { ...body, seen } });
+      this.#absorb(changes, 1);
+      return changes;
+    };
     this.#countUnsaved(+1);
     try {
-      await this.#inTurn(async () => this.#absorb(await call(`${this.path}/${action}`, { body: { ...body, seen } })));
       this.offline = false;
-      return true;
+      return await this.#inTurn(send);
     } catch (error) {
       this.offline = !error.status;
       toast(action === "undo" ? error.message : `That was not saved. ${error.message}`, "bad");
-      return false;
+      return null;
     } finally {
       this.#countUnsaved(-1);
     }
@@ -91,8 +103,9 @@ export class ReviewModel extends EventTarget {
     this.dispatchEvent(new Event("saving"));
   }
 
-  #absorb({ rows, partial, ...facts }) {
+  #absorb({ rows, partial, ...facts }, ownEntries = 0) {
     if (facts.revision === this.revision) return;
+    if (facts.revision !== this.revision + ownEntries) this.#news = facts.revision;
     if (!partial) this.rows.clear();
     for (const row of rows) this.rows.set(keyOf(row), row);
     Object.assign(this, facts);

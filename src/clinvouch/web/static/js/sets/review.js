@@ -10,7 +10,11 @@ import { ReviewModel } from "./model.js";
 import { VIEWS } from "./states.js";
 import { versionsTab } from "./versions.js";
 
-const TABS = { codes: ["Codes", codesTab], versions: ["Versions", versionsTab], history: ["History", historyTab] };
+const TABS = {
+  codes: ["Codes", codesTab],
+  versions: ["Versions", versionsTab],
+  history: ["History", historyTab],
+};
 
 export async function reviewPage(signal, id, named) {
   const tab = Object.hasOwn(TABS, named) ? named : "codes";
@@ -20,14 +24,28 @@ export async function reviewPage(signal, id, named) {
   function showFacts() {
     const { title, scope } = model.header;
     const latest = model.versions.at(-1);
-    const state = latest ? badge("good", "check", `Version ${latest.number} published`) : badge("plain", null, "Draft, not signed");
-    fill(heading, h(".wrap", h("h1", title), state, model.archived && badge("warn", null, "Archived")), scope && h("p.muted", { title: scope }, scope));
-    const { shortlist, pending } = model.tally(VIEWS);
+    const state = latest
+      ? badge("good", "check", `Version ${latest.number} published`)
+      : badge("plain", null, "Draft, not signed");
+    const { shortlist, pending, included, later } = model.tally({
+      ...VIEWS,
+      later: (row) => row.decisions.some(({ revision }) => revision > latest?.revision),
+    });
+    const edited = latest && (later || included !== latest.size) && badge("warn", null, "Edited since");
+    fill(
+      heading,
+      h(".wrap", h("h1", title), state, edited, model.archived && badge("warn", null, "Archived")),
+      scope && h("p.muted", { title: scope }, scope),
+    );
     const share = h("span.meter", { style: { "--share": shortlist ? 1 - pending / shortlist : 1 } });
     fill(progress, share, pending ? `${number(pending)} left to review` : "Nothing left to review");
   }
   function showSaving() {
-    const [symbol, text] = model.unsaved ? ["more", "Saving"] : model.offline ? ["alert", "Server unreachable"] : ["check", "Saved"];
+    const [symbol, text] = model.unsaved
+      ? ["more", "Saving"]
+      : model.offline
+        ? ["alert", "Server unreachable"]
+        : ["check", "Saved"];
     if (saving.textContent !== text) fill(saving, icon(symbol), text).classList.toggle("bad", model.offline);
   }
   model.addEventListener("change", showFacts);
@@ -35,11 +53,17 @@ export async function reviewPage(signal, id, named) {
   showFacts();
   showSaving();
 
-  const links = Object.entries(TABS).map(([name, [label]]) => h("a", { href: `#/sets/${model.id}/${name}`, "aria-current": name === tab ? "page" : null }, label));
+  const links = Object.entries(TABS).map(([name, [label]]) =>
+    h("a", { href: `#/sets/${model.id}/${name}`, "aria-current": name === tab ? "page" : null }, label),
+  );
   return h(
     `.review.on-${tab}`,
     h("header.spread", heading, actions(model)),
-    h(".spread.ruled", h("nav.tabs", { "aria-label": "This set" }, links), h(".wrap.status", progress, saving)),
+    h(
+      ".spread.ruled",
+      h("nav.tabs", { "aria-label": "This set" }, links),
+      h(".wrap.status", progress, saving),
+    ),
     await TABS[tab][1](model, signal),
   );
 }

@@ -11,7 +11,9 @@ const STATES = {
 export const verdictState = (verdict) => STATES[verdict];
 
 export function stateOf(row) {
-  return STATES[row.conflict ? "conflict" : row.pending && row.verdict === "include" ? "suspect" : row.verdict];
+  return STATES[
+    row.conflict ? "conflict" : row.pending && row.verdict === "include" ? "suspect" : row.verdict
+  ];
 }
 
 export const VIEWS = {

@@ -19,7 +19,13 @@ export class Tree {
   constructor(model, onselect) {
     Object.assign(this, { model, onselect });
     this.sheet = h(".sheet", { style: { "--line": `${LINE_PIXELS}px` } });
-    const properties = { role: "tree", "aria-label": "Codes", tabindex: 0, autofocus: true, onscroll: () => this.#paint() };
+    const properties = {
+      role: "tree",
+      "aria-label": "Codes",
+      tabindex: 0,
+      autofocus: true,
+      onscroll: () => this.#paint(),
+    };
     this.element = h(".tree", properties, this.sheet);
     new ResizeObserver(() => this.#paint()).observe(this.element);
   }
@@ -37,7 +43,10 @@ export class Tree {
     const id = this.current?.id;
     this.#nodes = nodes;
     this.lines = visibleLines(nodes, this.#closed);
-    this.#at = Math.max(this.lines.findIndex((node) => node.id === id), 0);
+    this.#at = Math.max(
+      this.lines.findIndex((node) => node.id === id),
+      0,
+    );
     this.sheet.style.height = `${this.lines.length * LINE_PIXELS}px`;
     this.#paint();
     this.onselect(this.current);
@@ -65,7 +74,8 @@ export class Tree {
 
   /** Go to the next line that hides or is a code to review, round from the top if need be. */
   nextPending() {
-    const wanted = (node) => (!node.children || this.#closed.has(node.id)) && this.rowsOf(node).some((row) => row.pending);
+    const wanted = (node) =>
+      (!node.children || this.#closed.has(node.id)) && this.rowsOf(node).some((row) => row.pending);
     const after = this.lines.findIndex((node, index) => index > this.#at && wanted(node));
     const found = after >= 0 ? after : this.lines.findIndex(wanted);
     if (found >= 0) this.go(found);
@@ -86,8 +96,14 @@ export class Tree {
 
   #paint() {
     const first = Math.max(Math.floor(this.element.scrollTop / LINE_PIXELS) - SPARE_LINES, 0);
-    const inSight = this.lines.slice(first, first + Math.ceil(this.element.clientHeight / LINE_PIXELS) + 2 * SPARE_LINES);
-    fill(this.sheet, inSight.map((node, offset) => this.#line(node, first + offset)));
+    const inSight = this.lines.slice(
+      first,
+      first + Math.ceil(this.element.clientHeight / LINE_PIXELS) + 2 * SPARE_LINES,
+    );
+    fill(
+      this.sheet,
+      inSight.map((node, offset) => this.#line(node, first + offset)),
+    );
     this.element.setAttribute("aria-activedescendant", `line-${this.#at}`);
   }
 
@@ -110,14 +126,30 @@ export class Tree {
     const [mark, facts] = node.children ? this.#branchParts(node, rows) : leafParts(rows[0]);
     const kind = node.children ? "branch" : rows[0].verdict;
     const name = [h("span.code", node.code), h("span.display", { title: node.display }, node.display)];
-    return h(`.line.${kind}`, properties, mark, name, h("span.facts", facts), this.#verdictButtons(node, rows));
+    return h(
+      `.line.${kind}`,
+      properties,
+      mark,
+      name,
+      h("span.facts", facts),
+      this.#verdictButtons(node, rows),
+    );
   }
 
   #branchParts(node, rows) {
-    const toggle = button(".quiet.toggle", "caret", "", () => this.#toggle(node), { tabindex: -1, "aria-label": "Open or close" });
+    const toggle = button(".quiet.toggle", "caret", "", () => this.#toggle(node), {
+      tabindex: -1,
+      "aria-label": "Open or close",
+    });
     const pending = rows.filter((row) => row.pending).length;
     const included = rows.filter((row) => row.verdict === "include").length;
-    return [toggle, [pending && h("span.tag.warn", `${number(pending)} to review`), h("span.share", `${number(included)} of ${number(rows.length)} in`)]];
+    return [
+      toggle,
+      [
+        pending && h("span.tag.warn", `${number(pending)} to review`),
+        h("span.share", `${number(included)} of ${number(rows.length)} in`),
+      ],
+    ];
   }
 
   #verdictButtons(node, rows) {
@@ -129,13 +161,17 @@ export class Tree {
         "aria-label": `${verb} ${subject}`,
         "aria-pressed": rows.every((row) => row.verdict === verdict && !row.pending),
       });
-    return h("span.verdicts", verdictButton("include", "check", "Include"), verdictButton("exclude", "cross", "Exclude"));
+    return h(
+      "span.verdicts",
+      verdictButton("include", "check", "Include"),
+      verdictButton("exclude", "cross", "Exclude"),
+    );
   }
 }
 
 function leafParts(row) {
   const { tone, symbol, label } = stateOf(row);
-  const decider = row.decisions.findLast((decision) => decision.action === "decide");
+  const decider = row.decisions.findLast(({ action }) => action === "decide" || action === "sheet");
   const hint = (name, text) => h("span.hint", { role: "img", title: text, "aria-label": text }, icon(name));
   const facts = [
     row.conflict && h("span.tag.bad", "conflict"),
@@ -143,7 +179,8 @@ function leafParts(row) {
     row.standing !== "valid" && h("span.tag", row.standing),
     row.comments.length && hint("comment", count(row.comments.length, "comment")),
     decider && hint("person", `Decided by ${decider.reviewer}`),
-    row.probability !== null && h("span.chance", h("span.meter", { style: { "--share": row.probability } }), percent(row.probability)),
+    row.probability !== null &&
+      h("span.chance", h("span.meter", { style: { "--share": row.probability } }), percent(row.probability)),
   ];
   return [h(`span.disc.${tone}`, { role: "img", title: label, "aria-label": label }, icon(symbol)), facts];
 }

@@ -14,7 +14,16 @@ export function versionsTab(model) {
     if (shown === model.versions.length) return;
     shown = model.versions.length;
     const cards = model.versions.toReversed().map((version) => versionCard(model, version));
-    fill(place, shown ? h(".versions", h(".stack", cards), comparison(model)) : empty("page", "Nothing is published yet", "Publishing signs the included codes as a version that never changes."));
+    fill(
+      place,
+      shown
+        ? h(".versions", h(".stack", cards), comparison(model))
+        : empty(
+            "page",
+            "Nothing is published yet",
+            "Publishing signs the included codes as a version that never changes.",
+          ),
+    );
   }
   model.addEventListener("change", show);
   show();
@@ -22,7 +31,9 @@ export function versionsTab(model) {
 }
 
 function versionCard(model, version) {
-  const releases = Object.entries(version.releases).map(([system, name]) => h("div", `${systemLabel(system)} ${name}`));
+  const releases = Object.entries(version.releases).map(([system, name]) =>
+    h("div", `${systemLabel(system)} ${name}`),
+  );
   const facts = {
     "Signed by": version.reviewer,
     When: moment(version.time),
@@ -30,33 +41,64 @@ function versionCard(model, version) {
     Releases: releases.length ? releases : "None installed for its systems",
     Note: version.note,
     Canonical: h("code", `${version.url}|${version.number}`),
-    FHIR: h("code", `${location.origin}/fhir/ValueSet/${version.id}/$expand?valueSetVersion=${version.number}`),
+    FHIR: h(
+      "code",
+      `${location.origin}/fhir/ValueSet/${version.id}/$expand?valueSetVersion=${version.number}`,
+    ),
   };
   return h(
     "article.card.stack",
-    h("header.spread", h("h2", `Version ${version.number}`), button("", "download", "Download", () => downloadDialog(model, version.number))),
-    h("dl", Object.entries(facts).map(([term, value]) => value && [h("dt", term), h("dd", value)])),
+    h(
+      "header.spread",
+      h("h2", `Version ${version.number}`),
+      button("", "download", "Download", () => downloadDialog(model, version.number)),
+    ),
+    h(
+      "dl",
+      Object.entries(facts).map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+    ),
   );
 }
 
 function comparison(model) {
   const latest = model.versions.length;
-  const [before, after] = (latest > 1 ? [latest - 1, latest] : [latest, "draft"]).map((at) => versionSelect(model, at));
+  const [before, after] = (latest > 1 ? [latest - 1, latest] : [latest, "draft"]).map((at) =>
+    versionSelect(model, at),
+  );
   const result = h(".stack");
   async function compare() {
     const query = { before: before.value, after: after.value };
     const diff = await working(result, "Comparing", () => call(`${model.path}/diff`, { query }));
     if (!diff) return;
-    const totals = [badge("good", "plus", `${number(diff.added.length)} added`), badge("bad", "dash", `${number(diff.removed.length)} removed`), badge("plain", null, `${number(diff.kept)} kept`)];
-    fill(result, h(".wrap", totals), diff.groups.length ? diff.groups.map(changes) : h("p.muted", "They have the same codes."));
+    const totals = [
+      badge("good", "plus", `${number(diff.added.length)} added`),
+      badge("bad", "dash", `${number(diff.removed.length)} removed`),
+      badge("plain", null, `${number(diff.kept)} kept`),
+    ];
+    fill(
+      result,
+      h(".wrap", totals),
+      diff.groups.length ? diff.groups.map(changes) : h("p.muted", "They have the same codes."),
+    );
   }
   compare();
-  return h("section.card.stack", { onchange: compare }, h("h2", "Compare"), h(".pair", field("From", before), field("To", after)), result);
+  return h(
+    "section.card.stack",
+    { onchange: compare },
+    h("h2", "Compare"),
+    h(".pair", field("From", before), field("To", after)),
+    result,
+  );
 }
 
 function changes({ system, parent, added, removed, kept }) {
   const line = (tone, symbol, label) => (code) =>
-    h("li", h(`span.disc.${tone}`, { role: "img", "aria-label": label }, icon(symbol)), h("span.code", code.code), code.display);
+    h(
+      "li",
+      h(`span.disc.${tone}`, { role: "img", "aria-label": label }, icon(symbol)),
+      h("span.code", code.code),
+      code.display,
+    );
   const title = parent ? `${parent.code} ${parent.display}` : systemLabel(system);
   return h(
     "section.changes",
