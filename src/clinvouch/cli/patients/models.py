@@ -202,7 +202,13 @@ def evaluate(
                 views.show_evaluation(console(out), evaluation)
 
 
-def demo(task: TaskName = "guo_readmission", /, *, data: Path = Path("mimic-iv-demo-meds")) -> None:
+def demo(
+    task: TaskName = "guo_readmission",
+    /,
+    *,
+    data: Path = Path("mimic-iv-demo-meds"),
+    mirror: str | None = None,
+) -> None:
     """Download the open MIMIC-IV demo (100 patients, 6 MB) from PhysioNet, and run a task on it.
 
     Example: `clinvouch patients demo`
@@ -211,8 +217,10 @@ def demo(task: TaskName = "guo_readmission", /, *, data: Path = Path("mimic-iv-d
     ----------
     data
         The folder that holds the download.
+    mirror
+        The address of a copy to download in place of PhysioNet's. The same hashes apply.
     """
-    loaded, dataset = patients.load_task(task), patients.Dataset(patients.download_demo(data))
+    loaded, dataset = patients.load_task(task), patients.Dataset(patients.download_demo(data, mirror=mirror))
     labels = patients.label(loaded, dataset)
     predictions = patients.predict(patients.train(loaded, dataset, labels, folds=5), dataset, labels)
     out = console(sys.stdout)

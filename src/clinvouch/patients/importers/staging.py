@@ -121,7 +121,7 @@ def _write_shards(sql: Sql, folder: Path, count: int) -> None:
 
 def _write_metadata(sql: Sql, folder: Path, source: str) -> None:
     codes = sql.sql("""
-        SELECT code, min(description) AS description, 
+        SELECT code, min(description) AS description,
             list_sort(list(DISTINCT parent_code) FILTER (parent_code IS NOT NULL)) AS parent_codes
         FROM usable GROUP BY code ORDER BY code
     """)

@@ -1,0 +1,189 @@
+"""Whole commands beside ACES and meds-reader, and retrieval beside embedding every chunk.
+
+    python benchmarks/patients_speed.py commands MEDS_FOLDER PEERS_BIN_FOLDER
+    python benchmarks/patients_speed.py retrieval MEDS_FOLDER [--descriptions FILE]
+    python benchmarks/patients_speed.py scale
+
+MEDS_FOLDER is the MIMIC-IV demo. The peers' environment needs es-aces and meds-reader.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from cyclopts import App
+
+from clinvouch import patients
+from clinvouch.patients.budget import PUBLISHED
+from clinvouch.patients.clock import HOUR
+from clinvouch.patients.findings import find_evidence
+from clinvouch.patients.glossary import Term
+from clinvouch.patients.history import Concept
+from clinvouch.patients.meanings import Meanings
+from clinvouch.patients.predicting import histories, split_by_shard
+from clinvouch.patients.retrieval import Retriever
+from clinvouch.search.embedder import load_embedder
+
+app = App(help=__doc__, help_format="plaintext")
+
+CLINVOUCH = [sys.executable, "-m", "clinvouch", "patients"]
+ACES_READMISSION = """
+predicates:
+  admission: {code: {regex: "^HOSPITAL_ADMISSION//"}}
+  discharge: {code: {regex: "^HOSPITAL_DISCHARGE//"}}
+trigger: discharge
+windows:
+  input: {start: null, end: trigger, start_inclusive: true, end_inclusive: true, index_timestamp: end}
+  target: {start: input.end, end: start + 30d, start_inclusive: false, end_inclusive: true, label: admission}
+"""
+PLANTED = {
+    "Malaria due to Plasmodium falciparum": "tropical parasitic infection",
+    "Venomous snake bite of the leg": "envenomation by an animal",
+    "Twin pregnancy, second trimester": "expecting a baby",
+    "Cochlear implant insertion": "surgery for hearing loss",
+    "Frostbite of the toes": "injury from cold exposure",
+}
+
+
+def run(command: list[object]) -> tuple[float, float]:
+    """Seconds on the clock, and peak memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+@app.command
+def commands(data: Path, peers: Path, *, repeats: int = 3) -> None:
+    """Median wall time of each whole command, taken in turns."""
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "readmission.yaml").write_text(ACES_READMISSION)
+        # One shard is ACES's quickest case, as it then starts only once.
+        (scratch / "one" / "data").mkdir(parents=True)
+        whole = pa.concat_tables(map(pq.read_table, patients.Dataset(data).shards))
+        pq.write_table(whole, scratch / "one" / "data" / "0.parquet")
+        label = [*CLINVOUCH, "label", "guo_readmission", "--output", scratch / "labels.parquet", "--data"]
+        first = patients.label("guo_los", data)[0]
+        moment = ["--subject", first.subject_id, "--at", first.prediction_time]
+        aces = [peers / "aces-cli", f"cohort_dir={scratch}", "cohort_name=readmission", "data.standard=meds"]
+        shards = ",".join(f"{path.parent.name}/{path.stem}" for path in patients.Dataset(data).shards)
+        contenders = {
+            "patients label": [*label, data],
+            "aces-cli": [*aces, "data=sharded", f"data.root={data / 'data'}", f"data.shard={shards}", "-m"],
+            "patients label, one shard": [*label, scratch / "one"],
+            "aces-cli, one shard": [*aces, f"data.path={scratch / 'one' / 'data' / '0.parquet'}"],
+            "patients evidence": [*CLINVOUCH, "evidence", "guo_los", "--data", data, *moment],
+            "meds_reader_convert": [
+                peers / "meds_reader_convert",
+                data,
+                scratch / "db",
+                "--num_threads",
+                os.cpu_count(),
+            ],
+        }
+        seconds = {name: [] for name in contenders}
+        # Every program gets compiled bytecode, as after an ordinary install. The first round writes it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        for _ in range(repeats + 1):
+            shutil.rmtree(scratch / "db", ignore_errors=True)
+            for name, command in contenders.items():
+                seconds[name].append(run(command)[0])
+    for name, times in seconds.items():
+        print(f"{name}: {median(times[1:]):.2f} s")
+
+
+@app.command
+def retrieval(data: Path, *, descriptions: Path | None = None, sampled: int = 12, trials: int = 40) -> None:
+    """Evidence for every long-stay label, and recall of planted events.
+
+    Embedding every chunk takes minutes, so it is timed on `sampled` labels and scaled by the number of chunks.
+    """
+    dataset, task = patients.Dataset(data, descriptions=descriptions), patients.load_task("guo_los")
+    embedder, labels = load_embedder(dataset.workspace), patients.label(task, dataset)
+    by_text = replace(PUBLISHED, embed_chunks=True)
+
+    start, meanings = time.perf_counter(), Meanings(embedder)
+    records = [h for part in split_by_shard(dataset, labels) for _, h in histories(dataset, part, "Reading")]
+    reading = time.perf_counter() - start
+    for history in records:
+        find_evidence(task, history, meanings)
+    ours = time.perf_counter() - start
+
+    sample = random.Random(0).sample(records, sampled)
+    start = time.perf_counter()
+    for history in sample:
+        find_evidence(task, history, Meanings(embedder), by_text)
+    chunks, in_sample = (
+        sum(len(Retriever(h, meanings, by_text)) for h in each) for each in (records, sample)
+    )
+    theirs = reading + (time.perf_counter() - start) * chunks / in_sample
+    print(f"{len(records)} labels, {chunks:,} chunks ({in_sample} timed).")
+    print(f"Each concept once: {ours:.1f} s. Every chunk: {theirs:.1f} s. Ratio: {theirs / ours:.1f}.")
+
+    chance, found = random.Random(0), {"concepts": 0, "chunk text": 0}
+    long_enough = [h for h in records if 20 <= len(Retriever(h, meanings, PUBLISHED)) <= 60]
+    for history in chance.choices(long_enough, k=trials):
+        description, query = chance.choice(list(PLANTED.items()))
+        planted = plant(history, description, chance.choice(history.dated))
+        for name, budget in zip(found, (PUBLISHED, by_text), strict=True):
+            retrieved = Retriever(planted, meanings, budget).chunks(query, budget.chunks)
+            found[name] += any(event.code == "PLANTED" for chunk in retrieved for event in chunk.events)
+    print(f"Planted events among the 5 chunks kept, of {trials}: {found}")
+
+
+def plant(history: patients.History, description: str, position: int) -> patients.History:
+    concept = Concept(
+        "PLANTED", Term("DIAGNOSIS", description, description.lower(), "metadata"), False, "", ""
+    )
+    return replace(
+        history,
+        concepts=np.append(history.concepts, concept),
+        concept=np.insert(history.concept, position, len(history.concepts)),
+        time=np.insert(history.time, position, history.time[position]),
+        value=np.insert(history.value, position, np.nan),
+    )
+
+
+@app.command
+def scale() -> None:
+    """Time and peak memory on generated shards of a million events: one patient, then more shards."""
+    chance, size = np.random.default_rng(0), 1_000_000
+    names = np.array(["HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", *(f"LAB//test {n}" for n in range(500))])
+    code = chance.integers(2, len(names), size)
+    code[::50_000], code[5_000::50_000] = 0, 1
+    columns = {
+        "time": pa.array(1 + np.arange(size) * HOUR // 12, pa.timestamp("us")),
+        "code": names[code],
+        "numeric_value": pa.array(chance.random(size, np.float32), mask=code % 2 == 0),
+    }
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "data").mkdir()
+        for shards in (1, 10):
+            for subject in range(shards):
+                table = pa.table({"subject_id": np.full(size, subject), **columns})
+                pq.write_table(table, folder / "data" / f"{subject}.parquet")
+            for arguments in (
+                ["label", "guo_readmission", "--output", folder / "labels.parquet"],
+                ["evidence", "guo_los", "--subject", 0, "--at", "1980-01-01"],
+            ):
+                seconds, memory = run([*CLINVOUCH, *arguments, "--data", folder])
+                print(f"{shards} million events, {arguments[0]}: {seconds:.1f} s, {memory:.0f} MB")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,82 @@
+from datetime import datetime, timedelta
+from math import exp
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from clinvouch import patients
+from clinvouch.patients.meanings import Meanings, load_meanings
+from clinvouch.patients.retrieval import Retriever
+from tests.patients.records import event, meds
+
+START = datetime(2000, 1, 1, 8)
+
+
+def routine(count, step=timedelta(days=10)):
+    return [event(START + n * step, f"VISIT//{['dental cleaning', 'eye test'][n % 2]}") for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(1, [1]), (100, [100]), (101, [100, 6]), (290, [100, 100, 100])]
+)
+def test_chunks_hold_100_events_and_overlap_by_5(tmp_path, count, sizes):
+    chunks = patients.evidence(
+        "guo_los", meds(tmp_path, routine(count)), subject=1, at="2030-01-01"
+    ).chunks_for
+    assert [len(chunk.events) for chunk in chunks] == sizes
+    assert [chunk.events[0].id for chunk in chunks] == ["E1", "E96", "E191"][: len(sizes)]
+
+
+def test_a_score_mixes_similarity_with_nearness_to_either_end_of_the_record(tmp_path):
+    now = START + timedelta(days=4000)
+    for chunk in patients.evidence("guo_los", meds(tmp_path, routine(400)), subject=1, at=now).chunks_for:
+        time = chunk.events[-1].time
+        timeliness = max(exp(-(now - time).days / 180), exp(-(time - START).days / 3650))
+        assert chunk.score == pytest.approx(0.75 * chunk.similarity + 0.25 * timeliness)
+
+
+def test_one_planted_event_is_found_and_each_concept_is_embedded_once(tmp_path, workspace):
+    rows = [*routine(3000, timedelta(hours=7)), event("2001-02-03 04:05", "DIAGNOSIS//septic shock")]
+    embedder, texts = load_meanings(workspace).embedder, []
+
+    class Counting:
+        def embed(self, batch):
+            texts.extend(batch)
+            return embedder.embed(batch)
+
+    retriever = Retriever(
+        meds(tmp_path, rows).history(1, "2003-01-01"), Meanings(Counting()), patients.Budget()
+    )
+    (chunk,) = retriever.chunks("severe infection with low blood pressure", 1)
+    assert retriever.history.find(chunk.best[:1])[0].code == "DIAGNOSIS//septic shock"
+    assert len(texts) == 4
+
+
+def test_indicators_show_the_last_five_values_and_never_mix_units(tmp_path, cli):
+    rows = [event(START + timedelta(days=n), "LAB//hemoglobin", 14 - n, unit="g/dL") for n in range(7)]
+    rows += [event(START, "LAB//hemoglobin", 135, unit="g/L"), event(START, "Weight", "70.5")]
+    meds(tmp_path, rows)
+    command = ["patients", "evidence", "lab_anemia", "--data", tmp_path, "--subject", 1, "--at", "2001-01-01"]
+    (found,) = cli(*command, "--format", "json").json
+    assert [
+        (each["unit"], each["trend"], [v["value"] for v in each["values"]]) for each in found["indicators"]
+    ] == [
+        ("g/dL", "falling", [12, 11, 10, 9, 8]),
+        ("g/L", "single", [135]),
+        ("", "single", [70.5]),
+    ]
+    assert "12, 11, 10, 9, 8" in cli(*command).out
+
+
+def test_a_patient_with_a_million_events(tmp_path):
+    size = 1_000_000
+    codes = pa.DictionaryArray.from_arrays(np.arange(size, dtype=np.int32) % 2, ["LAB//pulse", "NOTE//calm"])
+    time = pa.array(np.arange(1, size + 1) * 1_000_001, pa.timestamp("us"))
+    value = pa.array(np.ones(size, np.float32), mask=np.arange(size) % 2 == 1)
+    (tmp_path / "data").mkdir()
+    table = pa.table({"subject_id": np.ones(size, int), "time": time, "code": codes, "numeric_value": value})
+    pq.write_table(table, tmp_path / "data" / "0.parquet")
+    found = patients.evidence("guo_los", tmp_path, subject=1, at="1971-01-01")
+    assert (found.visible_events, found.indicators[0].count, len(found.chunks_for)) == (size, size // 2, 5)

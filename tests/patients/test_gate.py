@@ -1,0 +1,144 @@
+"""Nothing from after the prediction time gets in."""
+
+from datetime import datetime, timedelta
+from tempfile import mkdtemp
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clinvouch import patients
+from clinvouch.llm import Client
+from clinvouch.patients.local.features import Featuriser, Reading
+from tests.patients.records import answer, codes_in, event, meds, stay
+
+NOW = datetime(2020, 3, 1, 23, 59)
+BORN = event("1950-01-01", "MEDS_BIRTH")
+
+
+def seen(folder, rows, moment=NOW):
+    return codes_in(meds(folder, [BORN, *rows]).history(1, moment))[1:]
+
+
+def test_an_event_at_the_prediction_time_is_visible_and_one_just_after_is_not(tmp_path):
+    assert seen(tmp_path, [event(NOW, "A"), event(NOW + timedelta(microseconds=1), "B")]) == ["A"]
+
+
+def test_a_family_stamped_only_at_midnight_counts_from_the_last_second(tmp_path, caplog):
+    rows = [event("2020-03-01", "PROCEDURE//ICD//9//5491"), event("2020-03-01 08:00", "PROCEDURE//START//1")]
+    assert seen(tmp_path, rows) == ["PROCEDURE//START//1"]
+    assert seen(tmp_path, rows, "2020-03-01 23:59:59") == ["PROCEDURE//START//1", "PROCEDURE//ICD//9//5491"]
+    assert "23:59:59: PROCEDURE//ICD." in caplog.text
+
+
+def test_midnight_is_a_real_time_in_a_family_that_has_others(tmp_path):
+    assert seen(
+        tmp_path, [event("2020-03-01", "LAB//1"), event("2019-01-01 08:00", "LAB//2", subject=2)]
+    ) == ["LAB//1"]
+
+
+def test_a_death_at_midnight_is_a_date_even_if_other_deaths_have_times(tmp_path):
+    assert (
+        seen(
+            tmp_path, [event("2020-03-01", "MEDS_DEATH"), event("2019-01-01 08:00", "MEDS_DEATH", subject=2)]
+        )
+        == []
+    )
+
+
+def test_a_result_is_hidden_until_it_is_stored(tmp_path):
+    rows = [
+        event("2020-03-01 08:00", "LAB//1", 5, storetime="2020-03-02 01:00"),
+        event("2020-03-01 09:00", "A"),
+    ]
+    assert seen(tmp_path, rows) == ["A"]
+    assert seen(tmp_path, rows, "2020-03-02 01:00") == ["LAB//1", "A"]
+
+
+def test_a_null_time_is_static_unless_its_family_has_times(tmp_path):
+    rows = [
+        event(None, "GENDER//F"),
+        event(None, "DX//b"),
+        event(None, "MEDS_DEATH"),
+        event("2019-01-01 08:00", "DX//a"),
+    ]
+    dataset = meds(tmp_path, rows)
+    assert codes_in(dataset.history(1, NOW)) == ["GENDER//F", "DX//a"]
+    assert dataset.summary().missing_times == 2
+
+
+CODES = ["LOINC/718-7", "LAB//sodium//mmol/L", "DX//sepsis", "DX//anemia", "Visit/IP", "Weight", "MEDS_DEATH"]
+VALUES = st.one_of(st.none(), st.integers(5, 15).map(float), st.sampled_from(["12", "severe bleeding"]))
+SPANS = st.one_of(st.integers(1, 3000), st.integers(0, 400).map(lambda days: days * 1440 + 1)).map(
+    lambda minutes: timedelta(minutes=minutes)
+)
+
+
+def events(times, **columns):
+    fixed = {"subject": st.sampled_from([1, 1, 2]), "unit": st.sampled_from([None, "g/dL", "g/L"])}
+    return st.lists(st.builds(event, times, st.sampled_from(CODES), VALUES, **fixed, **columns), max_size=25)
+
+
+LATER, EARLIER = (
+    SPANS.map(NOW.__add__),
+    SPANS.map(lambda span: NOW + timedelta(minutes=2) - span - timedelta(days=1)),
+)
+PAST = events(st.one_of(EARLIER, st.just(datetime(2020, 3, 1)), st.just(NOW)))
+FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER)).map(lambda both: both[0] + both[1])
+
+
+def everything_derived(folder, rows, server):
+    dataset, task = meds(folder, rows), patients.load_task("lab_anemia")
+    budget = patients.Budget(chunk_size=3, overlap=1, chunks=2, indicators=1, baseline_events=6)
+    reading = Reading(Featuriser(task, dataset, None), dataset.history(1, NOW))
+    blocks = reading.features(["summary", "trajectories", "recency", "embeddings", "counts"])
+    with Client(server.config()) as client:
+        methods = ("ehr-rag", "direct", "rag", "random", "frequent", "react")
+        predictors = [patients.LlmPredictor(task, client, method=method, budget=budget) for method in methods]
+        # A call's id is the hash of its whole request.
+        calls = [patients.predict_subject(each, dataset, subject=1, at=NOW).calls for each in predictors]
+    return (
+        patients.evidence(task, dataset, subject=1, at=NOW, budget=budget),
+        patients.timeline(task, dataset, subject=1, at=NOW),
+        {name: (block.keys.tobytes(), block.values.tobytes()) for name, block in blocks.items()},
+        calls,
+    )
+
+
+@given(past=PAST, future=FUTURE, end=LATER, order=st.randoms())
+def test_no_change_to_the_future_alters_evidence_features_or_prompts(
+    tmp_path, llm_server, past, future, end, order
+):
+    llm_server.respond = answer
+    plain = [BORN, stay("2020-02-29 10:00", None), *past]
+    changed = [row | {"end": end, "hadm_id": end.day} for row in plain] + future
+    order.shuffle(changed)
+    first, second = (tmp_path / mkdtemp(dir=tmp_path) for _ in range(2))
+    assert everything_derived(first, plain, llm_server) == everything_derived(second, changed, llm_server)
+
+
+@pytest.mark.parametrize("task", ["guo_los", "lab_anemia"])
+def test_cutting_the_real_record_at_the_prediction_time_changes_nothing(data, tmp_path, task):
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    source = data / "patients" / "mimic-iv-demo-meds"
+    whole = pq.read_table(source / "data" / "held_out" / "0.parquet")
+    label = [
+        each for each in patients.label(task, source) if each.subject_id == whole["subject_id"][0].as_py()
+    ][-1]
+    found = []
+    for name, rows in [
+        ("whole", whole),
+        ("cut", whole.filter(pc.field("time").is_null() | (pc.field("time") <= label.prediction_time))),
+    ]:
+        (tmp_path / name / "data").mkdir(parents=True)
+        pq.write_table(rows, tmp_path / name / "data" / "0.parquet")
+        found.append(
+            patients.evidence(task, tmp_path / name, subject=label.subject_id, at=label.prediction_time)
+        )
+    assert found[0] == found[1]
+    assert np.all(
+        [each.time <= label.prediction_time for chunk in found[0].chunks_for for each in chunk.events]
+    )

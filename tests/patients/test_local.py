@@ -1,0 +1,150 @@
+import json
+import pickle
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from clinvouch import patients
+from clinvouch.errors import InputError
+from clinvouch.patients.local.folds import folds_by_subject
+from clinvouch.patients.predicting import merge_predictions, predict_shard, split_by_shard
+from tests.patients.records import at, cohort, event, meds
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return cohort(tmp_path / "meds")
+
+
+def test_train_then_predict_finds_the_cause_and_flags_training_patients(dataset, tmp_path, cli):
+    model, output, common = (
+        tmp_path / "model.json",
+        tmp_path / "out.parquet",
+        ["guo_los", "--data", dataset.folder],
+    )
+    assert "Left out 10 labels" in cli("patients", "train", *common, "--output", model).err
+    assert json.loads(model.read_text())["method"] == "local"
+    assert "septic" not in model.read_text()
+    outcome = cli("patients", "predict", *common, "--model", model, "--output", output, "--format", "json")
+    assert "50 of 60 predictions are for patients that the model trained on" in outcome.err
+    unseen = [row for row in outcome.json if not row["trained_on_subject"]]
+    assert [row["predicted"] for row in unseen] == [row["label"] for row in unseen]
+    positive = next(row for row in unseen if row["label"])
+    cause = next(reason for reason in positive["reasons"] if "septic shock" in reason["text"])
+    cited = {each["id"]: each["code"] for each in positive["events"]}
+    assert (cause["side"], cited[cause["event_ids"][0]]) == ("for", "DIAGNOSIS//septic shock")
+    assert pq.read_schema(output).names[2:] == [
+        "boolean_value",
+        "predicted_boolean_value",
+        "predicted_boolean_probability",
+    ]
+    assert {path.stat().st_mode & 0o777 for path in (model, output, tmp_path / "out.evidence.jsonl")} == {
+        0o600
+    }
+
+
+def test_with_no_model_nobody_is_scored_by_one_that_saw_them_and_bad_rows_fail_alone(dataset, tmp_path, cli):
+    rows = "subject_id,prediction_time\n3,2020-01-31 23:59\n987654,2020-01-01\n3,1900-01-01\n3,1940-01-01\n"
+    (tmp_path / "labels.csv").write_text(rows)
+    outcome = cli(
+        "patients",
+        "predict",
+        "guo_los",
+        "--data",
+        dataset.folder,
+        "--labels",
+        tmp_path / "labels.csv",
+        "--format",
+        "json",
+    )
+    good, unknown, early, newborn = map(json.loads, outcome.out.splitlines())
+    assert (good["predicted"], good["trained_on_subject"], newborn["status"]) == (1, False, "done")
+    assert (unknown["predicted"], early["predicted"], outcome.code) == (None, None, 2)
+    assert "not in the dataset" in unknown["error"]
+    assert "first event" in early["error"]
+    assert "987654" not in outcome.err
+
+
+def test_a_saved_model_and_shards_run_elsewhere_give_the_same_predictions(dataset, tmp_path):
+    labels = patients.label("guo_los", dataset)[::-1]
+    model = patients.train("guo_los", dataset, labels)
+    model.save(tmp_path / "model.json")
+    jobs = [
+        (patients.load_model(tmp_path / "model.json", "guo_los"), dataset, part)
+        for part in split_by_shard(dataset, labels)
+    ]
+    results = [predict_shard(*pickle.loads(pickle.dumps(job))) for job in jobs[::-1]]
+    assert merge_predictions(model, labels, results) == patients.predict(model, dataset, labels)
+    with pytest.raises(InputError, match="another task"):
+        patients.load_model(tmp_path / "model.json", "guo_readmission")
+    (tmp_path / "model.json").write_bytes(pickle.dumps(model))
+    with pytest.raises(InputError, match="not a model"):
+        patients.load_model(tmp_path / "model.json", "guo_los")
+
+
+def test_one_class_is_refused(dataset):
+    with pytest.raises(InputError, match="all of one class"):
+        patients.train(
+            "guo_los", dataset, [each for each in patients.label("guo_los", dataset) if each.value]
+        )
+
+
+def test_supplied_vectors_are_used_only_from_their_own_time_on(dataset, tmp_path):
+    labels = patients.label("guo_los", dataset)
+    rows = [
+        {
+            "subject_id": each.subject_id,
+            "prediction_time": each.prediction_time + timedelta(days=late),
+            "clmbr": [sign * each.value, 1.0],
+        }
+        for each in labels
+        for late, sign in ([(0, 1.0), (1, -1.0)] if each.subject_id else [(1, 1.0)])
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "vectors.parquet")
+    model = patients.train(
+        "guo_los", dataset, labels, method="vectors", vectors=tmp_path / "vectors.parquet", folds=3
+    )
+    first, *others = patients.predict(model, dataset, labels)
+    assert "no patient vector" in first.error
+    assert all(each.predicted == each.label for each in others)
+
+
+def test_several_classes_follow_the_tests_own_past_across_units(tmp_path):
+    levels, rows = [135, 115, 90, 60], []
+    for subject in range(24):
+        rows.append(event("1950-01-01", "MEDS_BIRTH", subject=subject))
+        for day in range(1, 7):
+            unit, factor = ("g/dL", 10) if (day + subject // 4) % 2 else ("g/L", 1)
+            value = levels[subject % 4] / factor
+            rows.append(event(f"2020-01-0{day} 08:00", "LOINC/718-7", value, unit=unit, subject=subject))
+    dataset = meds(tmp_path, rows)
+    labels = patients.label("lab_anemia", dataset)
+    model = patients.train("lab_anemia", dataset, [each for each in labels if each.subject_id >= 4])
+    later = [each for each in labels if each.subject_id < 4 and each.prediction_time > at("2020-01-03")]
+    predictions = patients.predict(model, dataset, later)
+    assert [each.predicted for each in predictions] == [each.value for each in later]
+    patients.write_predictions(predictions, "lab_anemia", tmp_path / "out.parquet")
+    read = patients.read_predictions(tmp_path / "out.parquet", "lab_anemia")
+    assert [each.probabilities for each in read] == [
+        pytest.approx(each.probabilities, abs=1e-6) for each in predictions
+    ]
+
+
+def test_labels_that_are_noise_get_probabilities_near_the_base_rate(dataset):
+    chance = np.random.default_rng(1)
+    labels = [replace(each, value=int(chance.random() < 0.4)) for each in patients.label("guo_los", dataset)]
+    predictions = patients.predict(patients.train("guo_los", dataset, labels, folds=3), dataset, labels)
+    assert patients.score("guo_los", predictions).scores["Brier score"].value < 0.28
+
+
+def test_folds_keep_patients_whole_and_spread_a_rare_class():
+    subjects = np.repeat(np.arange(50), 3)
+    classes = (subjects < 5).astype(int)
+    fold = folds_by_subject(subjects, classes, 5)
+    assert (fold.reshape(50, 3).std(axis=1) == 0).all()
+    assert np.bincount(fold).tolist() == [30] * 5
+    assert np.bincount(fold, classes).tolist() == [3] * 5
