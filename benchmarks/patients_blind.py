@@ -25,7 +25,7 @@ BUDGET = patients.Budget(chunk_size=8, overlap=1, chunks=2, values=3, baseline_e
 
 
 def sample(labels: list[patients.Label], count: int) -> list[patients.Label]:
-    """One stay for each of `count` patients: a later stay's record would give away an earlier one's length."""
+    """One stay for each of `count` patients: a later record would give away an earlier stay's length."""
     chance = random.Random(0)
     stays = [chance.choice(list(group)) for _, group in groupby(labels, lambda label: label.subject_id)]
     return sorted(chance.sample(stays, count))

@@ -110,7 +110,7 @@ def commands(data: Path, peers: Path, *, repeats: int = 3) -> None:
 def retrieval(data: Path, *, descriptions: Path | None = None, sampled: int = 12, trials: int = 40) -> None:
     """Evidence for every long-stay label, and recall of planted events.
 
-    Embedding every chunk takes minutes, so it is timed on `sampled` labels and scaled by the number of chunks.
+    Embedding every chunk takes minutes, so it is timed on `sampled` labels and scaled by chunk count.
     """
     dataset, task = patients.Dataset(data, descriptions=descriptions), patients.load_task("guo_los")
     embedder, labels = load_embedder(dataset.workspace), patients.label(task, dataset)

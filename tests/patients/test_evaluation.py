@@ -65,7 +65,7 @@ def test_the_report_has_every_part_and_keeps_text_as_text(tmp_path, cli):
     ]
     outcome = cli("patients", "evaluate", task, "--data", tmp_path, *options)
     page = html.parse(tmp_path / "report.html")
-    assert (outcome.code, page.xpath("//script"), page.findtext("//h1")) == (0, [], "<script>x</script>")
+    assert (outcome.code, page.xpath("//script"), page.findtext(".//h1")) == (0, [], "<script>x</script>")
     assert page.xpath("//figcaption/text()") == [
         "ROC curve",
         "Calibration",

@@ -9,7 +9,7 @@ import pytest
 from clinvouch import patients
 from clinvouch.patients.meanings import Meanings, load_meanings
 from clinvouch.patients.retrieval import Retriever
-from tests.patients.records import event, meds
+from tests.patients.records import cohort, event, meds
 
 START = datetime(2000, 1, 1, 8)
 
@@ -68,6 +68,13 @@ def test_indicators_show_the_last_five_values_and_never_mix_units(tmp_path, cli)
         ("", "single", [70.5]),
     ]
     assert "12, 11, 10, 9, 8" in cli(*command).out
+
+
+def test_without_a_subject_every_label_gets_its_evidence(tmp_path, cli):
+    found = cli(
+        "patients", "evidence", "guo_los", "--data", cohort(tmp_path, 4).folder, "--format", "json"
+    ).json
+    assert sorted(each["subject_id"] for each in found) == [0, 1, 2, 3]
 
 
 def test_a_patient_with_a_million_events(tmp_path):

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 from tempfile import mkdtemp
 
 import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -120,9 +122,6 @@ def test_no_change_to_the_future_alters_evidence_features_or_prompts(
 
 @pytest.mark.parametrize("task", ["guo_los", "lab_anemia"])
 def test_cutting_the_real_record_at_the_prediction_time_changes_nothing(data, tmp_path, task):
-    import pyarrow.compute as pc
-    import pyarrow.parquet as pq
-
     source = data / "patients" / "mimic-iv-demo-meds"
     whole = pq.read_table(source / "data" / "held_out" / "0.parquet")
     label = [

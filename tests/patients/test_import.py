@@ -16,10 +16,11 @@ OMOP = {
     "concept": "concept_id,vocabulary_id,concept_code,concept_name\n"
     "3000963,LOINC,718-7,Hemoglobin\n8713,UCUM,g/dL,gram per deciliter\n"
     "1,SNOMED,84114007,Heart failure\n2,ICD10CM,I50.9,Heart failure NOS\n",
-    "visit_occurrence": "visit_occurrence_id,person_id,visit_concept_id,visit_start_datetime,visit_end_datetime\n"
-    "10,-7,9201,2020-03-01 10:00:00,2020-03-09 12:00:00\n",
-    "condition_occurrence": "condition_occurrence_id,person_id,condition_concept_id,condition_source_concept_id,"
-    "condition_start_datetime,condition_type_concept_id,visit_occurrence_id\n20,-7,1,2,2020-03-01 10:00:00,32821,10\n",
+    "visit_occurrence": "visit_occurrence_id,person_id,visit_concept_id,"
+    "visit_start_datetime,visit_end_datetime\n10,-7,9201,2020-03-01 10:00:00,2020-03-09 12:00:00\n",
+    "condition_occurrence": "condition_occurrence_id,person_id,condition_concept_id,"
+    "condition_source_concept_id,condition_start_datetime,condition_type_concept_id,visit_occurrence_id\n"
+    "20,-7,1,2,2020-03-01 10:00:00,32821,10\n",
     "measurement": "measurement_id,person_id,measurement_concept_id,measurement_date,measurement_datetime,"
     "value_as_number,unit_concept_id\n30,-7,3000963,2020-03-01,2020-03-01 00:00:00,9.5,8713\n",
 }
@@ -75,7 +76,8 @@ def test_omop_becomes_valid_meds_in_which_nothing_is_known_early(tmp_path, form)
 
 
 def test_every_unusable_omop_row_is_listed(tmp_path):
-    rows = "31,-7,3000963,,,1,\n32,-7,3000963,01/02/2020,,1,\n33,99,3000963,2020-01-01,,1,\n34,-7,0,2020-01-01,,1,\n35,-7\n"
+    rows = "31,-7,3000963,,,1,\n32,-7,3000963,01/02/2020,,1,\n"
+    rows += "33,99,3000963,2020-01-01,,1,\n34,-7,0,2020-01-01,,1,\n35,-7\n"
     report = omop(tmp_path, OMOP | {"measurement": OMOP["measurement"] + rows, "note": "note_id\n"})
     assert (report.events, sum(each.rows for each in report.unused), list(report.not_read)) == (
         5,

@@ -62,6 +62,11 @@ def test_a_return_on_the_same_day_is_no_readmission_and_censored_negatives_are_d
     ]
 
 
+def test_an_outcome_dated_the_next_day_counts_though_it_has_no_time(tmp_path):
+    rows = [stay("2020-01-01", "2020-01-02"), stay("2020-01-03", "2020-01-05")]
+    assert labels("guo_readmission", tmp_path, rows) == [("2020-01-02 23:59:00", 1)]
+
+
 def test_results_in_mixed_units_are_converted_and_unknown_units_reported(tmp_path, caplog):
     results = [
         (13, "g/dL"),
@@ -114,7 +119,7 @@ def test_a_drafted_value_set_defines_an_outcome(tmp_path):
             "needs 3 names",
         ),
         (
-            f"{HEAD}label: {{kind: outcome, at: discharge, outcome: admission, after: 0 days, within: 1 day}}",
+            f"{HEAD}label: {{kind: outcome, at: discharge, outcome: admission, within: 0 days}}",
             "after",
         ),
         ("question: [", "not valid YAML"),

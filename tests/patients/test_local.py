@@ -31,6 +31,7 @@ def test_train_then_predict_finds_the_cause_and_flags_training_patients(dataset,
     assert "septic" not in model.read_text()
     outcome = cli("patients", "predict", *common, "--model", model, "--output", output, "--format", "json")
     assert "50 of 60 predictions are for patients that the model trained on" in outcome.err
+    assert "too good" in cli("patients", "evaluate", *common, "--predictions", output).err
     unseen = [row for row in outcome.json if not row["trained_on_subject"]]
     assert [row["predicted"] for row in unseen] == [row["label"] for row in unseen]
     positive = next(row for row in unseen if row["label"])
@@ -91,6 +92,13 @@ def test_one_class_is_refused(dataset):
         patients.train(
             "guo_los", dataset, [each for each in patients.label("guo_los", dataset) if each.value]
         )
+
+
+def test_a_single_patient_trains_a_model_that_claims_nothing(dataset):
+    labels = [patients.Label(3, at("2021-01-01"), 0), patients.Label(3, at("2022-01-01"), 1)]
+    model = patients.train("guo_los", dataset, labels)
+    prediction = patients.predict_subject(model, dataset, subject=4, at="2021-01-01")
+    assert (prediction.probabilities, prediction.reasons) == (pytest.approx((0.5, 0.5)), ())
 
 
 def test_supplied_vectors_are_used_only_from_their_own_time_on(dataset, tmp_path):

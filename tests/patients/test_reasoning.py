@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pyarrow.parquet as pq
@@ -152,8 +153,6 @@ def test_evaluate_runs_llm_methods_and_their_ablations(llm_server, tmp_path, cli
 
 
 def test_ehr_rag_end_to_end_on_a_real_server(llama_server, dataset):
-    from dataclasses import replace
-
     budget = patients.Budget(chunk_size=3, overlap=0, chunks=1, indicators=2, values=1, rounds=2)
     prediction = ask(replace(llama_server, output_tokens=1500), dataset, budget=budget)
     assert prediction.status == "done", prediction.error

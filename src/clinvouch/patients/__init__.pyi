@@ -10,6 +10,7 @@ from .evaluation.scores import score as score
 from .findings import Evidence as Evidence
 from .findings import Timeline as Timeline
 from .findings import evidence as evidence
+from .findings import evidence_for_labels as evidence_for_labels
 from .findings import timeline as timeline
 from .history import Event as Event
 from .history import History as History

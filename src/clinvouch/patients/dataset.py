@@ -77,12 +77,16 @@ class Dataset:
         self.shards = tuple(sorted(path for path in visible if path.is_file()))
         if not self.shards:
             raise InputError(
-                f"{folder} has no Parquet files under data/. Name the top folder of a MEDS dataset, or convert "
-                "OMOP or FHIR with `clinvouch patients import`."
+                f"{folder} has no Parquet files under data/. Name the top folder of a MEDS dataset, or "
+                "convert OMOP or FHIR with `clinvouch patients import`."
             )
         table = Path(descriptions).expanduser().resolve() if descriptions else None
         self.glossary = Glossary(self.folder / "metadata" / "codes.parquet", table, self.workspace)
         self._last: Record | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        # The record that was last read is patient data, and must not travel with the dataset's description.
+        return self.__dict__ | {"_last": None}
 
     @cached_property
     def survey(self) -> Survey:
@@ -128,8 +132,8 @@ class Dataset:
             ]
             raise InputError(
                 f"{len(split)} subject(s) have events in more than one shard "
-                f"({_some([str(path.relative_to(self.folder)) for path in paths])}). MEDS keeps each subject in "
-                "one file: merge or reshard these files."
+                f"({_some([str(path.relative_to(self.folder)) for path in paths])}). MEDS keeps each "
+                "subject in one file: merge or reshard these files."
             )
 
     def records(self, shard: Path, subjects: Iterable[int]) -> Iterator[Record]:

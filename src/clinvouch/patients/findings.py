@@ -1,5 +1,6 @@
 """One patient at one moment, without a model: the timeline, and what retrieval finds in it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -10,10 +11,12 @@ from clinvouch.patients.clock import DAY, to_datetime
 from clinvouch.patients.codes import matches
 from clinvouch.patients.dataset import Data, as_dataset
 from clinvouch.patients.history import Event, History
+from clinvouch.patients.labels import Label
 from clinvouch.patients.meanings import Meanings, load_meanings
+from clinvouch.patients.predicting import histories, split_by_shard
 from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
 from clinvouch.patients.tasks import Task, TaskLike, load_task
-from clinvouch.workspace import Workspace
+from clinvouch.workspace import Workspace, notify
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,25 @@ def evidence(
     """The indicators nearest a task, and the chunks nearest its queries for and against the outcome."""
     task, dataset = load_task(task), as_dataset(data, workspace)
     return find_evidence(task, dataset.history(subject, at), load_meanings(dataset.workspace), budget)
+
+
+def evidence_for_labels(
+    task: TaskLike,
+    data: Data,
+    labels: Sequence[Label],
+    *,
+    budget: Budget = PUBLISHED,
+    workspace: Workspace | None = None,
+) -> Iterator[Evidence]:
+    """The evidence at each label, streamed by shard and then by subject."""
+    task, dataset = load_task(task), as_dataset(data, workspace)
+    meanings, left = load_meanings(dataset.workspace), len(labels)
+    for part in split_by_shard(dataset, labels):
+        for _, history in histories(dataset, part, "Retrieving"):
+            left -= 1
+            yield find_evidence(task, history, meanings, budget)
+    if left:
+        notify(f"{left:,} labels have no evidence: an unknown subject, or a time before the first event.")
 
 
 def find_evidence(task: Task, history: History, meanings: Meanings, budget: Budget = PUBLISHED) -> Evidence:

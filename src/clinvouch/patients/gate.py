@@ -47,16 +47,16 @@ FIXED_STAMPING = {BIRTH: Stamping(NEVER, NO_TIME), DEATH: Stamping(NO_TIME, NEVE
 def _storage_times(shard: Shard, rows: Positions | slice) -> NDArray[np.int64]:
     if shard.stored is None:
         return np.full(len(shard.time[rows]), NO_TIME)
-    return _late_if_midnight(shard.stored[rows])
+    return late_if_midnight(shard.stored[rows])
 
 
-def _late_if_midnight(times: NDArray[np.int64]) -> NDArray[np.int64]:
+def late_if_midnight(times: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.where(times % DAY == 0, times + LAST_SECOND, times)
 
 
 def survey_stamping(shard: Shard) -> dict[str, Stamping]:
     dated = shard.time != NO_TIME
-    known = np.maximum(_late_if_midnight(shard.time), _storage_times(shard, slice(None)))
+    known = np.maximum(late_if_midnight(shard.time), _storage_times(shard, slice(None)))
     families, family_of_code = np.unique([family_of(code) for code in shard.code.values], return_inverse=True)
     family = family_of_code[shard.code.index]
 
@@ -108,7 +108,7 @@ class Record:
         """The rows by time, with ties in an order that owes nothing to the file's."""
         if (key := date_only.tobytes()) not in self._orders:
             rows = self._rows
-            time = np.where(date_only[rows.concept], _late_if_midnight(rows.time), rows.time)
+            time = np.where(date_only[rows.concept], late_if_midnight(rows.time), rows.time)
             order = np.lexsort((rows.value, rows.concept, time))
             self._orders[key] = _Ordered(
                 rows.concept[order], time[order], rows.value[order], rows.stored[order]
@@ -150,7 +150,7 @@ class RecordReader:
         concept = np.array([place[spelling] for spelling in spellings])[key_of_row]
         return Record(
             subject,
-            np.array([Concept(code, terms[code], *rest) for code, *rest in place], object),
+            np.array([Concept(spelling[0], terms[spelling[0]], *spelling[1:]) for spelling in place], object),
             _Ordered(concept, shard.time[rows], value, _storage_times(shard, rows)),
             np.array([stamping.first_dated for stamping in stampings]),
             np.array([stamping.first_timed for stamping in stampings]),

@@ -35,7 +35,7 @@ class Term:
 
 
 class Glossary:
-    """Tries a user's table, the dataset's metadata, installed terminologies, parents, then the code itself."""
+    """Tries a user's table, the metadata, installed terminologies, parents, then the code itself."""
 
     def __init__(self, metadata: Path, table: Path | None, workspace: Workspace) -> None:
         self._metadata, self._table, self._workspace = metadata, table, workspace

@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
 from clinvouch.patients.clock import DAY, MINUTE, NO_TIME, end_of_day, micros, to_datetime
-from clinvouch.patients.codes import matches, unit_in
+from clinvouch.patients.codes import DEATH, family_of, matches, unit_in
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
+from clinvouch.patients.gate import late_if_midnight
 from clinvouch.patients.history import Positions
 from clinvouch.patients.labels import Label
 from clinvouch.patients.shards import Shard
@@ -20,7 +22,12 @@ from clinvouch.patients.tasks import OutcomeRule, ResultRule, Selection, StayRul
 from clinvouch.workspace import Workspace, notify, track
 
 _END_COLUMNS = ("end", "end_time")
-_Stay = tuple[int, int]
+
+
+class _Stay(NamedTuple):
+    row: int
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +69,7 @@ def merge_labels(task: Task, dataset: Dataset, results: Iterable[ShardLabels]) -
 
 class _Labeller:
     def __init__(self, task: Task, dataset: Dataset, shard: Shard) -> None:
-        self._task, self._glossary, self._shard = task, dataset.glossary, shard
+        self._task, self._dataset, self._shard = task, dataset, shard
         self.dropped, self.outcomes = Counter[str](), 0
 
     def run(self) -> Iterator[tuple[int, int, int]]:
@@ -80,7 +87,7 @@ class _Labeller:
 
     def _long_stays(self, rule: StayRule) -> Iterator[tuple[int, int, int]]:
         for subject, stays in self._stays().items():
-            for start, end in stays:
+            for _, start, end in stays:
                 if end == NO_TIME:
                     self.dropped["stays with no end"] += 1
                 elif start // DAY == end // DAY:
@@ -124,14 +131,27 @@ class _Labeller:
                 yield subject, time - MINUTE, rule.class_of(float(shard.value[row]) * factor)
 
     def _times(self, what: str | Selection, stays: dict[int, list[_Stay]]) -> dict[int, list[int]]:
-        if what == "admission":
-            return {subject: sorted(start for start, _ in each) for subject, each in stays.items()}
-        if isinstance(what, str):
-            return {subject: [end for _, end in each if end != NO_TIME] for subject, each in stays.items()}
-        return {
-            s: sorted(self._shard.time[rows].tolist())
-            for s, rows in self._shard.by_subject(self._picked(what))
-        }
+        if what == "discharge":
+            return {subject: [s.end for s in each if s.end != NO_TIME] for subject, each in stays.items()}
+        admissions = np.array([stay.row for each in stays.values() for stay in each], np.intp)
+        rows = admissions if isinstance(what, str) else self._picked(what)
+        times: dict[int, list[int]] = {}
+        for time, subject in sorted(
+            zip(self._counted_from(rows), self._shard.subject[rows].tolist(), strict=True)
+        ):
+            times.setdefault(subject, []).append(time)
+        return times
+
+    def _counted_from(self, rows: Positions) -> list[int]:
+        """Read as midnight, an outcome dated the day after a prediction would fall before its window."""
+        shard = self._shard
+        time = shard.time[rows]
+        families = np.array([family_of(shard.code.values[code]) for code in shard.code.index[rows]], str)
+        date_only = {DEATH}
+        # A survey reads every shard, so it is made only if these rows leave the question open.
+        if set(families) - set(families[time % DAY != 0]) - date_only:
+            date_only.update(self._dataset.survey.date_only)
+        return list(np.where(np.isin(families, list(date_only)), late_if_midnight(time), time).tolist())
 
     def _stays(self) -> dict[int, list[_Stay]]:
         shard, patterns = self._shard, self._task.stays
@@ -154,20 +174,20 @@ class _Labeller:
             for row in rows:
                 start, end = int(shard.time[row]), end_of(row, list(discharges.get(subject, ())))
                 if end == NO_TIME or end > start:
-                    stays.setdefault(subject, []).append((start, end))
+                    stays.setdefault(subject, []).append(_Stay(row, start, end))
                 else:
                     self.dropped["stays of no length"] += 1
         return stays
 
     def _picked(self, selection: Selection) -> Positions:
-        return self._rows(lambda code: selection.picks(code, self._glossary))
+        return self._rows(lambda code: selection.picks(code, self._dataset.glossary))
 
     def _rows(self, wanted: Callable[[str], bool]) -> Positions:
         code = self._shard.code
         rows = np.flatnonzero(np.array([wanted(value) for value in code.values])[code.index])
         dated = self._shard.time[rows] != NO_TIME
         self.dropped["events with no time"] += int((~dated).sum())
-        return rows[dated]
+        return np.asarray(rows[dated])
 
     def _extreme(self, which: np.ufunc) -> dict[int, int]:
         """Each subject's first or last time."""

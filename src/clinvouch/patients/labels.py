@@ -111,9 +111,9 @@ def class_column(prefix: str, values: Sequence[int | None], task: Task) -> dict[
 
 def write_labels(labels: Sequence[Label], task: TaskLike, path: str | Path) -> None:
     """A MEDS label file that only its owner can read."""
-    write_parquet(label_columns(labels, load_task(task)), Path(path))
+    write_parquet(pa.table(label_columns(labels, load_task(task))), Path(path))
 
 
-def write_parquet(columns: dict[str, pa.Array], path: Path) -> None:
+def write_parquet(table: pa.Table, path: Path) -> None:
     with atomic_file(path, private=True) as scratch:
-        pq.write_table(pa.table(columns), scratch)
+        pq.write_table(table, scratch)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from clinvouch.patients.history import Concept
 from clinvouch.search.embedder import Embedder, Vectors, load_embedder
 from clinvouch.workspace import Workspace
 
-_MOST_TEXTS = 200_000
+_MOST_TEXTS, _MOST_QUERIES = 200_000, 200
 _LETTERS = re.compile(r"[^\W\d_]{3}")
 
 
@@ -36,6 +35,8 @@ class Meanings:
         return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
 
     def cosines(self, texts: Sequence[str], query: str) -> NDArray[np.float64]:
+        if len(self._cosines) > _MOST_QUERIES:
+            self._cosines = {}
         known = self._cosines.setdefault(query, {})
         if new := [text for text in dict.fromkeys(texts) if text not in known]:
             # Not a matrix product, whose last digits can depend on which other rows are in it.
@@ -49,10 +50,11 @@ class Meanings:
         return np.maximum(by_name, self.cosines([concept.text.lower() for concept in concepts], query))
 
 
+_loaded: dict[str, Meanings] = {}
+
+
 def load_meanings(workspace: Workspace) -> Meanings:
-    return _meanings_of(load_embedder(workspace))
-
-
-@cache
-def _meanings_of(embedder: Embedder) -> Meanings:
-    return Meanings(embedder)
+    embedder = load_embedder(workspace)
+    if embedder.fingerprint not in _loaded:
+        _loaded[embedder.fingerprint] = Meanings(embedder)
+    return _loaded[embedder.fingerprint]

@@ -102,8 +102,8 @@ def _report(predictions: Sequence[Prediction]) -> None:
         notify(f"{count:,} {total} failed. {error}")
     if seen := sum(p.trained_on_subject for p in predictions):
         notify(
-            f"{seen:,} {total} are for patients that the model trained on, so they look better than they are. "
-            "They are marked trained_on_subject."
+            f"{seen:,} {total} are for patients that the model trained on, so they look better than they "
+            "are. They are marked trained_on_subject."
         )
     if unsound := sum(any(reason.unknown_ids for reason in p.reasons) for p in predictions):
         notify(f"{unsound:,} {total} have a reason that cites an event which was not shown: see unknown_ids.")

@@ -1,5 +1,6 @@
 """A prediction with its reasons, and the files that hold predictions."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Protocol, Self
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import to_json
@@ -26,6 +28,8 @@ from clinvouch.workspace import atomic_file
 Side = Literal["for", "against"]
 
 _PROBABILITY, _PROBABILITIES = "predicted_boolean_probability", "predicted_probabilities"
+# In the file's metadata, so that whoever scores it later is warned too.
+_TRAINED_ON = b"clinvouch.trained_on_subjects"
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,15 +123,18 @@ def write_predictions(predictions: Sequence[Prediction], task: TaskLike, path: s
     with atomic_file(reasons, private=True) as scratch:
         with scratch.open("w", encoding="utf-8") as out:
             out.writelines(to_json(prediction) + "\n" for prediction in predictions)
-        write_parquet(columns, path)
+        seen = sorted({each.subject_id for each in predictions if each.trained_on_subject})
+        write_parquet(pa.table(columns, metadata={_TRAINED_ON: to_json(seen)}), path)
     return reasons
 
 
 def read_predictions(path: str | Path, task: TaskLike) -> list[Prediction]:
     """The classes and probabilities in a Parquet file of predictions, from this package or another."""
     task, path = load_task(task), Path(path).expanduser()
-    predictions = []
-    for place, row in read_rows(path):
+    rows, predictions = list(read_rows(path)), []
+    metadata = pq.read_schema(path).metadata if path.suffix == ".parquet" and path.is_file() else None
+    seen = set(json.loads((metadata or {}).get(_TRAINED_ON, "[]")))
+    for place, row in rows:
         if not {_PROBABILITY, _PROBABILITIES} & row.keys():
             raise InputError(
                 f"{path} has no column {_PROBABILITY} or {_PROBABILITIES}. Name a file from `predict`."
@@ -144,6 +151,7 @@ def read_predictions(path: str | Path, task: TaskLike) -> list[Prediction]:
                 status="done" if probabilities else "failed",
                 predicted=likeliest if stated is None else int(stated),
                 probabilities=probabilities,
+                trained_on_subject=label.subject_id in seen,
             )
         )
     return predictions

@@ -121,7 +121,7 @@ class ResultRule(_Part):
 
 
 class Stays(_Part):
-    """A stay runs from an admission to its `end`, else to the discharge with its `hadm_id`, else to the next."""
+    """From an admission to its `end`, else to the discharge with its `hadm_id`, else to the next one."""
 
     admission: tuple[str, ...] = ("HOSPITAL_ADMISSION", "HOSPITAL_ADMISSION//*", "Visit/IP", "Visit/ERIP")
     discharge: tuple[str, ...] = ("HOSPITAL_DISCHARGE", "HOSPITAL_DISCHARGE//*")
@@ -197,7 +197,7 @@ def load_task(task: TaskLike) -> Task:
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path} is past the limit of 1 MiB for a task. Put long code lists in a value set.")
     try:
-        # Everything stays text until Pydantic knows its type: YAML would read the classes [No, Yes] as booleans.
+        # All stays text until Pydantic knows its type: YAML would read the classes [No, Yes] as booleans.
         fields = yaml.load(as_file(path).read_text(), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None

@@ -3,17 +3,24 @@
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Annotated
 
 from clinvouch import patients
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.patients import views
-from clinvouch.cli.patients.options import BudgetOptions, DataOptions, TaskName
+from clinvouch.cli.patients.options import OUTPUT, BudgetOptions, DataOptions, LabelFile, TaskName, labels_for
+from clinvouch.errors import InputError
 from clinvouch.patients.budget import PUBLISHED
 from clinvouch.workspace import notify
 
 
 def import_(
-    path: Path, /, *, output: Path, timezone: str | None = None, format: TableOrJson = "table"
+    path: Path,
+    /,
+    *,
+    output: Annotated[Path, OUTPUT],
+    timezone: str | None = None,
+    format: TableOrJson = "table",
 ) -> None:
     """Convert OMOP CDM 5.3 or 5.4 (CSV or Parquet) or FHIR R4 (bundles or NDJSON) to MEDS.
 
@@ -63,7 +70,7 @@ def tasks(name: str | None = None, /) -> None:
     console(sys.stdout).print(listing)
 
 
-def label(task: TaskName, /, *, data: DataOptions, output: Path) -> None:
+def label(task: TaskName, /, *, data: DataOptions, output: Annotated[Path, OUTPUT]) -> None:
     """Write a task's labels in the MEDS label format.
 
     Example: `clinvouch patients label guo_readmission --data meds --output labels.parquet`
@@ -86,8 +93,9 @@ def evidence(
     /,
     *,
     data: DataOptions,
-    subject: int,
-    at: str,
+    subject: int | None = None,
+    at: str | None = None,
+    labels: LabelFile = None,
     all_events: bool = False,
     budget: BudgetOptions = PUBLISHED,
     format: TableOrJson = "table",
@@ -100,15 +108,24 @@ def evidence(
     Parameters
     ----------
     subject
-        The MEDS subject_id.
+        The MEDS subject_id. Without it, every label is covered, shard by shard.
     at
         The prediction time, as YYYY-MM-DD HH:MM.
     all_events
         List every event of each chunk, and not only those nearest the query. JSON always has them all.
     """
-    found = patients.evidence(task, data.open(), subject=subject, at=at, budget=budget)
+    loaded, dataset = patients.load_task(task), data.open()
+    if subject is None and at is None:
+        found = patients.evidence_for_labels(
+            loaded, dataset, labels_for(loaded, dataset, labels), budget=budget
+        )
+    elif subject is None or at is None or labels:
+        raise InputError("Give both --subject and --at for one patient, or neither for every label.")
+    else:
+        found = iter([patients.evidence(loaded, dataset, subject=subject, at=at, budget=budget)])
     with open_output(output, private=True) as out:
-        if format == "json":
-            print_json(out, found)
-        else:
-            views.show_evidence(console(out), found, all_events=all_events)
+        for each in found:
+            if format == "json":
+                print_json(out, each)
+            else:
+                views.show_evidence(console(out), each, all_events=all_events)

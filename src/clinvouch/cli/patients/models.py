@@ -11,6 +11,7 @@ from clinvouch.cli.console import Output, TableOrJson, console, open_output, pri
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
 from clinvouch.cli.patients import views
 from clinvouch.cli.patients.options import (
+    OUTPUT,
     BudgetOptions,
     DataOptions,
     LabelFile,
@@ -31,7 +32,7 @@ def train(
     /,
     *,
     data: DataOptions,
-    output: Path,
+    output: Annotated[Path, OUTPUT],
     labels: LabelFile = None,
     splits: Splits = (),
     method: LocalMethod = "local",
@@ -47,7 +48,7 @@ def train(
     output
         The model file to write.
     splits
-        Train only on subjects in this split of the dataset; may be repeated. By default, on all but held_out.
+        Train only on this split of the subjects; may be repeated. By default, on all but held_out.
     method
         The local model, or logistic regression on code counts or on your patient vectors.
     without
@@ -57,9 +58,8 @@ def train(
     found = labels_for(loaded, dataset, labels)
     kept = _in_splits(found, dataset, splits) if splits else _not_held_out(found, dataset)
     patients.train(loaded, dataset, kept, method=method, without=without, vectors=vectors).save(output)
-    notify(
-        f"Trained on {len(kept):,} labels of {len({each.subject_id for each in kept}):,} patients. Wrote {output}."
-    )
+    subjects = {each.subject_id for each in kept}
+    notify(f"Trained on {len(kept):,} labels of {len(subjects):,} patients. Wrote {output}.")
 
 
 def predict(
@@ -74,7 +74,7 @@ def predict(
     without: Annotated[tuple[Literal[Source, Stage], ...], Parameter(show_default=False)] = (),
     vectors: VectorFile = None,
     format: TableOrJson = "table",
-    output: Path | None = None,
+    output: Annotated[Path | None, OUTPUT] = None,
     budget: BudgetOptions = PUBLISHED,
     llm: LlmOptions = NO_LLM,
 ) -> None:
@@ -156,7 +156,7 @@ def evaluate(
     predictions
         Score this file from `patients predict`; may be repeated.
     method
-        May be repeated. By default ehr-rag with --llm, none with --predictions, and otherwise local and counts.
+        May be repeated. By default ehr-rag with --llm, none with --predictions, else local and counts.
     split
         Test in folds by patient, or on the latest 30% of the labels.
     folds

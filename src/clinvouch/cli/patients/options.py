@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from clinvouch import patients
 from clinvouch.patients.budget import Budget
 
+OUTPUT = Parameter(name=["--output", "-o"])
 TaskName = Annotated[str, Parameter(help="A built-in task (see `patients tasks`) or a YAML file.")]
 LabelFile = Annotated[
     Path | None,

@@ -71,6 +71,7 @@ def show_evidence(out: Console, evidence: Evidence, *, all_events: bool) -> None
     out.print(measured if evidence.indicators else "No measurement is visible.")
     _show_chunks(out, "Retrieved for the outcome", evidence.chunks_for, all_events)
     _show_chunks(out, "Retrieved against the outcome", evidence.chunks_against, all_events)
+    out.print()
 
 
 def _show_chunks(out: Console, title: str, chunks: Sequence[Chunk], all_events: bool) -> None:
@@ -121,6 +122,8 @@ def show_scores(out: Console, cards: Sequence[Scorecard]) -> None:
     listing.add_row("Rows (patients)", *(f"{card.rows:,} ({card.subjects:,})" for card in cards))
     if any(card.failed for card in cards):
         listing.add_row("Rows with no prediction", *(f"{card.failed:,}" for card in cards))
+    if any(card.trained_on for card in cards):
+        listing.add_row("Rows of training patients", *(f"{card.trained_on:,}" for card in cards))
     out.print(listing)
 
 

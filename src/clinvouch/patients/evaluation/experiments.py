@@ -1,4 +1,4 @@
-"""Comparing methods on one task: by fold or by time, in subgroups, with few examples, and with parts removed."""
+"""Comparing methods: by fold or by time, in subgroups, with few examples, and with parts removed."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -101,6 +101,8 @@ def evaluate(
             ]
     if len({frozenset(p.as_label for p in run if p.status == "done") for run in runs.values()}) > 1:
         notify("These methods were not all scored on the same labels, so compare them with care.")
+    for name in (name for name, run in runs.items() if any(each.trained_on_subject for each in run)):
+        notify(f"{name} includes patients that its model trained on, so its scores are too good.")
     groups = _groups(dataset, list({p.as_label for run in runs.values() for p in run}))
     return Evaluation(
         task=task.name,

@@ -27,6 +27,8 @@ class Scorecard:
     subjects: int
     failed: int
     """Labelled rows that have none."""
+    trained_on: int
+    """Rows of patients that the model had trained on."""
     scores: dict[str, Estimate]
 
 
@@ -45,6 +47,7 @@ class Outcomes:
         labelled = [each for each in predictions if each.label is not None]
         done = [each for each in labelled if each.status == "done"]
         self.failed = len(labelled) - len(done)
+        self.trained_on = sum(each.trained_on_subject for each in done)
         self.subjects = np.array([each.subject_id for each in done], np.int64)
         self._names = task.classes
         self._true = np.array([each.label for each in done], np.intp)
@@ -64,7 +67,8 @@ class Outcomes:
             "AUPRC": lambda rows: _mean([_auprc(*self._tallies(k, rows)) for k in self._rated]),
             "Brier score": self._brier,
             "Calibration error": self._calibration_error,
-        } | by_class
+            **by_class,
+        }
 
     def curves(self) -> Curves:
         chance, happened = 1 - self._chances[:, 0], self._true > 0
@@ -88,7 +92,7 @@ class Outcomes:
     def _tallies(self, number: int, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The members of a class, and the others, at each distinct probability from the highest down."""
         ranks, member = self._ranks[number][rows], self._true[rows] == number
-        return np.bincount(ranks, member), np.bincount(ranks, ~member)
+        return np.bincount(ranks, member).astype(float), np.bincount(ranks, ~member).astype(float)
 
     def _brier(self, rows: Rows) -> float:
         """Halved, so that for two classes it is the usual score."""
@@ -103,13 +107,20 @@ class Outcomes:
 def score(
     task: TaskLike, predictions: Sequence[Prediction], *, name: str = "", only: Sequence[str] = ()
 ) -> Scorecard:
-    """Every score, or `only` those named. With more classes than two, the last four are means over classes."""
+    """Every score, or `only` those named. With several classes, each is set against the rest in turn."""
     outcomes = Outcomes(load_task(task), predictions)
     wanted = {key: each for key, each in outcomes.statistics().items() if key in only or not only}
     scores = {
         key: bootstrap(each, outcomes.subjects) for key, each in wanted.items() if len(outcomes.subjects)
     }
-    return Scorecard(name, len(outcomes.subjects), len(set(outcomes.subjects)), outcomes.failed, scores)
+    return Scorecard(
+        name,
+        len(outcomes.subjects),
+        len(set(outcomes.subjects)),
+        outcomes.failed,
+        outcomes.trained_on,
+        scores,
+    )
 
 
 def _mean(values: Sequence[float] | NDArray[np.float64]) -> float:

@@ -30,8 +30,8 @@ def import_records(source: str | Path, output: str | Path, *, timezone: str | No
     with open_archive(source) as files:
         if not is_omop(files) and not any(map(is_fhir, files)):
             raise InputError(
-                f"{source} holds neither OMOP tables (person.csv or person.parquet and its companions) nor FHIR "
-                "(.json or .ndjson). MEDS needs no import: pass it with --data."
+                f"{source} holds neither OMOP tables (person.csv or person.parquet and others) nor "
+                "FHIR (.json or .ndjson). MEDS needs no import: pass it with --data."
             )
         output.parent.mkdir(parents=True, exist_ok=True)
         # Scratch files hold patient data, so they go where the user chose to put it, and are private.

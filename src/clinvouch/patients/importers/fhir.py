@@ -42,9 +42,7 @@ def stage_fhir(sql: Sql, files: Sequence[File], zone: tzinfo | None) -> dict[str
             stager.add(place, value, {})
     stager.finish()
     if stager.clock.is_mixed:
-        notify(
-            "The times have offsets of several zones, so all were moved to UTC. Use --timezone for local days."
-        )
+        notify("The times are in several zones, so all were moved to UTC. Use --timezone for local days.")
         sql.execute("TRUNCATE staged; TRUNCATE people")
         return stage_fhir(sql, files, UTC)
     return dict(sorted(stager.not_read.items()))
@@ -86,7 +84,8 @@ class _Stager:
             UPDATE staged SET problem = 'it repeats another resource' WHERE rowid IN (
                 SELECT rowid FROM staged WHERE problem IS NULL AND source_id IS NOT NULL
                 QUALIFY row_number() OVER (
-                    PARTITION BY subject, source_table, source_id, code, time, numeric_value, text_value ORDER BY rowid
+                    PARTITION BY subject, source_table, source_id, code, time, numeric_value, text_value
+                    ORDER BY rowid
                 ) > 1
             )
         """)

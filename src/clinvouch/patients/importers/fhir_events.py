@@ -85,7 +85,7 @@ def event_rows(resource: Json, clock: Clock) -> Iterator[Row]:
         raise UnusableError(f"its status is {min(voided)}")
     if resource.get("doNotPerform"):
         raise UnusableError("it asks that something not be done")
-    when = next((resource[name] for name in shape.times if resource.get(name)), {})
+    when: str | Json = next((resource[name] for name in shape.times if resource.get(name)), {})
     period = {"start": when} if isinstance(when, str) else when
     stored, end = clock.read(resource.get(shape.stored)), clock.read(period.get("end"))
     if not (time := clock.read(period.get("start")) or stored or end):

@@ -22,6 +22,18 @@ class _Domain:
     billed: bool = False
     """Its source codes are billing codes, which value sets name and which may be assigned after discharge."""
 
+    @property
+    def columns(self) -> str:
+        """Those that are read where the table has them."""
+        times = " ".join(f"{name}_date {name}_datetime" for name in (self.start, self.end) if name)
+        own = " ".join(
+            f"{self.prefix}_{name}" for name in ("source_concept_id", "source_value", "type_concept_id")
+        )
+        return (
+            f"{self.table}_id {times} {own} visit_occurrence_id condition_status_concept_id value_as_number "
+            "value_as_string value_as_concept_id value_source_value unit_concept_id unit_source_value"
+        )
+
 
 # Visits come first, as billed rows look up the end of theirs.
 _DOMAINS = (
@@ -34,9 +46,6 @@ _DOMAINS = (
     _Domain("measurement", "measurement", "measurement"),
     _Domain("observation", "observation", "observation"),
     _Domain("specimen", "specimen", "specimen"),
-)
-_VALUES = (
-    "value_as_number value_as_string value_as_concept_id value_source_value unit_concept_id unit_source_value"
 )
 
 # Type concepts for claims, billing records and discharge records, ending with the retired inpatient ones.
@@ -55,8 +64,10 @@ _FIRST_LOCAL_CONCEPT = 2_000_000_000
 
 # Exports often leave out the vocabulary, and stays cannot be found without these.
 _VISITS = """
-    (9201, 'Visit/IP', 'IP', 'Inpatient Visit'), (9202, 'Visit/OP', 'OP', 'Outpatient Visit'),
-    (9203, 'Visit/ER', 'ER', 'Emergency Room Visit'), (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
+    (9201, 'Visit/IP', 'IP', 'Inpatient Visit'),
+    (9202, 'Visit/OP', 'OP', 'Outpatient Visit'),
+    (9203, 'Visit/ER', 'ER', 'Emergency Room Visit'),
+    (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
 """
 
 # Dates with the year last are refused, since 01/02 can be read two ways. The CDM says to write midnight when
@@ -76,6 +87,67 @@ _MACROS = r"""
         WHEN coalesce(precise, day) IS NULL THEN 'it has no date'
         WHEN coalesce(clock(precise), clock(day)) IS NULL THEN 'its date is not written YYYY-MM-DD' END;
 """
+
+
+_BIRTHS = f"""
+    coalesce(clock(birth_datetime), try(make_date(
+        number(year_of_birth), coalesce(number(month_of_birth), 1), coalesce(number(day_of_birth), 1)
+    ))) AS time,
+    '{BIRTH}' AS code, CASE WHEN time IS NULL THEN 'it has no date of birth' END AS problem FROM batch
+"""
+_SEXES = """
+    'GENDER/' || CASE number(gender_concept_id)
+        WHEN 8507 THEN 'M' WHEN 8532 THEN 'F' ELSE upper(gender_source_value[1]) END AS code
+    FROM batch WHERE code IN ('GENDER/F', 'GENDER/M')
+"""
+_DEATHS = f"""
+    coalesce(stamp(death_datetime), stamp(death_date)) AS time, '{DEATH}' AS code,
+    undated(death_datetime, death_date) AS problem FROM batch
+"""
+
+
+def _trait(name: str) -> str:
+    concept = f"number({name}_concept_id)"
+    return f"""
+        '{name.upper()}/' || {concept} AS code, name AS description
+        FROM batch LEFT JOIN concept ON id = {concept} WHERE {concept} > 0
+    """
+
+
+def _events(domain: _Domain) -> str:
+    prefix, start = domain.prefix, domain.start
+    end = f"coalesce(stamp({domain.end}_datetime), stamp({domain.end}_date))" if domain.end else "NULL"
+    by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billed else "false"
+    standard = f"coalesce(standard.code, 'OMOP/' || number({prefix}_concept_id))"
+    unmapped = f"'{domain.table.upper()}//' || trim({prefix}_source_value)"
+    code = f"CASE WHEN {by_source} THEN source.code ELSE coalesce({standard}, source.code, {unmapped}) END"
+    # A ward inside a stay must not count as another stay.
+    kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
+    at_discharge = "NULL" if prefix.startswith("visit") else f"coalesce(visit_ends.ended, {end})"
+    return f"""
+        coalesce(stamp({start}_datetime), stamp({start}_date)) AS time,
+        {end} AS "end",
+        '{kind}' || {code} AS code,
+        CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
+        CASE WHEN {by_source} AND source.code <> {standard} THEN {standard} END AS parent_code,
+        try_cast(value_as_number AS FLOAT) AS numeric_value,
+        coalesce(value_as_string, answer.name,
+            CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END
+        ) AS text_value,
+        coalesce(unit.bare, unit_source_value) AS unit,
+        CASE WHEN number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
+            OR number(condition_status_concept_id) = {_DISCHARGE_DIAGNOSIS}
+            THEN {at_discharge} END AS storetime,
+        {domain.table}_id AS source_id,
+        coalesce(undated({start}_datetime, {start}_date),
+            CASE WHEN {code} IS NULL THEN 'it has no concept and no source value' END) AS problem
+        FROM batch
+        LEFT JOIN concept AS standard ON standard.id = number({prefix}_concept_id)
+        LEFT JOIN concept AS source ON source.id = number({prefix}_source_concept_id)
+        LEFT JOIN concept AS answer ON answer.id = number(value_as_concept_id)
+        LEFT JOIN concept AS unit ON unit.id = number(unit_concept_id)
+        LEFT JOIN visit_ends ON visit_ends.id = visit_occurrence_id
+    """
 
 
 def is_omop(files: Sequence[File]) -> bool:
@@ -105,106 +177,46 @@ class _Stager:
 
     def concepts(self) -> None:
         if "concept" not in self.unread:
-            notify(
-                "The export has no concept table, so codes are OMOP/CONCEPT_ID. Add the table to name them."
-            )
+            notify("The export has no concept table, so codes are OMOP/CONCEPT_ID. Add it to name them.")
         self._sql.execute(f"CREATE TABLE listed AS FROM (VALUES {_VISITS}) AS t(id, code, bare, name)")
         for _ in self._batches("concept", "concept_id vocabulary_id concept_code concept_name"):
             self._sql.execute("""
-                INSERT INTO listed SELECT try_cast(concept_id AS INTEGER), vocabulary_id || '/' || trim(concept_code),
-                    concept_code, concept_name FROM batch
+                INSERT INTO listed SELECT try_cast(concept_id AS INTEGER),
+                    vocabulary_id || '/' || trim(concept_code), concept_code, concept_name FROM batch
             """)
         self._sql.execute("""
-            CREATE TABLE concept AS SELECT DISTINCT ON (id) * FROM listed WHERE code IS NOT NULL ORDER BY id, code;
+            CREATE TABLE concept AS
+                SELECT DISTINCT ON (id) * FROM listed WHERE code IS NOT NULL AND id <> 0 ORDER BY id, code;
             DROP TABLE listed;
             CREATE TABLE visit_ends (id VARCHAR, ended TIMESTAMP)
         """)
 
     def people(self) -> None:
-        optional = "birth_datetime month_of_birth day_of_birth gender_concept_id gender_source_value"
-        for place in self._batches(
-            "person", "person_id year_of_birth", f"{optional} race_concept_id ethnicity_concept_id"
-        ):
+        optional = (
+            "birth_datetime month_of_birth day_of_birth gender_concept_id gender_source_value "
+            "race_concept_id ethnicity_concept_id"
+        )
+        for place in self._batches("person", "person_id year_of_birth", optional):
             self._sql.execute("INSERT INTO people SELECT patient(person_id) FROM batch")
-            born = """coalesce(clock(birth_datetime), try(make_date(
-                number(year_of_birth), coalesce(number(month_of_birth), 1), coalesce(number(day_of_birth), 1))))"""
-            self._insert(
-                "person",
-                place,
-                f"""{born} AS time, '{BIRTH}' AS code, person_id AS source_id,
-                CASE WHEN {born} IS NULL THEN 'it has no date of birth' END AS problem FROM batch""",
-            )
-            self._insert(
-                "person",
-                place,
-                """person_id AS source_id, 'GENDER/' || CASE number(gender_concept_id) WHEN 8507 THEN 'M' WHEN 8532 THEN 'F'
-                ELSE upper(gender_source_value[1]) END AS code FROM batch WHERE code IN ('GENDER/F', 'GENDER/M')""",
-            )
-            for trait in ("race", "ethnicity"):
-                self._insert(
-                    "person",
-                    place,
-                    f"""person_id AS source_id, '{trait.upper()}/' || number({trait}_concept_id) AS code, name AS description
-                    FROM batch LEFT JOIN concept ON id = number({trait}_concept_id) WHERE number({trait}_concept_id) > 0""",
-                )
+            for query in (_BIRTHS, _SEXES, _trait("race"), _trait("ethnicity")):
+                self._insert("person", place, f"person_id AS source_id, {query}")
 
     def deaths(self) -> None:
         for place in self._batches("death", "person_id", "death_date death_datetime"):
-            self._insert(
-                "death",
-                place,
-                f"""coalesce(stamp(death_datetime), stamp(death_date)) AS time, '{DEATH}' AS code, person_id AS source_id,
-                undated(death_datetime, death_date) AS problem FROM batch""",
-            )
+            self._insert("death", place, f"person_id AS source_id, {_DEATHS}")
 
     def events(self, domain: _Domain) -> None:
-        prefix, start, end = domain.prefix, domain.start, domain.end or "no_end"
-        optional = (
-            f"{domain.table}_id {start}_date {start}_datetime {end}_date {end}_datetime {prefix}_source_concept_id "
-            f"{prefix}_source_value {prefix}_type_concept_id visit_occurrence_id condition_status_concept_id {_VALUES}"
-        )
-        ended = f"coalesce(stamp({end}_datetime), stamp({end}_date))"
-        by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billed else "false"
-        standard = f"coalesce(standard.code, 'OMOP/' || number({prefix}_concept_id))"
-        code = f"""CASE WHEN {by_source} THEN source.code ELSE
-            coalesce({standard}, source.code, '{domain.table.upper()}//' || trim({prefix}_source_value)) END"""
-        # A ward inside a stay must not count as another stay.
-        kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
-        columns = f"""
-            coalesce(stamp({start}_datetime), stamp({start}_date)) AS time, {ended} AS "end",
-            '{kind}' || {code} AS code,
-            CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
-            CASE WHEN {by_source} AND source.code <> {standard} THEN {standard} END AS parent_code,
-            try_cast(value_as_number AS FLOAT) AS numeric_value,
-            coalesce(value_as_string, answer.name,
-                CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END) AS text_value,
-            coalesce(unit.bare, unit_source_value) AS unit,
-            CASE WHEN number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
-                OR number(condition_status_concept_id) = {_DISCHARGE_DIAGNOSIS}
-                THEN {"NULL" if prefix.startswith("visit") else f"coalesce(ended, {ended})"} END AS storetime,
-            {domain.table}_id AS source_id,
-            coalesce(undated({start}_datetime, {start}_date),
-                CASE WHEN {code} IS NULL THEN 'it has no concept and no source value' END) AS problem
-            FROM batch
-            LEFT JOIN concept AS standard ON standard.id = number({prefix}_concept_id)
-            LEFT JOIN concept AS source ON source.id = number({prefix}_source_concept_id)
-            LEFT JOIN concept AS answer ON answer.id = number(value_as_concept_id)
-            LEFT JOIN concept AS unit ON unit.id = number(unit_concept_id)
-            LEFT JOIN visit_ends ON visit_ends.id = visit_occurrence_id
-        """
-        for place in self._batches(domain.table, f"person_id {prefix}_concept_id", optional):
-            self._insert(domain.table, place, columns)
+        for place in self._batches(domain.table, f"person_id {domain.prefix}_concept_id", domain.columns):
+            self._insert(domain.table, place, _events(domain))
         if domain.table == "visit_occurrence":
             self._sql.execute("""
                 INSERT INTO visit_ends SELECT source_id, max("end") FROM staged
                 WHERE source_table = 'visit_occurrence' GROUP BY source_id
             """)
 
-    def _insert(self, table: str, place: str, columns: str) -> None:
-        self._sql.execute(
-            f"INSERT INTO staged BY NAME SELECT patient(person_id) AS subject, ? AS source_table, ? AS place, {columns}",
-            [table, place],
-        )
+    def _insert(self, table: str, place: str, query: str) -> None:
+        origin = "patient(person_id) AS subject, ? AS source_table, ? AS place"
+        self._sql.execute(f"INSERT INTO staged BY NAME SELECT {origin}, {query}", [table, place])
 
     def _batches(self, table: str, required: str, optional: str = "") -> Iterator[str]:
         """Register each batch of a table in turn as `batch`, and give the name of its file."""

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import PurePosixPath
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.csv
@@ -58,7 +60,7 @@ class TableFile:
             separator = max(",\t;|", key=header.count)
             names = [name.strip('" ').lower() for name in header.split(separator)]
             self._require(names)
-            if not stream.peek(1):
+            if not cast(BufferedReader, stream).peek(1):
                 return
             wanted = [name for name in self._columns if name in names]
             yield from pyarrow.csv.open_csv(

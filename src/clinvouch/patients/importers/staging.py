@@ -69,13 +69,14 @@ def write_meds(sql: Sql, folder: Path, source: str, not_read: dict[str, int | No
     (folder / "metadata").mkdir()
     _number_subjects(sql)
     sql.execute("""
-        CREATE VIEW judged AS SELECT * REPLACE (
-            coalesce(problem, CASE WHEN subject_id IS NULL THEN 'its patient is not in the source' END) AS problem
-        ) FROM staged LEFT JOIN subjects USING (subject);
-        CREATE VIEW usable AS FROM judged WHERE problem IS NULL
+        CREATE VIEW judged AS SELECT * REPLACE (coalesce(
+            problem, CASE WHEN subject_id IS NULL THEN 'its patient is not in the source' END
+        ) AS problem) FROM staged LEFT JOIN subjects USING (subject);
+        CREATE VIEW usable AS FROM judged WHERE problem IS NULL;
+        CREATE VIEW unused AS FROM judged WHERE problem IS NOT NULL
     """)
     subjects, events = sql.execute("SELECT count(DISTINCT subject_id), count(*) FROM usable").fetchall()[0]
-    query = "SELECT source_table, problem, count(*) FROM judged WHERE problem IS NOT NULL GROUP BY ALL ORDER BY ALL"
+    query = "SELECT source_table, problem, count(*) FROM unused GROUP BY ALL ORDER BY ALL"
     unused = tuple(Unused(*row) for row in sql.execute(query).fetchall())
     if not events:
         causes = (
@@ -84,16 +85,14 @@ def write_meds(sql: Sql, folder: Path, source: str, not_read: dict[str, int | No
         raise InputError(f"No row of the source could be used ({causes}). Check that the export is complete.")
     _write_shards(sql, folder / "data", ceil(events / _EVENTS_PER_SHARD))
     _write_metadata(sql, folder / "metadata", source)
-    rows = sql.execute(
-        "SELECT source_table, source_id, place, problem FROM judged WHERE problem IS NOT NULL ORDER BY ALL"
-    )
+    rows = sql.execute("SELECT source_table, source_id, place, problem FROM unused ORDER BY ALL")
     with (folder / UNUSED_ROWS).open("w", encoding="utf-8", newline="") as out:
         write_csv(out, ["source_table", "source_id", "place", "reason"], iter(rows.fetchone, None))
     return ImportReport(source, subjects, events, unused, not_read)
 
 
 def _number_subjects(sql: Sql) -> None:
-    """Whole numbers stay as they are. Other ids are hashed, so that a patient keeps theirs in the next export."""
+    """Whole numbers stay. Other ids are hashed, so that a patient keeps theirs in the next export."""
     sql.execute("""
         CREATE TABLE subjects AS SELECT DISTINCT subject, CASE
             WHEN try_cast(subject AS BIGINT)::VARCHAR = subject THEN subject::BIGINT
@@ -108,9 +107,11 @@ def _write_shards(sql: Sql, folder: Path, count: int) -> None:
     folder.mkdir()
     for shard in track(range(count), "Writing"):
         events = sql.sql(f"""
-            SELECT subject_id, time, code, numeric_value, text_value, unit, "end", storetime, source_table, source_id
+            SELECT subject_id, time, code, numeric_value, text_value, unit, "end", storetime,
+                source_table, source_id
             FROM usable WHERE hash(subject_id) % {count} = {shard}
-            ORDER BY subject_id, time NULLS FIRST, code <> '{BIRTH}', code, source_table, source_id, numeric_value
+            ORDER BY subject_id, time NULLS FIRST, code <> '{BIRTH}', code,
+                source_table, source_id, numeric_value
         """).to_arrow_table()
         if len(events):
             text = events["text_value"].cast(pa.large_string())

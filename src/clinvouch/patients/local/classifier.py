@@ -54,7 +54,7 @@ class Classifier:
 
     def _from_trees(self, rows: Sequence[Features], **kind: bool) -> NDArray[np.float64]:
         inputs = tree_inputs(self.columns, rows)
-        return self.tree_weight * np.asarray(load_trees(self.trees).predict(inputs, num_threads=1, **kind))
+        return np.asarray(self.tree_weight * _booster(self.trees).predict(inputs, num_threads=1, **kind))
 
 
 def tree_inputs(columns: Mapping[str, Columns], rows: Sequence[Features]) -> NDArray[np.float32]:
@@ -64,7 +64,7 @@ def tree_inputs(columns: Mapping[str, Columns], rows: Sequence[Features]) -> NDA
 
 
 @lru_cache(maxsize=16)
-def load_trees(text: str) -> Any:
+def _booster(text: str) -> Any:
     import lightgbm
 
     return lightgbm.Booster(model_str=text)

@@ -41,7 +41,7 @@ class Columns:
         )
         table = np.clip(table, low, high)
         spread = np.nanstd(table, axis=0)
-        # Columns that share a unit keep their relative size: a rare code must not be inflated to match a common one.
+        # Columns that share a unit keep their relative size: a rare code must not match a common one.
         scale = spread if measured else np.ones_like(spread)
         numbers = (low, high, np.nanmean(table, axis=0), np.where(scale > 1e-9, scale, 1))
         return cls(keys, measured, *(array.astype(float) for array in numbers))

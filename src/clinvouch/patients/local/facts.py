@@ -9,7 +9,7 @@ from typing import SupportsFloat
 import numpy as np
 from numpy.typing import NDArray
 
-from clinvouch.patients.clock import DAY, HOUR
+from clinvouch.patients.clock import DAY, HOUR, NEVER
 from clinvouch.patients.codes import matches
 from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.history import History, Positions
@@ -76,11 +76,11 @@ def _activity(history: History) -> Iterator[Fact]:
         recent = dated[start:]
         yield Fact(f"Events in {name}", len(recent), recent)
         yield Fact(
-            f"Kinds of event in {name}", np.count_nonzero(np.bincount(history.concept[recent])), recent
+            f"Kinds of event in {name}", int(np.count_nonzero(np.bincount(history.concept[recent]))), recent
         )
         yield Fact(
             f"Days with events in {name}",
-            np.count_nonzero(np.diff(time[start:] // DAY, prepend=2**40)),
+            int(np.count_nonzero(np.diff(time[start:] // DAY, prepend=NEVER))),
             recent,
         )
     yield _days_since("Days since the first event", history, dated[:1])

@@ -145,7 +145,7 @@ class Reading:
         return facts
 
     def _trajectories(self) -> Block:
-        """Of each indicator: its last value, its last change, and its distance from the patient's own mean."""
+        """Of each indicator: its last value, its last change, and its distance from the patient's mean."""
         history, places = self.history, self.indicators
         earlier = np.arange(len(history))
         earlier[history.latest] = -1

@@ -98,8 +98,8 @@ def merge_features(task: Task, labels: Sequence[Label], results: Iterable[dict[i
     rows = [row for row in sorted(found) if labels[row].value is not None]
     if len(rows) < len(labels):
         notify(
-            f"{len(labels) - len(rows):,} of {len(labels):,} labels cannot be learned from: they have no class, "
-            "an unknown subject, no earlier event or no vector."
+            f"{len(labels) - len(rows):,} of {len(labels):,} labels cannot be learned from: they have no "
+            "class, an unknown subject, no earlier event or no vector."
         )
     return Examples(task, [labels[row] for row in rows], [found[row] for row in rows])
 

@@ -78,10 +78,9 @@ CHOOSE = Prompt(
 REFINE = Prompt(
     name="patient-refine",
     version=1,
-    system=_SETTING
-    + "Say whether the events retrieved so far are enough for the stated aim. If not, write one "
-    f"search query of at most {QUERY_WORDS} words for a single clinical aspect that is missing. It must differ "
-    "from the earlier queries, hold no date, and not name the outcome being predicted.",
+    system=_SETTING + "Say whether the events retrieved so far are enough for the stated aim. If not, "
+    f"write one search query of at most {QUERY_WORDS} words for a single clinical aspect that is missing. "
+    "It must differ from the earlier queries, hold no date, and not name the outcome being predicted.",
     answer=NextStep,
 )
 REACT = Prompt(
