@@ -1,8 +1,6 @@
 """Questions and statements about drugs, and the documents that their evidence quotes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request, Response
@@ -37,23 +35,17 @@ class Documents:
 def router(workspace: Workspace, llm: "Client | None") -> APIRouter:
     routes, lane = APIRouter(prefix="/drugs", tags=["drugs"]), Lane()
 
-    async def answer(request: Request, job: Callable[..., Answer], text: str) -> Response:
-        def work() -> Answer:
-            if llm is None:
-                return job(text, workspace=workspace)
-            return llm.run(lambda session, text: job(text, llm=session, workspace=workspace), text)
-
-        return await lane.answer(request, work)
-
     @routes.post("/ask", response_model=Answer)
     async def ask(request: Request, body: Text) -> Response:
         """Answer a question from the stored labels."""
-        return await answer(request, drugs.ask, body.text)
+        return await lane.answer(request, lambda: drugs.ask(body.text, llm=llm, workspace=workspace))
 
     @routes.post("/verify", response_model=Answer)
     async def verify(request: Request, body: Statements) -> Response:
         """Check each statement of a text against the stored labels."""
-        return await answer(request, partial(drugs.verify, passages=body.passages), body.text)
+        return await lane.answer(
+            request, lambda: drugs.verify(body.text, body.passages, llm=llm, workspace=workspace)
+        )
 
     @routes.get("/documents", response_model=Documents)
     def list_documents(offset: Number = 0, limit: Number = 100) -> Response:

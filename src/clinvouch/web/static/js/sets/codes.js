@@ -1,7 +1,7 @@
 // The Codes tab: views, the tree, the details of its current line, and the keys.
 
 import { fill, h } from "../dom.js";
-import { afterPause, button, empty, notice } from "../widgets.js";
+import { button, empty, notice } from "../widgets.js";
 import { count, number } from "../words.js";
 import { addDialog } from "./adding.js";
 import { Details } from "./details.js";
@@ -37,7 +37,7 @@ export function codesTab(model, signal) {
     type: "search",
     placeholder: "Filter",
     "aria-label": "Filter the codes",
-    oninput: afterPause(regroup),
+    oninput: () => regroup(),
   });
   const [views, banners, nothing] = [
     h(".choice", { role: "group", "aria-label": "View" }),
@@ -166,7 +166,11 @@ function listenForKeys(signal, tree, always) {
   };
   function onkeydown(event) {
     if (event.target.closest("input, textarea, select")) {
-      if (event.key === "Escape" && !event.target.closest("dialog")) tree.element.focus();
+      const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.type === "search");
+      if (!leaves || event.target.closest("dialog")) return;
+      // Escape would otherwise empty the filter, and with it change the line that the next key decides.
+      event.preventDefault();
+      tree.element.focus();
       return;
     }
     if (event.altKey || document.querySelector("dialog")) return;
