@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ MAX_TOKENS = 512
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _GRAPH_FORMAT = 1
 _BUCKETS = 256
+_PAIRS_REMEMBERED = 256
 _loading = threading.Lock()
 
 
@@ -46,18 +47,20 @@ class NliModel:
         self._tokenizer = Tokenizer.from_file(source / "tokenizer.json").compile()
         self._session = open_session(converted / "graph.onnx")
         self._words = np.load(converted / "words.npy", mmap_mode="r")
+        # A batch asks some things twice, as when a claim is judged and then its whole sentence is.
+        self._remembered = lru_cache(_PAIRS_REMEMBERED)(self._infer)
         self._heads: int = self._session.get_inputs()[2].shape[0]
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """Judge each (premise, hypothesis). A pair longer than `MAX_TOKENS` is neutral: never cut short."""
-        return list(in_threads(self._infer, pairs))
+        return list(in_threads(self._remembered, pairs))
 
     def word_rank(self, word: str) -> int | None:
         """The word's place in the model's vocabulary, commonest first; None if it is too rare to have one."""
         return self._tokenizer.token_to_id(f"▁{word}")
 
     def _infer(self, pair: tuple[str, str]) -> Inference:
-        ids = self._tokenizer.encode(pair, padding=None, truncation=None, encode_special_tokens=True).ids
+        ids = self._tokenizer.encode(pair, padding=None, truncation=None).ids
         if len(ids) > MAX_TOKENS:
             return Inference(np.array([0, 1, 0], np.float32), np.zeros(self._words.shape[1], np.float32))
         buckets = _relative_buckets()[: len(ids), : len(ids)]

@@ -1,0 +1,81 @@
+"""Recall of the interactions and indications that people marked in labels (NLM's DDI corpus, LabeledIn).
+
+    python benchmarks/drugs_marked.py DATA
+
+Each label goes into a scratch workspace, and each sampled mark becomes a question. As a control, the label
+is also asked about a mark of another label that its own text lacks.
+"""
+
+import random
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from cyclopts import App
+
+from clinvouch import Workspace, drugs
+from clinvouch.files.json_text import read_json_values, to_json
+from clinvouch.files.sources import File
+
+FIELDS = {
+    "BOXED WARNING": "boxed_warning",
+    "CONTRAINDICATIONS": "contraindications",
+    "DOSAGE AND ADMINISTRATION": "dosage_and_administration",
+    "DRUG INTERACTIONS": "drug_interactions",
+    "CLINICAL PHARMACOLOGY": "clinical_pharmacology",
+}
+app = App(help=__doc__, help_format="plaintext")
+
+
+@app.default
+def main(data: Path, /, *, sample: int = 200):
+    folder = data / "drugs" / "labelled"
+    for name, marks, question in (
+        ("interactions", _interactions(folder), "Does {} interact with {}?"),
+        ("indications", _indications(folder), "Is {} indicated for {}?"),
+    ):
+        marks, chance, counts = list(marks), random.Random(0), Counter()
+        with tempfile.TemporaryDirectory() as scratch:
+            workspace = Workspace(scratch)
+            (workspace.folder() / "models").symlink_to(Workspace().folder("models"))
+            for drug, sections, mark in chance.sample(marks, sample):
+                record = {"set_id": "marked", "openfda": {"generic_name": [drug]}, **sections}
+                drugs.import_documents(
+                    File.from_bytes("label.json", to_json(record).encode()), workspace=workspace
+                )
+                answer = drugs.ask(question.format(drug, mark), workspace=workspace)
+                quotes = " ".join(quote.quote for claim in answer.claims for quote in claim.evidence)
+                counts["answered"] += answer.action != "abstain"
+                counts["quoted"] += mark in " ".join(quotes.lower().split())
+                text = " ".join(sections.values()).lower()
+                absent = next(other for *_, other in chance.sample(marks, 100) if other not in text)
+                counts["control answered"] += (
+                    drugs.ask(question.format(drug, absent), workspace=workspace).action != "abstain"
+                )
+        print(
+            f"{name}: {sample} of {len(marks):,} marks;",
+            {key: count / sample for key, count in counts.items()},
+        )
+
+
+def _interactions(folder):
+    for _, label in read_json_values(folder / "nlm_ddi_labels.jsonl.gz"):
+        opening, *rest = re.split(r"(?m)^[\d. ]*([A-Z][A-Z ]{7,})$", label["text"])
+        sections = {"warnings": opening}
+        for heading, body in zip(rest[::2], rest[1::2], strict=True):
+            field = FIELDS.get(heading.strip(), "warnings")
+            sections[field] = sections.get(field, "") + body
+        found = (found for sentence in label["sentences"] for found in sentence["interactions"])
+        for mark in sorted({name.lower() for one in found for name in one["precipitants"] if name}):
+            yield label["generic"], sections, mark
+
+
+def _indications(folder):
+    for _, label in read_json_values(folder / "labeledin.jsonl.gz"):
+        for mark in sorted({indication["mention"].lower() for indication in label["indications"]}):
+            yield " and ".join(label["drugs"]), {"indications_and_usage": label["text"]}, mark
+
+
+if __name__ == "__main__":
+    app()

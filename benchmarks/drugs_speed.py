@@ -1,0 +1,116 @@
+"""Time `ask` and `verify` beside the usual recipe on PyTorch, and with few and many labels stored.
+
+clinvouch drugs import DATA/drugs/openfda.jsonl.gz
+python benchmarks/drugs_speed.py peer PYTHON_WITH_SENTENCE_TRANSFORMERS
+python benchmarks/drugs_speed.py scale
+"""
+
+import json
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from cyclopts import App
+
+from clinvouch import Workspace, drugs
+from clinvouch.drugs.store import Store
+
+HERE = Path(__file__).parent
+app = App(help=__doc__, help_format="plaintext")
+
+
+@app.command
+def peer(python: Path, /, *, labels: int = 4):
+    """Each side has its models loaded and the label prepared, and sees each text for the first time."""
+    chosen, workspace = _cases(labels), Workspace()
+    for job, cases in chosen.items():
+        for drug in sorted({case.drug for case in cases}):
+            drugs.verify(f"{drug} is a drug.")
+        ours = _seconds(job, cases, workspace)
+        texts = {case.drug: _label_text(case.drug, workspace) for case in cases}
+        pairs = json.dumps([(case.request.text, texts[case.drug]) for case in cases])
+        run = subprocess.run(
+            [python, HERE / "drugs_recipe.py"], input=pairs, text=True, capture_output=True, check=True
+        )
+        theirs = json.loads(run.stdout)
+        ratio = statistics.mean(theirs) / statistics.mean(ours)
+        print(
+            f"{job}, {len(cases)} texts: {_summary(ours)}; the recipe: {_summary(theirs)}; {ratio:.1f} times"
+        )
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "clinvouch", "drugs", job, cases[0].request.text],
+            capture_output=True,
+            check=True,
+        )
+        print(f"  the whole command: {time.perf_counter() - start:.2f} s")
+
+
+@app.command
+def scale(*, labels: int = 50_000):
+    """The added labels are short. Half repeat a real product, as repackagers do; half are new."""
+    small = Workspace()
+    with tempfile.TemporaryDirectory() as scratch:
+        large = Workspace(scratch)
+        (large.folder() / "models").symlink_to(small.folder("models"))
+        shutil.copy(small.root / "drugs.sqlite", large.root)
+        real = [drugs.read_document(entry.id) for entry in drugs.list_documents() if entry.product]
+        list(
+            Store(large).add(_copy(real[number % len(real)], number) for number in range(labels - len(real)))
+        )
+        for job, cases in _cases(8).items():
+            # The first pass fills the models' caches, which leaves the part that a larger store could slow.
+            _seconds(job, cases, small)
+            print(f"{job}: {len(real)} labels: {_summary(_seconds(job, cases, small))}; ", end="")
+            print(f"{labels:,} labels: {_summary(_seconds(job, cases, large))}")
+
+
+def _cases(labels):
+    statements = drugs.read_cases(HERE / "cases" / "drugs_verify.csv", split="test")
+    questions = drugs.read_cases(HERE / "cases" / "drugs_ask.csv", split="test")
+    chosen = random.Random(0).sample(sorted({case.drug for case in statements}), labels)
+    return {
+        job: [case for case in cases if case.drug in chosen]
+        for job, cases in (("ask", questions), ("verify", statements))
+    }
+
+
+def _seconds(job, cases, workspace):
+    seconds = []
+    for case in cases:
+        start = time.perf_counter()
+        getattr(drugs, job)(case.request.text, workspace=workspace)
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def _summary(seconds):
+    return f"mean {statistics.mean(seconds) * 1000:.0f} ms, median {statistics.median(seconds) * 1000:.0f} ms"
+
+
+def _label_text(drug, workspace):
+    return drugs.read_document(Store(workspace).labels(drug, "generic")[0].id).text
+
+
+def _copy(label, number):
+    name = "".join(random.Random(number).choices("abcdefghijklmnopqrstuvwxyz", k=10))
+    product = replace(label.product, brands=(), generic=name, substances=()) if number % 2 else label.product
+    return replace(
+        label,
+        id=f"copy-{number}",
+        date="2000-01-01",
+        text=label.text[:2000],
+        sections=label.sections[:1],
+        rows=(),
+        product=product,
+    )
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,192 @@
+"""Learn the numbers in `drugs/scoring.json`, and calibrate the shipped threshold.
+
+    clinvouch drugs import DATA/drugs/openfda.jsonl.gz
+    python benchmarks/drugs_train.py scores
+    python benchmarks/drugs_train.py leaning DATA
+    python benchmarks/drugs_train.py bound
+
+Run `bound` again after any change to the checks, the lexicon or the scores: the bound holds only for the
+pipeline that it was measured on.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from cyclopts import App
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+import clinvouch.drugs
+from clinvouch.drugs import read_cases
+from clinvouch.drugs.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK, choose_bound, models_of
+from clinvouch.drugs.calibrating import certifiable_up_to
+from clinvouch.drugs.claims import in_words_of, split_claims
+from clinvouch.drugs.leaning import LEANINGS, describe
+from clinvouch.drugs.readers.plain import given_passages
+from clinvouch.drugs.reading import Reading
+from clinvouch.drugs.scoring import Combiner, can_support
+from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.verifying import Verifier
+from clinvouch.drugs.weighing import weigh
+
+CASES = Path(__file__).parent / "cases" / "drugs_verify.csv"
+TARGET = Path(clinvouch.drugs.__file__).with_name("scoring.json")
+
+# Each weight's sign is fixed, so that a quirk of the cases cannot make a fault count in a claim's favour.
+SUPPORT = {
+    +1: "entailment also_entailed similarity coverage amounts_agree",
+    -1: """contradiction contradicted nearest_contradicts behind_nearest behind_best_coverage rival_coverage
+        unmet_weight absent_words misattached part_of_range one_denies opposite_direction aside other_group
+        joined premise_length""",
+}
+CONFLICT = {
+    +1: """contradiction nearest_contradicts similarity coverage mismatch_contradicts misattached
+        opposite_direction one_denies""",
+    -1: """entailment also_entailed behind_nearest behind_best_coverage unmet_weight absent_words aside
+        other_group""",
+}
+FOLDS = 7
+# Users' statements differ from ours. On the train split, this margin costs few certificates.
+LOWEST_THRESHOLD = 0.9
+
+app = App(help=__doc__, help_format="plaintext")
+
+
+@app.command
+def scores():
+    """Fit the support and conflict scores on the train split, and cross-validate them by drug."""
+    shelf, cases, claims = Shelf(None), [], []
+    for case in read_cases(CASES, split="train"):
+        statements = list(split_claims(case.request.text, shelf))
+        labels = [drug.labels[0] for drug in statements[0].subjects if drug.labels]
+        # Of a false statement with two claims, either may be true.
+        if len(statements) == 1 and labels:
+            readings = map(shelf.reading, labels)
+            cases.append(case)
+            claims.append([one for reading in readings for one in _weigh(statements[0], reading, shelf)])
+    truth = np.array([case.truth for case in cases])
+    fold = np.unique([case.drug for case in cases], return_inverse=True)[1] % FOLDS
+    supporting = [[one.features for one in claim if can_support(one)] for claim in claims]
+    every = [[one.features for one in claim] for claim in claims]
+
+    support = _cross_validated(supporting, truth == "support", fold, SUPPORT)
+    conflict = _cross_validated(every, truth == "refute", fold, CONFLICT)
+    for threshold in (0.5, 0.7, 0.8, 0.85, 0.9, 0.95):
+        certified = (support >= threshold) & (conflict < 0.5)
+        print(
+            threshold,
+            "certifies",
+            {label: round(certified[truth == label].mean().item(), 3) for label in LEANINGS},
+        )
+    print(
+        "conflicting",
+        {label: round((conflict[truth == label] >= 0.5).mean().item(), 3) for label in LEANINGS},
+    )
+    fitted = {
+        "support": asdict(_fit(supporting, truth == "support", SUPPORT)),
+        "conflict": asdict(_fit(every, truth == "refute", CONFLICT)),
+    }
+    _update(version=hashlib.sha256(json.dumps(fitted).encode()).hexdigest()[:8], **fitted)
+
+
+@app.command
+def leaning(data: Path, /):
+    """Fit the leaning of given passages on HealthVer dev and on samples of SciFact and NLI4CT train."""
+    shelf, rows, truth = Shelf(None), [], []
+    verifier = Verifier(shelf, 1)
+    for name, split, step in (("healthver", "dev", 1), ("scifact", "train", 3), ("nli4ct", "train", 12)):
+        for case in read_cases(data / "drugs" / "labelled" / f"{name}.jsonl.gz", split=split)[::step]:
+            rows.append(
+                describe(
+                    verifier.weigh_whole(case.request.text, Reading(given_passages(case.request.passages)))
+                )
+            )
+            truth.append(LEANINGS.index(case.truth))
+    features, wanted = np.array(rows), np.eye(len(LEANINGS))[truth]
+    balance = (wanted / wanted.mean(0) / len(LEANINGS)).sum(1, keepdims=True)
+    penalty = np.where(np.arange(features.shape[1]) < features.shape[1] - 768, 0.3, 30)
+
+    def loss(flat):
+        weights = flat.reshape(len(LEANINGS), -1)
+        logits = features @ weights.T
+        value = -(balance * wanted * log_softmax(logits, 1)).sum() + (penalty * weights**2).sum() / 2
+        return value, ((balance * (softmax(logits, 1) - wanted)).T @ features + penalty * weights).ravel()
+
+    fitted = minimize(loss, np.zeros(len(LEANINGS) * features.shape[1]), jac=True, method="L-BFGS-B").x
+    _update(leaning=fitted.reshape(len(LEANINGS), -1).round(3).tolist())
+
+
+@app.command
+def bound():
+    """Choose the threshold on the calibration split, whose drugs are used for nothing else."""
+    shelf = Shelf(None)
+    cases = [case for case in read_cases(CASES, split="calibration") if not case.usable]
+    scored = [
+        (case, score) for case in cases if (score := certifiable_up_to(case.request.text, shelf)) is not None
+    ]
+    chosen = choose_bound(
+        [score for _, score in scored],
+        risk=DEFAULT_RISK,
+        confidence=DEFAULT_CONFIDENCE,
+        data=f"model-labelled, about {len({case.drug for case, _ in scored})} prescription labels",
+        model=models_of(shelf.workspace),
+        lowest=LOWEST_THRESHOLD,
+    )
+    print(f"Threshold {chosen.threshold} certifies {sum(s >= chosen.threshold for _, s in scored)}. {chosen}")
+    _update(bound=asdict(chosen))
+
+
+def _weigh(statement, reading, shelf):
+    return weigh(*in_words_of(reading, statement.meaning, statement.drugs, shelf), reading, shelf)
+
+
+def _fit(claims, wanted, signs):
+    """A claim scores as its best passage, so choosing that passage and fitting the weights take turns."""
+    names = [(name, sign) for sign, listed in signs.items() for name in listed.split()]
+    limits = [(None, None), *((0, None) if sign > 0 else (None, 0) for _, sign in names)]
+    outcomes = np.array([outcome for outcome, claim in zip(wanted, claims, strict=True) if claim], float)
+    combiner = Combiner(0, {names[0][0]: 1})
+    for _ in range(3):
+        best = [max(claim, key=combiner) for claim in claims if claim]
+        features = np.array([[1, *(row[name] for name, _ in names)] for row in best], float)
+        fitted = (
+            minimize(_logistic_loss, np.zeros(len(limits)), (features, outcomes), jac=True, bounds=limits)
+            .x.round(3)
+            .tolist()
+        )
+        combiner = Combiner(
+            fitted[0], {name: weight for (name, _), weight in zip(names, fitted[1:], strict=True) if weight}
+        )
+    return combiner
+
+
+def _logistic_loss(weights, features, outcomes):
+    logits, penalised = features @ weights, np.r_[0, weights[1:]]
+    value = (np.logaddexp(0, logits) - outcomes * logits).sum() + penalised @ penalised / 4
+    return value, features.T @ (expit(logits) - outcomes) + penalised / 2
+
+
+def _cross_validated(claims, wanted, fold, signs):
+    held_out = np.zeros(len(claims))
+    for number in range(FOLDS):
+        combiner = _fit(
+            [claim for claim, own in zip(claims, fold, strict=True) if own != number],
+            wanted[fold != number],
+            signs,
+        )
+        for at in np.flatnonzero(fold == number):
+            held_out[at] = max(map(combiner, claims[at]), default=0)
+    return held_out
+
+
+def _update(**parts):
+    merged = (json.loads(TARGET.read_text()) if TARGET.exists() else {}) | parts
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in merged.items())
+    TARGET.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    app()

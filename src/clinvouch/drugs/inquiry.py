@@ -1,0 +1,178 @@
+"""One part of a question, put to one document."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from clinvouch.drugs.claims import drug_classes, in_words_of
+from clinvouch.drugs.concerns import Concern, Role, Stance, drug_concern, group_concerns, phrase_concerns
+from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.findings import answering, find
+from clinvouch.drugs.mentions import Mention
+from clinvouch.drugs.passages import Passage
+from clinvouch.drugs.questions import Form, Part
+from clinvouch.drugs.quoting import HOME_TOPIC, SERIOUS, best_quotes, ranked, whole_list
+from clinvouch.drugs.reading import Reading, Wording
+from clinvouch.drugs.results import Claim, Evidence, Intent, Scores, Status
+from clinvouch.drugs.shelf import Shelf
+
+_TEMPLATES = {
+    Intent.INDICATION: "The label says what {} is for",
+    Intent.DOSAGE: "The label says how to dose {}",
+    Intent.CONTRAINDICATION: "The label says who must not take {}",
+    Intent.INTERACTION: "The label describes interactions of {}",
+    Intent.PREGNANCY: "The label describes the risks of {} to a pregnancy",
+    Intent.LACTATION: "The label says what is known of {} and breastfeeding",
+    Intent.MONITORING: "The label says what to monitor with {}",
+    Intent.MISSED_DOSE: "The label says what to do about a missed dose of {}",
+    Intent.SPECIAL_POPULATION: "The label gives guidance on {}",
+    None: "The label answers this about {}",
+}
+
+
+class Inquiry:
+    def __init__(
+        self,
+        text: str,
+        part: Part,
+        drug: Mention,
+        other: Mention | None,
+        mentions: Sequence[Mention],
+        reading: Reading,
+        shelf: Shelf,
+    ) -> None:
+        """An empty `part` asks only about the use of `drug` with `other`."""
+        self._text, self._part, self._drug, self._mentions = text, part, drug, mentions
+        self.reading, self._shelf = reading, shelf
+        self._question = self._wording(part.start, part.end)
+        self._concerns: list[Concern] = []
+        if other:
+            self._concerns.append(
+                drug_concern(other.name, drug_classes(other, shelf), reading, self._question)
+            )
+            self._question = Wording(self._question.text or f"Concomitant use with {other.name}")
+        asked, story = (
+            self._without_drugs(part.asks_from, part.end),
+            self._without_drugs(part.start, part.asks_from),
+        )
+        self._concerns += [
+            *group_concerns(self._question, reading),
+            *phrase_concerns(asked, story, reading, shelf.nli.word_rank),
+        ]
+        self._finding = find(
+            part, self._question, self._wording(part.asks_from, part.end), self._concerns, reading
+        )
+
+    def claim(self) -> Claim:
+        finding = self._finding
+        if not self.reading.is_about(self._drug.name):
+            return Claim(self._statement(), Status.OMITTED, "The evidence is about another drug.")
+        if not finding.passages:
+            quotes = []
+        elif self._part.intent in (Intent.CONTRAINDICATION, Intent.INDICATION) and self._is_whole_section(
+            finding.passages
+        ):
+            quotes = whole_list(answering(self._part.intent, self.reading), self.reading)
+        else:
+            related = {
+                n for concern in self._concerns if concern.central for n in concern.stances
+            }.difference(finding.passages)
+            quotes = best_quotes(self._ranked(finding.passages), self._ranked(related)[:2], self.reading)
+        grouped = any(concern.role is Role.GROUP for concern in self._concerns)
+        intent = self._part.intent or (Intent.SPECIAL_POPULATION if grouped else None)
+        evidence = tuple(quote.evidence() for quote in quotes)
+        return Claim(self._statement(), finding.status, finding.reason, evidence, self._scores(), intent)
+
+    def rankings(self) -> list[list[Passage]]:
+        """For a language model: what decided the rules' answer, all that is near, and the section asked."""
+        intent, passages = self._part.intent, self.reading.passages
+        home = [n for n, passage in enumerate(passages) if intent and passage.topic is HOME_TOPIC[intent]]
+        serious = [
+            n
+            for n, passage in enumerate(passages)
+            if passage.topic is Topic.CONTRAINDICATIONS and self._part.form is Form.PROPOSAL
+        ]
+        touching = {number for concern in self._concerns for number in concern.stances}
+        return [
+            self._ranked(self._finding.passages),
+            self._ranked(None),
+            self._ranked(touching),
+            self._ranked(home),
+            self._ranked(serious)[:4],
+        ]
+
+    def warnings(self) -> list[Evidence]:
+        """A boxed warning's opening, always; its rest and contraindications, where they bear on this."""
+        passages = self.reading.passages
+        bearing = {n for concern in self._concerns for n in concern.stances if passages[n].topic in SERIOUS}
+        if self._part.intent in (Intent.MONITORING, Intent.PREGNANCY, Intent.LACTATION):
+            bearing |= {n for n in answering(self._part.intent, self.reading) if passages[n].topic in SERIOUS}
+        boxed = [n for n, passage in enumerate(passages) if passage.topic is Topic.BOXED_WARNING]
+        broad = not self._concerns and (
+            self._part.form is Form.PROPOSAL or self._part.intent is Intent.CONTRAINDICATION
+        )
+        return [
+            quote.evidence()
+            for quote in whole_list({*(boxed if broad else boxed[:1]), *bearing}, self.reading)
+        ]
+
+    def _is_whole_section(self, numbers: Collection[int]) -> bool:
+        return not self._concerns or all(
+            self.reading.passages[number].topic is Topic.INDICATIONS for number in numbers
+        )
+
+    def _ranked(self, among: Collection[int] | None) -> list[Passage]:
+        if among is not None and not among:
+            return []
+        return ranked(self._question, self._part.intent, among, self.reading, self._shelf.embedder)
+
+    def _statement(self) -> str:
+        placed = "".join(f" {c.words}" for c in self._concerns if c.role is not Role.CONDITION)
+        details = ", ".join(
+            c.words for c in self._concerns if c.role is Role.CONDITION and (c.central or c.stances)
+        )
+        if self._part.form is Form.PROPOSAL:
+            opening = f"{self._drug.written} can be used{placed or ' as proposed'}"
+        else:
+            repeats = self._part.intent in (Intent.PREGNANCY, Intent.LACTATION)
+            opening = _TEMPLATES[self._part.intent].format(self._drug.written) + ("" if repeats else placed)
+        return f"{opening} ({details})." if details else f"{opening}."
+
+    def _scores(self) -> Scores:
+        """For each stance, the largest share of the question's words in a passage that takes it."""
+
+        def best(numbers: Collection[int]) -> float:
+            return max(
+                (self.reading.coverage(self._question.terms, self.reading.terms_of(n)) for n in numbers),
+                default=0.0,
+            )
+
+        def taking(stance: Stance) -> list[int]:
+            return [
+                number
+                for concern in self._concerns
+                for number, own in concern.stances.items()
+                if own is stance
+            ]
+
+        # The passages that decided the status count for at least a half.
+        decided, weight = Scores.of(self._finding.status), 0.5 + best(self._finding.passages) / 2
+        return Scores(
+            max(decided.support * weight, best(taking(Stance.PERMITS)) / 2),
+            max(decided.conflict * weight, best(taking(Stance.FORBIDS)) / 2),
+            max(decided.limitation * weight, best(taking(Stance.RESTRICTS)) / 2),
+        )
+
+    def _wording(self, start: int, end: int) -> Wording:
+        inside = [
+            replace(m, start=m.start - start, end=m.end - start)
+            for m in self._mentions
+            if start <= m.start and m.end <= end
+        ]
+        return in_words_of(self.reading, self._text[start:end], inside, self._shelf)[0]
+
+    def _without_drugs(self, start: int, end: int) -> Wording:
+        text = self._text
+        for drug in self._mentions:
+            text = text[: drug.start] + "," * (drug.end - drug.start) + text[drug.end :]
+        return self.reading.word(re.sub(",+", ",", text[start:end]))

@@ -1,0 +1,90 @@
+"""Choosing the passages to show for a part of a question."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.language import cues
+from clinvouch.drugs.passages import Passage
+from clinvouch.drugs.reading import Hit, Reading, Wording
+from clinvouch.drugs.results import Intent
+from clinvouch.search.embedder import Embedder
+
+SERIOUS = (Topic.BOXED_WARNING, Topic.CONTRAINDICATIONS)
+HOME_TOPIC = {
+    Intent.INDICATION: Topic.INDICATIONS,
+    Intent.DOSAGE: Topic.DOSAGE,
+    Intent.CONTRAINDICATION: Topic.CONTRAINDICATIONS,
+    Intent.INTERACTION: Topic.INTERACTIONS,
+    Intent.PREGNANCY: Topic.PREGNANCY,
+    Intent.LACTATION: Topic.LACTATION,
+    Intent.MONITORING: Topic.WARNINGS,
+    Intent.MISSED_DOSE: Topic.DOSAGE,
+    Intent.SPECIAL_POPULATION: Topic.POPULATIONS,
+}
+_QUOTES = 4
+_LONGEST_QUOTE = 480
+_SECONDARY = (Topic.PATIENT_ADVICE, Topic.PHARMACOLOGY, Topic.STUDIES, Topic.ADVERSE_REACTIONS, Topic.OTHER)
+_WANTS_AMOUNT = re.compile(
+    r"(?i)how (?:long|often|much|many|far)|what .*(?:level|range|count)|\bdos(?:e|age|ing)\b|titrat"
+)
+
+
+def ranked(
+    question: Wording,
+    intent: Intent | None,
+    among: Collection[int] | None,
+    reading: Reading,
+    embedder: Embedder,
+) -> list[Passage]:
+    """Passages by how well they answer: near in meaning, from the prescribing text, and to the point."""
+
+    def merit(hit: Hit) -> float:
+        passage = hit.passage
+        return (
+            hit.relevance
+            + 0.12 * (intent is not None and passage.topic is HOME_TOPIC[intent])
+            + 0.08 * bool(cues.FORBIDS.search(passage.reading) or cues.RESTRICTS.search(passage.reading))
+            + 0.12 * bool(_WANTS_AMOUNT.search(question.text) and hit.premise.quantities)
+            + 0.12 * (passage.topic in SERIOUS)
+            - 0.12 * (passage.topic in _SECONDARY)
+            - 0.2 * (bool(cues.ANIMAL.search(passage.reading)) > bool(cues.ANIMAL.search(question.text)))
+            - 0.2 * (len(passage.reading) < 24 and passage.topic not in SERIOUS)
+        )
+
+    return [
+        hit.passage
+        for hit in sorted(reading.search(question, embedder, among=among), key=merit, reverse=True)
+    ]
+
+
+def best_quotes(deciding: Sequence[Passage], related: Sequence[Passage], reading: Reading) -> list[Passage]:
+    """The best few, each run on through the sentences that follow it, where the advice usually is."""
+    quotes: list[Passage] = []
+    for passage in [*deciding[: _QUOTES - 1], *related, *deciding[_QUOTES - 1 :]]:
+        if len(quotes) < _QUOTES and not any(quote.start <= passage.start < quote.end for quote in quotes):
+            quotes.append(_run_on(passage, quotes, reading))
+    return quotes
+
+
+def whole_list(numbers: Collection[int], reading: Reading) -> list[Passage]:
+    """Every one of these passages, with neighbours joined: a list of contraindications is never cut short."""
+    quotes: list[Passage] = []
+    for number in sorted(numbers):
+        passage = reading.passages[number]
+        if number - 1 in numbers and quotes[-1].section == passage.section:
+            quotes[-1] = replace(quotes[-1], end=passage.end)
+        else:
+            quotes.append(passage)
+    return quotes
+
+
+def _run_on(passage: Passage, taken: Sequence[Passage], reading: Reading) -> Passage:
+    for following in reading.following(passage):
+        same = (following.section, following.context) == (passage.section, passage.context)
+        too_long = following.end - passage.start > _LONGEST_QUOTE
+        if not same or too_long or any(quote.start == following.start for quote in taken):
+            break
+        passage = replace(passage, end=following.end)
+    return passage

@@ -1,0 +1,1 @@
+"""Each format of evidence, read into a `Document`."""

@@ -1,0 +1,240 @@
+"""The workspace's documents, and the names by which they are found.
+
+A question reads only the labels of the drugs that it names, so its cost does not grow with the store.
+"""
+
+import hashlib
+import re
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+import orjson
+
+from clinvouch.drugs.documents import Document, Kind, Product, Row, Section, Topic
+from clinvouch.drugs.language.classes import memberships
+from clinvouch.drugs.language.drug_names import base_name, brand_names, ingredients, name_words, salts
+from clinvouch.errors import NotFoundError
+from clinvouch.workspace import Workspace
+
+Role = Literal["brand", "generic", "short", "part"]
+"""A short name is a brand's first word; a part is one ingredient of a combination."""
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, title TEXT NOT NULL,
+        version INTEGER, date TEXT, digest TEXT NOT NULL,
+        ingredients TEXT NOT NULL, form TEXT NOT NULL, product BLOB
+    );
+    CREATE TABLE bodies (
+        number INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE, body BLOB NOT NULL
+    );
+    CREATE TABLE names (
+        name TEXT NOT NULL, role TEXT NOT NULL,
+        number INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        PRIMARY KEY (name, role, number)
+    ) WITHOUT ROWID;
+    CREATE INDEX names_by_document ON names (number);
+    CREATE TABLE classes (
+        member TEXT NOT NULL, class TEXT NOT NULL,
+        number INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        PRIMARY KEY (member, class, number)
+    ) WITHOUT ROWID;
+    CREATE INDEX classes_by_document ON classes (number);
+    CREATE VIRTUAL TABLE other_texts USING fts5(title, text)
+    """
+]
+_DOCUMENTS_PER_COMMIT = 200
+_OTHER_DOCUMENTS = 5
+_DISSENT = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A stored document, without its text."""
+
+    id: str
+    kind: Kind
+    title: str
+    version: int | None
+    date: str | None
+    digest: str
+    product: Product | None
+
+
+class Store:
+    def __init__(self, workspace: Workspace) -> None:
+        self._database = workspace.database("drugs", _MIGRATIONS)
+
+    def add(self, documents: Iterable[Document]) -> Iterator[Literal["added", "updated", "unchanged"]]:
+        """Store each document unless a newer version is there, and say what became of it."""
+        remaining = iter(documents)
+        while batch := list(islice(remaining, _DOCUMENTS_PER_COMMIT)):
+            with self._database.writing() as connection:
+                outcomes = [_add(connection, document) for document in batch]
+            yield from outcomes
+
+    def remove(self, id: str) -> None:
+        with self._database.writing() as connection:
+            if not _remove(connection, id):
+                raise _not_stored(id)
+
+    def read(self, id: str) -> Document:
+        rows = self._rows("SELECT * FROM documents JOIN bodies USING (number) WHERE id = ?", id)
+        if not rows:
+            raise _not_stored(id)
+        entry, (text, sections, spans) = _entry(rows[0]), orjson.loads(zlib.decompress(rows[0]["body"]))
+        return Document(
+            id=entry.id,
+            kind=entry.kind,
+            title=entry.title,
+            version=entry.version,
+            date=entry.date,
+            product=entry.product,
+            text=text,
+            sections=tuple(Section(**section | {"topic": Topic(section["topic"])}) for section in sections),
+            rows=tuple(Row(**span) for span in spans),
+        )
+
+    def entries(self) -> list[Entry]:
+        return [
+            _entry(row) for row in self._rows("SELECT * FROM documents ORDER BY title COLLATE NOCASE, id")
+        ]
+
+    def is_empty(self) -> bool:
+        return not self._rows("SELECT 1 FROM documents LIMIT 1")
+
+    def known_names(self, names: Collection[str]) -> set[str]:
+        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM names WHERE name = value)"
+        return {row[0] for row in self._rows(query, orjson.dumps(list(names)).decode())}
+
+    def labels(self, name: str, role: Role) -> list[Entry]:
+        """The newest label of each distinct product that has this name, newest first."""
+        query = """
+            SELECT *, max(coalesce(date, '') || id) AS newest FROM names JOIN documents USING (number)
+            WHERE name = ? AND role = ? GROUP BY ingredients, form ORDER BY newest DESC
+        """
+        return [_entry(row) for row in self._rows(query, name, role)]
+
+    def names_starting(self, letter: str) -> list[str]:
+        query = "SELECT DISTINCT name FROM names WHERE name >= ?1 AND name < ?1 || char(1114111)"
+        return [row[0] for row in self._rows(query, letter)]
+
+    def classes(self, member: str) -> set[str]:
+        """The classes in which stored labels put a drug, less those that few of them agree on."""
+        counts = self._rows("SELECT class, count(*) FROM classes WHERE member = ? GROUP BY class", member)
+        most = max((count for _, count in counts), default=0)
+        return {name for name, count in counts if count * _DISSENT >= most}
+
+    def others(self, names: Collection[str], words: Collection[str]) -> list[Entry]:
+        """The site documents and abstracts that have one of `names`, those richest in `words` first."""
+
+        def any_of(texts: Iterable[str]) -> str:
+            return " OR ".join(f'"{" ".join(name_words(text))}"' for text in texts)
+
+        query = """
+            SELECT documents.* FROM other_texts JOIN documents ON number = other_texts.rowid
+            WHERE other_texts MATCH ? ORDER BY kind = 'abstract', rank LIMIT ?
+        """
+        wanted = f"({any_of(names)}) AND ({any_of([*names, *words])})"
+        return [_entry(row) for row in self._rows(query, wanted, _OTHER_DOCUMENTS)] if names else []
+
+    def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self._database.reading() as connection:
+            return connection.execute(query, values).fetchall()
+
+
+def read_document(id: str, *, workspace: Workspace | None = None) -> Document:
+    """A stored document. An `Evidence` names it, and its offsets index the document's `text`."""
+    return Store(workspace or Workspace()).read(id)
+
+
+def list_documents(*, workspace: Workspace | None = None) -> list[Entry]:
+    return Store(workspace or Workspace()).entries()
+
+
+def remove_document(id: str, *, workspace: Workspace | None = None) -> None:
+    Store(workspace or Workspace()).remove(id)
+
+
+def product_names(product: Product) -> set[tuple[str, Role]]:
+    """Every name that finds this product. A combination's generic name is its ingredients joined by `+`."""
+    names: set[tuple[str, Role]] = set()
+    for brand in brand_names(product):
+        names.add((" ".join(name_words(re.sub(r"\(.*", "", brand))), "brand"))
+        # "Tylenol" must not find "Tylenol with Codeine".
+        alone = len(ingredients(product.generic)) == 1 and not product.over_the_counter
+        names.add(("".join(name_words(brand)[:1]) if alone else base_name(brand), "short"))
+    for parts in (ingredients(product.generic), ingredients(", ".join(product.substances))):
+        names.add(("+".join(parts), "generic"))
+        names |= {(part, "part") for part in parts if len(parts) > 1}
+    return {(name, role) for name, role in names if name}
+
+
+def _add(connection: sqlite3.Connection, document: Document) -> Literal["added", "updated", "unchanged"]:
+    body = orjson.dumps([document.text, document.sections, document.rows])
+    digest = hashlib.sha256(
+        body + orjson.dumps([document.version, document.product, document.date])
+    ).hexdigest()[:24]
+    stored = connection.execute("SELECT * FROM documents WHERE id = ?", [document.id]).fetchone()
+    if stored:
+        older = (document.version or 0, document.date or "") < (stored["version"] or 0, stored["date"] or "")
+        if older or stored["digest"] == digest:
+            return "unchanged"
+        _remove(connection, document.id)
+    product = document.product
+    described = (
+        ("+".join(ingredients(product.generic)), _form(product), orjson.dumps(product))
+        if product
+        else ("", "", None)
+    )
+    number = connection.execute(
+        "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [document.id, document.kind, document.title, document.version, document.date, digest, *described],
+    ).lastrowid
+    connection.execute("INSERT INTO bodies VALUES (?, ?)", [number, zlib.compress(body, 1)])
+    if product:
+        connection.executemany(
+            "INSERT INTO names VALUES (?, ?, ?)", [(*name, number) for name in product_names(product)]
+        )
+        connection.executemany(
+            "INSERT INTO classes VALUES (?, ?, ?)", [(*pair, number) for pair in memberships(document)]
+        )
+    else:
+        query = "INSERT INTO other_texts (rowid, title, text) VALUES (?, ?, ?)"
+        headings = " ".join([document.title, *(section.title for section in document.sections)])
+        connection.execute(query, [number, headings, document.text])
+    return "updated" if stored else "added"
+
+
+def _remove(connection: sqlite3.Connection, id: str) -> bool:
+    connection.execute(
+        "DELETE FROM other_texts WHERE rowid = (SELECT number FROM documents WHERE id = ?)", [id]
+    )
+    return connection.execute("DELETE FROM documents WHERE id = ?", [id]).rowcount > 0
+
+
+def _form(product: Product) -> str:
+    """Equal for labels that one can stand for: those of one product from different packagers."""
+    brands = [] if product.over_the_counter else sorted(map(base_name, brand_names(product)))
+    salt = sorted(salts(name_words(product.generic)))
+    return repr((sorted(product.routes), product.extended_release, product.over_the_counter, salt, brands))
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    product = None
+    if row["product"]:
+        fields: dict[str, Any] = orjson.loads(row["product"])
+        fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+        product = Product(**fields)
+    return Entry(
+        row["id"], Kind(row["kind"]), row["title"], row["version"], row["date"], row["digest"], product
+    )
+
+
+def _not_stored(id: str) -> NotFoundError:
+    return NotFoundError(f"No document {id!r} is stored. See `clinvouch drugs list`.")

@@ -1,0 +1,156 @@
+import pytest
+
+from clinvouch import drugs
+from clinvouch.errors import InputError
+from tests.drugs.labels import label, store
+
+pytestmark = pytest.mark.usefixtures("labels")
+
+
+def statuses(text, *passages):
+    return [claim.status for claim in drugs.verify(text, passages).claims]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The usual Veltra dose is 0.25 g bid.",
+        "Zorafenib should be taken with food.",
+        "People with porphyria must not take Veltra.",
+        "Sleepiness is a common side effect of zorafenib HCl.",
+        "With a CrCl under 30 mL/min, Veltra is reduced to 125 mg once a day.",
+    ],
+)
+def test_a_true_statement_is_certified_with_an_exact_span(text):
+    answer = drugs.verify(text)
+    assert answer.action == "full"
+    quote = answer.claims[0].evidence[0]
+    assert drugs.read_document(quote.document).text[quote.start : quote.end] == quote.quote
+    assert (quote.version, quote.date, quote.old) == (1, "2099-01-01", False)
+    assert (answer.bound.risk, answer.bound.confidence) == (0.02, 0.9)
+    assert answer.bound.statements >= 500
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The recommended dosage of Veltra is 250 mcg twice daily.",
+        "The recommended dosage of Veltra is 250 mg once daily.",
+        "The recommended dose of Quillon is 15 mg once daily.",
+        "Veltra is indicated for the treatment of migraine.",
+    ],
+)
+def test_a_false_statement_conflicts(text):
+    assert statuses(text) == ["conflicting"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Veltra is contraindicated with hydralazine.",
+        "Veltra is contraindicated in epilepsy.",
+        "Veltra is contraindicated in mild hepatic impairment.",
+        "Veltra is indicated for gout in children.",
+        "Veltra causes hair loss.",
+        "Veltra is given intravenously at 250 mg twice daily.",
+        "Zorafenab should be taken with food.",
+        "Reduce Veltra to 125 mg once daily when creatinine clearance is above 30 mL/min.",
+        "Veltra should be taken with food and with a glass of milk.",
+        "It is a myth that Veltra should be taken with food.",
+    ],
+)
+def test_a_trap_is_never_certified(text):
+    assert drugs.verify(text).action != "full"
+
+
+def test_a_dose_for_one_group_is_not_certified_for_all():
+    (claim,) = drugs.verify("The dose of Veltra is reduced to 125 mg once daily.").claims
+    assert claim.status == "condition-limited"
+    assert "renal impairment" in claim.reason
+
+
+def test_every_sentence_is_listed_and_the_subject_carries_over():
+    text = "Hello there! Veltra treats gout. It should be taken with food. Any questions?\n"
+    text += "Advil should be taken with food."
+    claims = drugs.verify(text).claims
+    assert [claim.text for claim in claims] == [
+        "Hello there!",
+        "Veltra treats gout.",
+        "It should be taken with food.",
+        "Any questions?",
+        "Advil should be taken with food.",
+    ]
+    assert [claim.status == "certified" for claim in claims] == [False, True, True, False, False]
+    assert [claim.checked for claim in claims[:4]] == [False, True, True, False]
+
+
+def test_the_subject_changes_with_the_text():
+    text = "Veltra treats gout. The dose of Dolmex is 10 mg once daily. It should be taken with food."
+    assert statuses(text) == ["certified", "certified", "omitted"]
+
+
+def test_clauses_and_list_items_are_claims_of_their_own():
+    assert statuses("Veltra is indicated for gout and is indicated for migraine.") == [
+        "certified",
+        "conflicting",
+    ]
+    claims = drugs.verify("Veltra is contraindicated in:\n- porphyria\n- asthma").claims
+    assert [(claim.text, claim.status == "certified") for claim in claims] == [
+        ("Veltra is contraindicated in: porphyria", True),
+        ("Veltra is contraindicated in: asthma", False),
+    ]
+
+
+def test_a_contraindication_that_bears_on_the_claim_is_shown():
+    answer = drugs.verify("Veltra is safe in porphyria.")
+    assert answer.action == "conflict"
+    assert "Porphyria" in [warning.quote for warning in answer.warnings]
+
+
+def test_long_passages_are_read_to_the_end():
+    filler = " ".join(f"Ward {number} was painted last spring." for number in range(400))
+    answer = drugs.verify(
+        "Brelox is given at 0.5 g twice a day.", [f"{filler} The dose of Brelox is 500 mg twice daily."]
+    )
+    assert (answer.action, answer.bound) == ("full", None)
+    assert answer.claims[0].evidence[0].quote == "The dose of Brelox is 500 mg twice daily."
+    assert statuses("Brelox is given at 5 g twice a day.", "The dose of Brelox is 500 mg twice daily.") == [
+        "conflicting"
+    ]
+
+
+def test_given_passages_about_a_look_alike_certify_nothing():
+    assert statuses("Hydralazine causes drowsiness.", "Hydroxyzine causes drowsiness.") != ["certified"]
+    assert statuses("Celexa causes drowsiness.", "Celebrex causes drowsiness.") != ["certified"]
+
+
+def test_forms_of_one_drug_are_kept_apart():
+    store(
+        label(
+            "tarnuxen",
+            "Dolmex Inject",
+            route="INTRAVENOUS",
+            dosage_and_administration="The recommended dose is 2 mg once daily.",
+        )
+    )
+    assert statuses("The recommended dose of tarnuxen is 10 mg once daily.") == ["condition-limited"]
+    assert statuses("The recommended dose of oral tarnuxen is 10 mg once daily.") == ["certified"]
+    assert statuses("The recommended dose of IV tarnuxen is 10 mg once daily.") == ["conflicting"]
+
+
+def test_sources_that_disagree_are_both_shown(tmp_path):
+    protocol = tmp_path / "protocol.md"
+    protocol.write_text("# Tarnuxen protocol\n## Dosing\nThe recommended dose is 40 mg once daily.\n")
+    drugs.import_documents(protocol)
+    for answer in (
+        drugs.verify("The recommended dose of Dolmex is 10 mg once daily."),
+        drugs.ask("What is the dose of Dolmex?"),
+    ):
+        assert answer.action == "conflict"
+        assert {quote.kind for quote in answer.claims[0].evidence} == {"label", "site"}
+
+
+@pytest.mark.parametrize("text", ["", "  \n", "?!", pytest.param("a " * 200_000, id="endless")])
+def test_empty_or_endless_text_is_refused(text):
+    with pytest.raises(InputError, match=r"empty|limit"):
+        drugs.verify(text)
