@@ -64,7 +64,7 @@ def scale(*, labels: int = 50_000):
         list(
             Store(large).add(_copy(real[number % len(real)], number) for number in range(labels - len(real)))
         )
-        for job, cases in _cases(8).items():
+        for job, cases in _cases(4).items():
             # The first pass fills the models' caches, which leaves the part that a larger store could slow.
             _seconds(job, cases, small)
             print(f"{job}: {len(real)} labels: {_summary(_seconds(job, cases, small))}; ", end="")

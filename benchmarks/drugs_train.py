@@ -1,4 +1,4 @@
-"""Learn the numbers in `drugs/scoring.json`, and calibrate the shipped threshold.
+"""Learn the numbers in `drugs/statements/scoring.json`, and calibrate the shipped threshold.
 
     clinvouch drugs import DATA/drugs/openfda.jsonl.gz
     python benchmarks/drugs_train.py scores
@@ -21,19 +21,19 @@ from scipy.special import expit, log_softmax, softmax
 
 import clinvouch.drugs
 from clinvouch.drugs import read_cases
-from clinvouch.drugs.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK, choose_bound, models_of
-from clinvouch.drugs.calibrating import certifiable_up_to
-from clinvouch.drugs.claims import in_words_of, split_claims
-from clinvouch.drugs.leaning import LEANINGS, describe
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.reading import Reading
-from clinvouch.drugs.scoring import Combiner, can_support
 from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.verifying import Verifier
-from clinvouch.drugs.weighing import weigh
+from clinvouch.drugs.statements.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK, choose_bound, models_of
+from clinvouch.drugs.statements.calibrating import certifiable_up_to
+from clinvouch.drugs.statements.claims import in_words_of, split_claims
+from clinvouch.drugs.statements.leaning import LEANINGS, describe
+from clinvouch.drugs.statements.scoring import Combiner, can_support
+from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.drugs.statements.weighing import weigh
 
 CASES = Path(__file__).parent / "cases" / "drugs_verify.csv"
-TARGET = Path(clinvouch.drugs.__file__).with_name("scoring.json")
+TARGET = Path(clinvouch.drugs.__file__).parent / "statements" / "scoring.json"
 
 # Each weight's sign is fixed, so that a quirk of the cases cannot make a fault count in a claim's favour.
 SUPPORT = {

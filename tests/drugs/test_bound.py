@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clinvouch.drugs.bounding import THRESHOLDS, choose_bound, current_bound, models_of
+from clinvouch.drugs.statements.bounding import THRESHOLDS, choose_bound, current_bound, models_of
 from clinvouch.metrics.risk import boldest_setting, learn_then_test
 
 

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clinvouch.drugs.checks import mismatches
 from clinvouch.drugs.language.classes import classes_in
 from clinvouch.drugs.language.drug_names import ingredients
 from clinvouch.drugs.language.quantities import find_quantities
 from clinvouch.drugs.language.sentences import LONGEST, sentence_spans
 from clinvouch.drugs.language.terms import plain
-from clinvouch.drugs.questions import read_question
+from clinvouch.drugs.questions.parts import read_question
 from clinvouch.drugs.reading import Wording
+from clinvouch.drugs.statements.checks import mismatches
 
 PIECES = [
     "1",

@@ -175,7 +175,7 @@ def evaluate(
         plot: Write risk against coverage to this SVG file.
     """
     from clinvouch.cli.drugs_views import print_evaluations
-    from clinvouch.drugs.plotting import risk_coverage_svg
+    from clinvouch.drugs.evaluation.plotting import risk_coverage_svg
 
     labelled = [case for path in cases for case in drugs.read_cases(path, split=split)]
     with llm.open() as client, open_output(output) as out:

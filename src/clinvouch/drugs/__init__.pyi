@@ -1,14 +1,12 @@
-from .bounding import reset_calibration as reset_calibration
-from .calibrating import calibrate as calibrate
-from .cases import Case as Case
-from .cases import read_cases as read_cases
 from .documents import Document as Document
 from .documents import Kind as Kind
 from .documents import Product as Product
 from .documents import Section as Section
 from .documents import Topic as Topic
-from .evaluating import Evaluation as Evaluation
-from .evaluating import evaluate as evaluate
+from .evaluation.cases import Case as Case
+from .evaluation.cases import read_cases as read_cases
+from .evaluation.evaluating import Evaluation as Evaluation
+from .evaluation.evaluating import evaluate as evaluate
 from .fetching import fetch as fetch
 from .importing import Imported as Imported
 from .importing import import_documents as import_documents
@@ -26,6 +24,8 @@ from .results import Intent as Intent
 from .results import MissingLabel as MissingLabel
 from .results import Scores as Scores
 from .results import Status as Status
+from .statements.bounding import reset_calibration as reset_calibration
+from .statements.calibrating import calibrate as calibrate
 from .store import Entry as Entry
 from .store import list_documents as list_documents
 from .store import read_document as read_document

@@ -38,6 +38,9 @@ class Topic(StrEnum):
     """Cartons, references and lists of changes: kept, but never evidence."""
 
 
+SERIOUS = (Topic.BOXED_WARNING, Topic.CONTRAINDICATIONS)
+
+
 @dataclass(frozen=True, slots=True)
 class Section:
     topic: Topic

@@ -137,16 +137,21 @@ def _stored_names(text: str, words: Sequence[re.Match[str]], store: Store, rank:
             name, start, end = phrases[at, size], words[at].start(), words[at + size - 1].end()
             if labels := store.labels(name, "generic"):
                 yield Mention(text[start:end], start, end, name, tuple(labels))
-            elif labels := store.labels(name, "brand") or store.labels(name, "short"):
+            elif labels := store.labels(name, "brand") or _of_one_drug(store.labels(name, "short")):
                 # Some brands are plain words: "Allergy Relief" is a product, and "allergy relief" is not.
                 capitalised = all(not word[0].islower() for word in words[at : at + size]) and (
                     at > 0 or size > 1
                 )
                 if capitalised or not all(is_everyday(word, rank) for word in name.split()):
                     yield Mention(text[start:end], start, end, _generic(labels[0]) or name, tuple(labels))
-            elif not is_everyday(name.split()[0], rank):
+            elif store.labels(name, "part") and not is_everyday(name.split()[0], rank):
                 yield Mention(text[start:end], start, end, name)
         at += size or 1
+
+
+def _of_one_drug(labels: list[Entry]) -> list[Entry]:
+    """A word that opens the brands of different drugs, as a shop's name does, names none of them."""
+    return labels if len(set(map(_generic, labels))) == 1 else []
 
 
 def _combine(mentions: list[Mention], text: str, store: Store) -> list[Mention]:

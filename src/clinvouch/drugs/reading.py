@@ -12,7 +12,7 @@ import numpy as np
 
 from clinvouch.drugs.documents import Document, Topic
 from clinvouch.drugs.language.drug_names import SALTS, ingredients
-from clinvouch.drugs.language.quantities import Quantity, find_quantities
+from clinvouch.drugs.language.quantities import HOURS_A_DAY, MONTH, WEEK, YEAR, Quantity, find_quantities
 from clinvouch.drugs.language.terms import Rewriter, defined_abbreviations, plain, stem, terms
 from clinvouch.drugs.passages import Passage, cut
 from clinvouch.drugs.store import product_names
@@ -203,7 +203,7 @@ def _context(passage: Passage) -> str:
 
 def _numbers(query: Wording) -> set[str]:
     """The numbers of a query, as written and as a label might write them."""
-    scales = {"mass": (1, 1e3, 1e-3), "time": (1, 24, 168, 730.5, 8766)}
+    scales = {"mass": (1, 1e3, 1e-3), "time": (1, HOURS_A_DAY, WEEK, MONTH, YEAR)}
     values = [
         q.value / scale
         for q in query.quantities

@@ -6,10 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from clinvouch.drugs.answers import UnreadableTextError
-from clinvouch.drugs.asking import answer_question
+from clinvouch.drugs.questions.asking import answer_question
 from clinvouch.drugs.results import Action, Answer, Claim, Status
 from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.verifying import verify_text
+from clinvouch.drugs.statements.verifying import verify_text
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import Source, as_file

@@ -167,7 +167,7 @@ def product_names(product: Product) -> set[tuple[str, Role]]:
     for brand in brand_names(product):
         names.add((" ".join(name_words(re.sub(r"\(.*", "", brand))), "brand"))
         # "Tylenol" must not find "Tylenol with Codeine".
-        alone = len(ingredients(product.generic)) == 1 and not product.over_the_counter
+        alone = len(ingredients(product.generic)) == 1
         names.add(("".join(name_words(brand)[:1]) if alone else base_name(brand), "short"))
     for parts in (ingredients(product.generic), ingredients(", ".join(product.substances))):
         names.add(("+".join(parts), "generic"))

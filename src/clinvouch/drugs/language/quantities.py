@@ -7,7 +7,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-HOURS_A_DAY = 24.0
+HOURS_A_DAY, WEEK, MONTH, YEAR = 24.0, 168.0, 730.5, 8766.0
 _UNDER_TWENTY = (
     "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
     "|seventeen|eighteen|nineteen"
@@ -21,10 +21,10 @@ _TIMES = {
     "second": 1 / 3600,
     "minute": 1 / 60,
     "hour": 1.0,
-    "day": 24.0,
-    "week": 168.0,
-    "month": 730.5,
-    "year": 8766.0,
+    "day": HOURS_A_DAY,
+    "week": WEEK,
+    "month": MONTH,
+    "year": YEAR,
 }
 _UNITS: list[tuple[str, str, float]] = [
     (r"ml ?(?:/|per) ?min(?:ute)?(?: ?/ ?1\.73 ?m ?[2²]?)?", "clearance", 1),
@@ -43,14 +43,14 @@ _UNITS: list[tuple[str, str, float]] = [
     (r"(?:°|º|degrees?) ?c(?:elsius)?", "celsius", 1),
     (r"(?:°|º|degrees?) ?f(?:ahrenheit)?", "fahrenheit", 1),
     (r"fold|times(?! (?:daily|weekly|a |per |each ))|[x\N{MULTIPLICATION SIGN}](?! ?\d)", "fold", 1),
-    (r"(?:years?|yrs?)[- ](?:old|of age)|y/?o|birthday", "time", _TIMES["year"]),
+    (r"(?:years?|yrs?)[- ](?:old|of age)|y/?o|birthday", "time", YEAR),
     (r"sec(?:ond)?s?", "time", _TIMES["second"]),
     (r"min(?:ute)?s?", "time", _TIMES["minute"]),
     (r"h|hrs?|hours?", "time", _TIMES["hour"]),
-    (r"d|days?", "time", _TIMES["day"]),
-    (r"wks?|weeks?", "time", _TIMES["week"]),
-    (r"mos?|months?", "time", _TIMES["month"]),
-    (r"yrs?|years?", "time", _TIMES["year"]),
+    (r"d|days?", "time", HOURS_A_DAY),
+    (r"wks?|weeks?", "time", WEEK),
+    (r"mos?|months?", "time", MONTH),
+    (r"yrs?|years?", "time", YEAR),
     (r"trimesters?", "trimester", 1),
 ]
 _UNIT = "|".join(f"(?P<u{index}>{pattern})" for index, (pattern, _, _) in enumerate(_UNITS))
@@ -132,7 +132,7 @@ class Quantity:
     def equals(self, other: "Quantity") -> bool:
         """Whether the amounts are the same, whatever their schedules. A bare number takes any unit."""
         if self.dimension != other.dimension:
-            scales = (1, _TIMES["year"], _TIMES["week"], _TIMES["day"])
+            scales = (1, YEAR, WEEK, HOURS_A_DAY)
             bare, united = (self, other) if not self.dimension else (other, self)
             usable = scales if united.dimension == "time" else scales[:1]
             return not bare.dimension and any(math.isclose(bare.value * s, united.value) for s in usable)
@@ -167,7 +167,7 @@ def _number(text: str) -> float:
 def _amount(match: re.Match[str], text: str) -> Quantity | None:
     before = text[max(0, match.start() - 32) : match.start()]
     unit = next((unit for index, unit in enumerate(_UNITS) if match[f"u{index}"]), None)
-    dimension, scale = unit[1:] if unit else ("time", _TIMES["year"]) if _AGE.search(before) else ("", 1)
+    dimension, scale = unit[1:] if unit else ("time", YEAR) if _AGE.search(before) else ("", 1)
     if not unit and (
         re.search(r"\d(?:st|nd|rd|th)", match[0])
         or _NOT_A_QUANTITY.search(before)
@@ -183,7 +183,7 @@ def _amount(match: re.Match[str], text: str) -> Quantity | None:
         scale /= {"l": 1000, "dl": 100}.get(name, 1)
     comparison = _BEFORE.search(before) or _AFTER.match(text, match.end())
     side = 0 if comparison is None else -1 if comparison["below"] else 1
-    in_months = dimension == "time" and scale >= _TIMES["month"]
+    in_months = dimension == "time" and scale >= MONTH
     return Quantity(value * scale, dimension, match.start(), match.end(), side, loose=in_months)
 
 
@@ -194,7 +194,7 @@ def _linked(low: Quantity, high: Quantity, link: str, text: str) -> tuple[Quanti
         scale = high.value / _number(written[0]) if written else 1
         low = replace(low, value=low.value * scale, dimension=high.dimension, loose=high.loose)
     elif not high.dimension and low.dimension == "time" and _AGE.search(text[: low.start]):
-        high = replace(high, value=high.value * _TIMES["year"], dimension="time", loose=True)
+        high = replace(high, value=high.value * YEAR, dimension="time", loose=True)
     listed = link.strip() in ("or", ",") or (
         link.strip() == "and" and not text[: low.start].endswith("between ")
     )
@@ -217,7 +217,7 @@ def _schedules(match: re.Match[str]) -> list[Quantity]:
     else:
         unit, gaps = (match["adverb"] or "day").lower().replace("annual", "year").removesuffix("ly"), [1]
     hours = _TIMES.get(unit.lower(), HOURS_A_DAY)
-    loose = bool(match["total"]) or hours >= _TIMES["month"]
+    loose = bool(match["total"]) or hours >= MONTH
     return [Quantity(gap * hours, "schedule", *match.span(), loose=loose) for gap in gaps]
 
 

@@ -71,8 +71,10 @@ def _fragments(element: Element, line_break: str) -> Iterator[str]:
         yield from _fragments(
             child, " " if name in ("tr", "item") and local_name(child) != "list" else line_break
         )
-        yield re.sub(r"\s+", " ", child.tail or "")
-    yield edge if name != "sup" else ""
+        # DailyMed drops the space that follows inline markup: "<content>Do not</content>drink".
+        glued = len(child.text or "") > 2 and (child.tail or "")[:1].isalpha()
+        yield " " * glued + re.sub(r"\s+", " ", child.tail or "")
+    yield edge
 
 
 def _product(root: Element, *, over_the_counter: bool) -> Product:

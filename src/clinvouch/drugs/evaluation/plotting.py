@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from xml.sax.saxutils import escape
 
-from clinvouch.drugs.evaluating import Evaluation
+from clinvouch.drugs.evaluation.evaluating import Evaluation
 
 _LEFT, _TOP, _SIDE, _PANEL = 60, 36, 300, 390
 _STROKES = [

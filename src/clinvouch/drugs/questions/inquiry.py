@@ -4,17 +4,26 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.claims import drug_classes, in_words_of
-from clinvouch.drugs.concerns import Concern, Role, Stance, drug_concern, group_concerns, phrase_concerns
-from clinvouch.drugs.documents import Topic
-from clinvouch.drugs.findings import answering, find
+from clinvouch.drugs.documents import SERIOUS, Topic
+from clinvouch.drugs.language.classes import classes_in
 from clinvouch.drugs.mentions import Mention
 from clinvouch.drugs.passages import Passage
-from clinvouch.drugs.questions import Form, Part
-from clinvouch.drugs.quoting import HOME_TOPIC, SERIOUS, best_quotes, ranked, whole_list
+from clinvouch.drugs.questions.concerns import (
+    Concern,
+    Role,
+    Stance,
+    drug_concern,
+    group_concerns,
+    phrase_concerns,
+)
+from clinvouch.drugs.questions.deciding import decide
+from clinvouch.drugs.questions.findings import answering
+from clinvouch.drugs.questions.parts import Form, Part
+from clinvouch.drugs.questions.quoting import HOME_TOPIC, best_quotes, ranked, whole_list
 from clinvouch.drugs.reading import Reading, Wording
 from clinvouch.drugs.results import Claim, Evidence, Intent, Scores, Status
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.claims import drug_classes, in_words_of
 
 _TEMPLATES = {
     Intent.INDICATION: "The label says what {} is for",
@@ -59,7 +68,7 @@ class Inquiry:
             *group_concerns(self._question, reading),
             *phrase_concerns(asked, story, reading, shelf.nli.word_rank),
         ]
-        self._finding = find(
+        self._finding = decide(
             part, self._question, self._wording(part.asks_from, part.end), self._concerns, reading
         )
 
@@ -78,6 +87,10 @@ class Inquiry:
                 n for concern in self._concerns if concern.central for n in concern.stances
             }.difference(finding.passages)
             quotes = best_quotes(self._ranked(finding.passages), self._ranked(related)[:2], self.reading)
+            if self._part.intent is Intent.DOSAGE and finding.status is Status.CERTIFIED:
+                quotes.sort(
+                    key=lambda quote: (quote.topic is not Topic.DOSAGE, quote.start)
+                )  # A label gives the usual dose before the exceptions.
         grouped = any(concern.role is Role.GROUP for concern in self._concerns)
         intent = self._part.intent or (Intent.SPECIAL_POPULATION if grouped else None)
         evidence = tuple(quote.evidence() for quote in quotes)
@@ -129,9 +142,11 @@ class Inquiry:
     def _statement(self) -> str:
         placed = "".join(f" {c.words}" for c in self._concerns if c.role is not Role.CONDITION)
         details = ", ".join(
-            c.words for c in self._concerns if c.role is Role.CONDITION and (c.central or c.stances)
+            c.words
+            for c in self._concerns
+            if c.role is Role.CONDITION and (c.central or c.stances) and not classes_in(c.words)
         )
-        if self._part.form is Form.PROPOSAL:
+        if self._part.form is Form.PROPOSAL or self._finding.status is Status.CONFLICTING:
             opening = f"{self._drug.written} can be used{placed or ' as proposed'}"
         else:
             repeats = self._part.intent in (Intent.PREGNANCY, Intent.LACTATION)

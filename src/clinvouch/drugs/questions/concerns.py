@@ -2,51 +2,40 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from itertools import pairwise
 
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.classes import classes_in, without_strength
 from clinvouch.drugs.language.drug_names import FORMS
-from clinvouch.drugs.language.quantities import Quantity
 from clinvouch.drugs.language.terms import lexicon_terms, stem, term_set, worded_terms
 from clinvouch.drugs.mentions import Rank
+from clinvouch.drugs.questions.groups import applies, groups_in
 from clinvouch.drugs.reading import SUBJECT, Reading, Wording
 
-GUIDANCE = frozenset(Topic) - {
-    Topic.STUDIES,
-    Topic.ANIMAL_STUDIES,
-    Topic.ADVERSE_REACTIONS,
-    Topic.OVERDOSE,
-    Topic.PRODUCT,
-}
-"""The sections that say who may take a drug, and how."""
-
-_YEAR, _WEEK = 8766.0, 168.0
 _COMMON_RANK = 1200
 _ENOUGH_OF_PHRASE = 0.7
 _ALLERGY = stem("hypersensitivity")
 # The words of asking, which name no circumstance.
 _ASKING = term_set(
-    """milligram ok okay fine alright safe safely acceptable appropriate allowed usable suitable advisable
-    proceed ahead correct right dose drug start stop continue keep stay switch add prescribe
-    recommend advice instruction guidance label labeling fda list indicated contraindicated
-    precaution warning interact interaction interfere affect effect adjust monitor need periodic
-    maximum minimum daily day week month year hour minute time tonight tomorrow yesterday today
-    morning night weekend ago mg mcg ml min kg yo twice three four five six seven eight nine ten
-    half first second third next last usual typical standard normal full miss double restart titrate
-    titration load loading maintenance duration schedule target aim range therapeutic level lab
-    blood test draw drawn treatment prevent help cure effective condition disease disorder problem
-    issue reason risk harm concern data study reported linked shown mom dad mother father husband
-    wife son daughter partner sister brother women men adult traveler lady guy recipient increase
-    decrease before after concomitant history known prior past newly diagnosed develop currently
-    recently bad mild moderate severe impairment function age old want wondering tell please plan
-    push bump happen happens mean feel accident mistake bothering altogether instead anymore
-    remember pill shot injection infusion taking absolute considered supposed chronic acute avoid
-    wait type kind try"""
+    """drink milligram ok okay fine alright safe safely acceptable appropriate allowed usable suitable
+    advisable proceed ahead correct right dose drug start stop continue keep stay switch add
+    prescribe recommend advice instruction guidance label labeling fda list indicated
+    contraindicated precaution warning interact interaction interfere affect effect adjust monitor
+    need periodic maximum minimum daily day week month year hour minute time tonight tomorrow
+    yesterday today morning night weekend ago mg mcg ml min kg yo twice three four five six seven
+    eight nine ten half first second third next last usual typical standard normal full miss double
+    restart titrate titration load loading maintenance duration schedule target aim range
+    therapeutic level lab blood test draw drawn treatment prevent help cure effective condition
+    disease disorder problem issue reason risk harm concern data study reported linked shown mom dad
+    mother father husband wife son daughter partner sister brother women men adult traveler lady guy
+    recipient increase decrease before after concomitant history known prior past newly diagnosed
+    develop currently recently bad mild moderate severe impairment function age old want wondering
+    tell please plan push bump happen happens mean feel accident mistake bothering altogether
+    instead anymore remember pill shot injection infusion taking absolute considered supposed
+    chronic acute avoid wait type kind try"""
 ) | {stem(word) for word in FORMS}
 _GROUP_WORDS = term_set("breast human infant clearance child end stage pass excreted present wean feeding")
 
@@ -113,29 +102,15 @@ def _possible_class_passages(classes: set[str], reading: Reading) -> set[int]:
     return {n for n, passage in enumerate(reading.passages) if classes and passage.topic in topics}
 
 
-def _groups(question: Wording) -> set[str]:
-    groups = cues.populations_in(
-        re.sub(
-            r"(?i)contracep|(?:liver|kidney|renal) function (?:test|be (?:check|monitor))", "", question.text
-        )
-    )
-    age = _age(question)
-    if age is not None and not 18 * _YEAR <= age < 65 * _YEAR:
-        groups.add("children" if age < 18 * _YEAR else "older adults")
-    if re.search(r"(?i)expecting|for a baby|conceiv", question.text):
-        groups.add("pregnancy")
-    return groups - {"children"} if groups & {"pregnancy", "breastfeeding"} else groups
-
-
 def group_concerns(question: Wording, reading: Reading) -> Iterator[Concern]:
     """What a label says of each group of patients that the question names, at the severity or age given."""
-    for group in sorted(_groups(question)):
+    for group in sorted(groups_in(question)):
         stances = {}
         for number in _group_passages(group, reading):
-            applies = _applies(group, question, reading.word(reading.passages[number].reading))
-            if applies is not False:
+            covers = applies(group, question, reading.word(reading.passages[number].reading))
+            if covers is not False:
                 stance = _group_stance(group, reading, number)
-                stances[number] = stance if applies else min(stance, Stance.RESTRICTS)
+                stances[number] = stance if covers else min(stance, Stance.RESTRICTS)
         yield Concern(f"in {group}", _relevant(stances, reading, question), Role.GROUP)
 
 
@@ -163,6 +138,12 @@ def _group_stance(group: str, reading: Reading, number: int) -> Stance:
     cue = cues.POPULATIONS[group].search(text)
     if cues.ANIMAL.search(text) and not cues.FORBIDS.search(text):
         return Stance.MENTIONS
+    if (
+        group == "pregnancy"
+        and cue
+        and re.search(r"(?i)\b(?:when|if)\b[^.]{0,30}pregnan[^.]{0,40}discontinue", text)
+    ):
+        return Stance.FORBIDS
     stance = _stance(reading, number, cue[0] if cue else "")
     under_heading = cue is None and reading.passages[number].topic is not Topic.CONTRAINDICATIONS
     return (
@@ -172,66 +153,10 @@ def _group_stance(group: str, reading: Reading, number: int) -> Stance:
     )
 
 
-def _applies(group: str, question: Wording, passage: Wording) -> bool | None:
-    """Whether a passage covers the question's severity, clearance or age; None if it gives none."""
-    if group == "children":
-        return _within(_age(question), _ages(passage))
-    if group == "pregnancy":
-        weeks = [
-            q.value
-            for q in passage.quantities
-            if q.dimension == "time" and re.match(r"\W*(?:of )?(?:gest|preg)", passage.text[q.end :])
-        ]
-        stage = [q.value for q in question.quantities if q.dimension == "time"] + [
-            q.value * 13 * _WEEK for q in question.quantities if q.dimension == "trimester"
-        ]
-        return (stage[0] >= min(weeks) if stage else None) if weeks else True
-    clearance = _clearance(question) if group == "renal impairment" else None
-    limits = [q for q in passage.quantities if q.dimension == "clearance"]
-    if clearance is not None and limits:
-        return _within(clearance, limits)
-    asked, stated = cues.severities_in(question.text), cues.severities_in(passage.text)
-    if clearance is not None:
-        asked = {"severe" if clearance < 30 else "moderate" if clearance < 60 else "mild"}
-    if re.search(r"(?i)dialysis|end-stage", question.text):
-        asked = {"severe"}
-    if not stated and (limits or re.search(r"(?i)dialysis|end.stage", passage.text)):
-        return None if asked != {"severe"} or clearance else True
-    return (bool(asked & stated) if asked else None) if stated else True
-
-
-def _within(value: float | None, limits: Sequence[Quantity]) -> bool | None:
-    spans = [(-math.inf, q.value - 1e-9) if q.side < 0 else (q.value, math.inf) for q in limits if q.side]
-    spans += [(low.value, high.value) for low, high in pairwise(limits) if low.ranged < 0 < high.ranged]
-    if not spans:
-        return True
-    return None if value is None else any(low <= value <= high for low, high in spans)
-
-
-def _ages(passage: Wording) -> list[Quantity]:
-    return [q for q in passage.quantities if q.dimension == "time"] if "age" in passage.terms else []
-
-
-def _age(question: Wording) -> float | None:
-    units = {"d": 24, "w": _WEEK, "m": _YEAR / 12}
-    said = re.search(
-        r"(?i)\b(\d+)[- ]?(d|w|m|y)[a-z]*[- ]old|\b(\d+) ?(?:y/?o\b|(?-i:[MF])\b)"
-        r"|(?:\b(?:aged?|i'm|i am|he's|she's|(?:dad|mom|son|daughter|mother|father|he|she|who) is"
-        r"|over)) (\d+)\b(?! ?(?:week|month|day|mg|kg|h))",
-        question.text,
-    )
-    return float(said[1] or said[3] or said[4]) * units.get((said[2] or "y").lower(), _YEAR) if said else None
-
-
-def _clearance(question: Wording) -> float | None:
-    said = re.search(r"(?i)(?:creatinine clearance|gfr)\D{0,14}(\d+)", question.text)
-    return float(said[1]) - bool(re.search(r"<|under|below|less", said[0])) if said else None
-
-
 def phrase_concerns(asked: Wording, story: Wording, reading: Reading, rank: Rank) -> Iterator[Concern]:
     """What a label says of each run of specific words: a condition, a test, a food, an unknown drug."""
     whole = Wording(f"{story.text} {asked.text}")
-    groups = term_set(" ".join(_GROUP_TERMS[group] for group in _groups(whole)))
+    groups = term_set(" ".join(_GROUP_TERMS[group] for group in groups_in(whole)))
     ignored = _ASKING | groups | (_GROUP_WORDS if groups else frozenset()) | {stem(SUBJECT)}
     for drug_class in sorted(classes_in(asked.text)):
         yield drug_concern(drug_class, {drug_class}, reading, whole)
@@ -246,7 +171,7 @@ def phrase_concerns(asked: Wording, story: Wording, reading: Reading, rank: Rank
                 continue
             stances = {number: _stance(reading, number, anchor) for number in numbers}
             for number, stance in stances.items():
-                if _applies("", whole, reading.word(reading.passages[number].reading)) is False:
+                if applies("", whole, reading.word(reading.passages[number].reading)) is False:
                     stances[number] = min(stance, Stance.RESTRICTS)
             yield Concern(words, _relevant(stances, reading, whole), Role.CONDITION, central=wording is asked)
 

@@ -6,20 +6,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clinvouch.drugs.answers import across_products, check_text, compose, no_label_claim
-from clinvouch.drugs.bounding import current_bound, models_of
-from clinvouch.drugs.claims import Statement, in_words_of, split_claims
+from clinvouch.drugs.documents import SERIOUS
 from clinvouch.drugs.language.sentences import LONGEST
 from clinvouch.drugs.language.terms import term_set
-from clinvouch.drugs.leaning import lean
 from clinvouch.drugs.mentions import Mention, find_drugs, unknown_names
 from clinvouch.drugs.other_sources import other_readings, with_other_sources
-from clinvouch.drugs.quoting import SERIOUS
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Answer, Claim, Evidence, Status
-from clinvouch.drugs.scoring import judge
 from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.weighing import Weighed, weigh
+from clinvouch.drugs.statements.bounding import current_bound, models_of
+from clinvouch.drugs.statements.claims import Statement, in_words_of, split_claims
+from clinvouch.drugs.statements.leaning import lean
+from clinvouch.drugs.statements.scoring import judge
+from clinvouch.drugs.statements.weighing import Weighed, weigh
 from clinvouch.workspace import track
 from clinvouch.workspace.settings import DEFAULT_NLI_MODEL
 
@@ -42,7 +42,7 @@ def verify_text(text: str, passages: Sequence[str], shelf: Shelf, llm: "Session 
     verifier = Verifier(shelf, bound.threshold, given)
     statements = list(split_claims(text, shelf))
     if llm:
-        from clinvouch.drugs.llm_verifying import verify_with
+        from clinvouch.drugs.statements.with_llm import verify_with
 
         claims = llm.each(lambda statement: verify_with(llm, statement, verifier), statements)
     else:

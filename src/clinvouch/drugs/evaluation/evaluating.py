@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from clinvouch.drugs import baselines
-from clinvouch.drugs.baselines import EmptyShelf, Guess, ShuffledShelf
-from clinvouch.drugs.cases import Case
+from clinvouch.drugs.evaluation import baselines
+from clinvouch.drugs.evaluation.baselines import EmptyShelf, Guess, ShuffledShelf
+from clinvouch.drugs.evaluation.cases import Case
 from clinvouch.drugs.requests import Job, answer_all, answer_one
 from clinvouch.drugs.results import Action, Answer, Status
 from clinvouch.drugs.shelf import Shelf

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from clinvouch.drugs.checks import Name
 from clinvouch.drugs.language.classes import stem_classes
 from clinvouch.drugs.language.sentences import sentence_spans
 from clinvouch.drugs.language.terms import WORD, lexicon_terms, term_set
 from clinvouch.drugs.mentions import Mention, find_drugs, is_everyday, unknown_names
 from clinvouch.drugs.reading import SUBJECT, Reading, Wording
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.checks import Name
 
 _MARKUP = re.compile(r"^\s*(?:[-*•>]|#+|\d{1,2}[.)])\s+|\*\*|__")
 _VERB = r"(?:is|are|can|cannot|may|must|should|has|does|will)(?:n't)?\b"

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from clinvouch.drugs.scoring import shipped
-from clinvouch.drugs.weighing import Weighed
+from clinvouch.drugs.statements.scoring import shipped
+from clinvouch.drugs.statements.weighing import Weighed
 
 Leaning = Literal["support", "refute", "neutral"]
 LEANINGS: tuple[Leaning, ...] = ("support", "refute", "neutral")

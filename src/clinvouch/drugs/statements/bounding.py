@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clinvouch.drugs.results import Bound
-from clinvouch.drugs.scoring import shipped
+from clinvouch.drugs.statements.scoring import shipped
 from clinvouch.errors import InputError, WorkspaceError
 from clinvouch.files.json_text import to_json
 from clinvouch.metrics.risk import boldest_setting, learn_then_test

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from clinvouch.drugs.cases import Case
+from clinvouch.drugs.evaluation.cases import Case
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.terms import term_set
 from clinvouch.drugs.mentions import find_drugs
 from clinvouch.drugs.passages import Passage
-from clinvouch.drugs.questions import read_question
+from clinvouch.drugs.questions.parts import read_question
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Action, Claim, Intent, Scores, Status, action_for

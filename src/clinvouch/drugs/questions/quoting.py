@@ -4,14 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.passages import Passage
 from clinvouch.drugs.reading import Hit, Reading, Wording
 from clinvouch.drugs.results import Intent
 from clinvouch.search.embedder import Embedder
 
-SERIOUS = (Topic.BOXED_WARNING, Topic.CONTRAINDICATIONS)
 HOME_TOPIC = {
     Intent.INDICATION: Topic.INDICATIONS,
     Intent.DOSAGE: Topic.DOSAGE,
@@ -48,6 +47,7 @@ def ranked(
             + 0.08 * bool(cues.FORBIDS.search(passage.reading) or cues.RESTRICTS.search(passage.reading))
             + 0.12 * bool(_WANTS_AMOUNT.search(question.text) and hit.premise.quantities)
             + 0.12 * (passage.topic in SERIOUS)
+            + 0.15 * (intent is Intent.DOSAGE and _is_usual_dose(hit.premise, question))
             - 0.12 * (passage.topic in _SECONDARY)
             - 0.2 * (bool(cues.ANIMAL.search(passage.reading)) > bool(cues.ANIMAL.search(question.text)))
             - 0.2 * (len(passage.reading) < 24 and passage.topic not in SERIOUS)
@@ -80,9 +80,19 @@ def whole_list(numbers: Collection[int], reading: Reading) -> list[Passage]:
     return quotes
 
 
+def _is_usual_dose(premise: Wording, question: Wording) -> bool:
+    """Whether a passage gives the standard dose, and not one for a group that was not asked about."""
+    named = re.search(r"(?i)(?:recommended|usual|initial|starting) (?:\w+ ){0,2}dos", premise.text)
+    for_others = cues.populations_in(premise.text) - cues.populations_in(question.text)
+    return bool(named and not for_others and any(quantity.is_dose for quantity in premise.quantities))
+
+
 def _run_on(passage: Passage, taken: Sequence[Passage], reading: Reading) -> Passage:
     for following in reading.following(passage):
-        same = (following.section, following.context) == (passage.section, passage.context)
+        continues = following.context == passage.context or (
+            following.lead_in and following.lead_in in passage.reading
+        )
+        same = following.section == passage.section and continues
         too_long = following.end - passage.start > _LONGEST_QUOTE
         if not same or too_long or any(quote.start == following.start for quote in taken):
             break

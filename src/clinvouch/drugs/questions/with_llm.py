@@ -5,14 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from clinvouch.drugs.checks import mismatches
-from clinvouch.drugs.claims import in_words_of
-from clinvouch.drugs.findings import NOTHING_FOUND
 from clinvouch.drugs.llm_reading import INSTRUCTIONS, Exhibit, Exhibits
 from clinvouch.drugs.mentions import Mention, find_drugs
+from clinvouch.drugs.questions.deciding import NOTHING_FOUND
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.results import Claim, Intent, Scores, Status
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.checks import mismatches
+from clinvouch.drugs.statements.claims import in_words_of
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
 
 _PASSAGES = 26

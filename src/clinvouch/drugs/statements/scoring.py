@@ -8,11 +8,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from clinvouch.drugs.checks import unstated_conditions
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.results import Claim, Evidence, Scores, Status
-from clinvouch.drugs.weighing import Weighed
+from clinvouch.drugs.statements.checks import unstated_conditions
+from clinvouch.drugs.statements.weighing import Weighed
 
 CONFLICT_THRESHOLD = 0.5
 _LEAST_ENTAILMENT = 0.2

@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from clinvouch.drugs.answers import no_label_claim
-from clinvouch.drugs.checks import mismatches
-from clinvouch.drugs.claims import Statement, in_words_of
 from clinvouch.drugs.llm_reading import INSTRUCTIONS, Exhibit, Exhibits
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.results import Claim, Scores, Status
-from clinvouch.drugs.verifying import Verifier
+from clinvouch.drugs.statements.checks import mismatches
+from clinvouch.drugs.statements.claims import Statement, in_words_of
+from clinvouch.drugs.statements.verifying import Verifier
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
 
 _PASSAGES = 14

@@ -7,17 +7,17 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from clinvouch.drugs.answers import UnreadableTextError, across_products, check_text, compose, no_label_claim
-from clinvouch.drugs.bounding import current_bound
-from clinvouch.drugs.claims import Statement
-from clinvouch.drugs.inquiry import Inquiry
 from clinvouch.drugs.language.sentences import sentence_spans
 from clinvouch.drugs.mentions import Mention, find_drugs, listed_drugs, unknown_names
 from clinvouch.drugs.other_sources import disagreement, other_readings, with_other_sources
-from clinvouch.drugs.questions import Form, Part, read_question
+from clinvouch.drugs.questions.inquiry import Inquiry
+from clinvouch.drugs.questions.parts import Form, Part, read_question
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Answer, Claim, Evidence, Intent, Status
 from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.verifying import Verifier
+from clinvouch.drugs.statements.bounding import current_bound
+from clinvouch.drugs.statements.claims import Statement
+from clinvouch.drugs.statements.verifying import Verifier
 
 if TYPE_CHECKING:
     from clinvouch.llm import Session
@@ -42,8 +42,8 @@ def answer_question(text: str, shelf: Shelf, llm: "Session | None" = None) -> An
     claims = [claim for part in read_question(text) for claim in asking.claims(part)]
     # Every pair of a long list has its own claim, which one reading by a model could not promise.
     if llm and asking.inquiries and count <= 2:
-        from clinvouch.drugs.llm_asking import ask_with
         from clinvouch.drugs.llm_reading import Exhibit
+        from clinvouch.drugs.questions.with_llm import ask_with
 
         ranked = [
             [Exhibit(p, one.reading) for p in passages]

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
-from clinvouch.drugs.bounding import (
+from clinvouch.drugs.evaluation.cases import Case
+from clinvouch.drugs.results import Bound, Status
+from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.bounding import (
     DEFAULT_CONFIDENCE,
     DEFAULT_RISK,
     THRESHOLDS,
@@ -11,11 +14,8 @@ from clinvouch.drugs.bounding import (
     models_of,
     save_bound,
 )
-from clinvouch.drugs.cases import Case
-from clinvouch.drugs.claims import split_claims
-from clinvouch.drugs.results import Bound, Status
-from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.verifying import Verifier
+from clinvouch.drugs.statements.claims import split_claims
+from clinvouch.drugs.statements.verifying import Verifier
 from clinvouch.workspace import Workspace, notify, track
 
 

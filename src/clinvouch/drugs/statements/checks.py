@@ -12,12 +12,11 @@ from difflib import get_close_matches
 from clinvouch.drugs.documents import Product
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.classes import classes_in, without_strength
-from clinvouch.drugs.language.quantities import HOURS_A_DAY, Quantity
+from clinvouch.drugs.language.quantities import HOURS_A_DAY, YEAR, Quantity
 from clinvouch.drugs.language.terms import WORD, stem, term_set, terms
 from clinvouch.drugs.reading import SUBJECT, Wording
 
-_YEAR = 8766.0
-_AGES = {"children": (0, 18 * _YEAR), "older adults": (60 * _YEAR, math.inf)}
+_AGES = {"children": (0, 18 * YEAR), "older adults": (60 * YEAR, math.inf)}
 _DENIED = re.compile(
     r"(?:\bnot|n't|\bnever|\bcannot)(?: (?:be|been|a|an|generally|usually|have|to))* (\w+)", re.IGNORECASE
 )
@@ -181,7 +180,7 @@ def _agrees(own: Quantity, other: Quantity, claim: Wording, premise: Wording) ->
     if (
         own.side == other.side == -1
         and own.dimension == other.dimension == "time"
-        and other.value - own.value == _YEAR
+        and other.value - own.value == YEAR
     ):
         return bool(
             re.match(r" (?:\w+ ){0,2}(?:or|and) ", claim.text[own.end :])

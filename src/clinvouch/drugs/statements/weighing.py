@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clinvouch.drugs.checks import Mismatch, Name, mismatches, respelled
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.quantities import Quantity
@@ -13,6 +12,7 @@ from clinvouch.drugs.language.terms import stem, terms
 from clinvouch.drugs.passages import Passage
 from clinvouch.drugs.reading import Hit, Reading, Wording
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.checks import Mismatch, Name, mismatches, respelled
 from clinvouch.search.nli import Inference
 
 _MOST_RELEVANT = 2
