@@ -50,9 +50,9 @@ def omop(tmp_path, tables=OMOP, form="csv"):
             (source / name).mkdir()
             pq.write_table(pyarrow.csv.read_csv(io.BytesIO(text.encode())), source / name / "part-0.parquet")
         elif form == "spreadsheet":
-            header, _, rows = text.replace(",", ";").partition("\n")
+            header, _, rows = text.replace(",", "; ").replace("9.5", "9,5").partition("\n")
             (source / f"{name.upper()}.CSV").write_text(
-                f"\ufeff{header.upper()}\n\n{rows}{';' * header.count(';')}\n", newline="\r\n"
+                f"\ufeffExport\n{header.upper()}\n\n{rows}{';' * header.count(';')}\n", newline="\r\n"
             )
         else:
             (source / f"{name}.csv").write_text(text)

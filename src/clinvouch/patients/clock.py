@@ -38,7 +38,7 @@ def end_of_day(ticks: int) -> int:
 def parse_moment(moment: datetime | date | str) -> datetime:
     """A prediction time. A date alone is the start of that day, which sees the least."""
     try:
-        parsed = datetime.fromisoformat(str(moment).strip())
+        parsed = datetime.fromisoformat(str(moment).strip().replace("/", "-"))
     except ValueError:
         raise InputError("Write the prediction time as YYYY-MM-DD HH:MM, such as 2180-05-06 23:59.") from None
     if parsed.tzinfo:

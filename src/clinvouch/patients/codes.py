@@ -12,6 +12,9 @@ _SEX = re.compile(r"(?:gender|sex)/+(?:(f|female)|m|male)", re.IGNORECASE)
 _UNIT_LAST = {"LAB", "SUBJECT_FLUID_OUTPUT"}
 UNKNOWN = "UNK"
 
+# The same few thousand codes recur in every record.
+_remembered = lru_cache(maxsize=1 << 17)
+
 
 def parts_of(code: str) -> list[str]:
     """`LAB//51222//g/dL` has three parts, `LOINC/718-7` two, and `BMI (kg/m2)` one."""
@@ -20,6 +23,7 @@ def parts_of(code: str) -> list[str]:
     return list(match.groups()) if (match := _VOCABULARY.fullmatch(code)) else [code]
 
 
+@_remembered
 def family_of(code: str) -> str:
     """The codes that come from one source, and so share a way of stamping times.
 
@@ -36,7 +40,7 @@ def unit_in(code: str) -> str:
     return parts[2] if len(parts) == 3 and parts[0] in _UNIT_LAST and parts[2] != UNKNOWN else ""
 
 
-@lru_cache(maxsize=1 << 17)
+@_remembered
 def sex_of(code: str) -> str | None:
     match = _SEX.fullmatch(code)
     return ("female" if match[1] else "male") if match else None

@@ -33,7 +33,7 @@ _LARGEST_FILE = 1 << 20
 def _span(text: object) -> timedelta:
     if isinstance(text, timedelta):
         return text
-    if not (match := _SPAN.fullmatch(str(text).strip())):
+    if not isinstance(text, str) or not (match := _SPAN.fullmatch(text.strip())):
         raise ValueError("write a number and minutes, hours, days or weeks, such as `30 days`")
     return timedelta(**{f"{match[2].lower()}s": float(match[1])})
 

@@ -70,11 +70,13 @@ _VISITS = """
     (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
 """
 
+# A decimal comma is read unless it could mark thousands.
 # Dates with the year last are refused, since 01/02 can be read two ways. The CDM says to write midnight when
 # the time is unknown, so midnight is taken as a date alone.
 _MACROS = r"""
     CREATE MACRO number(text) AS nullif(try_cast(text AS BIGINT), 0);
-    CREATE MACRO patient(text) AS regexp_replace(trim(text), '\.0$', '');
+    CREATE MACRO amount(text) AS try_cast(regexp_replace(text, ',(\d\d?|\d{4,})\s*$', '.\1') AS FLOAT);
+    CREATE MACRO patient(text) AS regexp_replace(text, '\.0$', '');
     CREATE MACRO clock(text) AS CASE
         WHEN regexp_matches(text, '^\s*\d{4}[-/]') THEN try_cast(text AS TIMESTAMP)
         ELSE try_strptime(text, '%Y%m%d') END;
@@ -119,7 +121,7 @@ def _events(domain: _Domain) -> str:
     end = f"coalesce(stamp({domain.end}_datetime), stamp({domain.end}_date))" if domain.end else "NULL"
     by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billed else "false"
     standard = f"coalesce(standard.code, 'OMOP/' || number({prefix}_concept_id))"
-    unmapped = f"'{domain.table.upper()}//' || trim({prefix}_source_value)"
+    unmapped = f"'{domain.table.upper()}//' || {prefix}_source_value"
     code = f"CASE WHEN {by_source} THEN source.code ELSE coalesce({standard}, source.code, {unmapped}) END"
     # A ward inside a stay must not count as another stay.
     kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
@@ -130,7 +132,7 @@ def _events(domain: _Domain) -> str:
         '{kind}' || {code} AS code,
         CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
         CASE WHEN {by_source} AND source.code <> {standard} THEN {standard} END AS parent_code,
-        try_cast(value_as_number AS FLOAT) AS numeric_value,
+        amount(value_as_number) AS numeric_value,
         coalesce(value_as_string, answer.name,
             CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END
         ) AS text_value,
@@ -182,7 +184,7 @@ class _Stager:
         for _ in self._batches("concept", "concept_id vocabulary_id concept_code concept_name"):
             self._sql.execute("""
                 INSERT INTO listed SELECT try_cast(concept_id AS INTEGER),
-                    vocabulary_id || '/' || trim(concept_code), concept_code, concept_name FROM batch
+                    vocabulary_id || '/' || concept_code, concept_code, concept_name FROM batch
             """)
         self._sql.execute("""
             CREATE TABLE concept AS

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import PurePosixPath
-from typing import cast
+from typing import IO, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from clinvouch.errors import InputError
 from clinvouch.files import limits
 from clinvouch.files.sources import File
+from clinvouch.workspace import notify
 
 _TEXT = (".csv", ".tsv", ".txt")
 _PART = re.compile(r"part[-_].*|\d+|data([-_]\d+)?")
@@ -36,13 +38,17 @@ class TableFile:
 
     def __init__(self, file: File, columns: Sequence[str], required: Sequence[str]) -> None:
         self._file, self._columns, self._required = file, list(dict.fromkeys(columns)), required
+        self._lines_read = 0
         self.malformed: list[int | None] = []
         """The numbers of the rows with too many or too few cells."""
 
     def __iter__(self) -> Iterator[pa.Table]:
         with self._naming_the_file():
             for batch in self._parquet() if self._file.suffix == ".parquet" else self._text():
-                cells = {name.lower(): batch[name].cast(pa.string()) for name in batch.schema.names}
+                cells = {
+                    name.lower(): pc.utf8_trim_whitespace(batch[name].cast(pa.string()))
+                    for name in batch.schema.names
+                }
                 yield pa.table(
                     {name: cells.get(name, pa.nulls(len(batch), pa.string())) for name in self._columns}
                 )
@@ -55,10 +61,10 @@ class TableFile:
 
     def _text(self) -> Iterator[pa.RecordBatch]:
         with self._file.open() as stream:
-            if not (header := stream.readline(limits.MIB).decode("utf-8-sig").strip()):
+            if not cast(BufferedReader, stream).peek(1):
+                notify(f"{self._file} is empty.")
                 return
-            separator = max(",\t;|", key=header.count)
-            names = [name.strip('" ').lower() for name in header.split(separator)]
+            separator, names = self._header(stream)
             self._require(names)
             if not cast(BufferedReader, stream).peek(1):
                 return
@@ -76,20 +82,33 @@ class TableFile:
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(wanted, pa.string()),
                     include_columns=wanted,
-                    null_values=["", "NULL", "null", "NA", "\\N"],
+                    null_values=["", "NULL", "null", "NA", "NaN", "\\N"],
                     strings_can_be_null=True,
                 ),
             )
 
+    def _header(self, stream: IO[bytes]) -> tuple[str, list[str]]:
+        """The separator and the names in the first line that has a required one, below any titles."""
+        while self._lines_read <= limits.ROWS_ABOVE_HEADER:
+            self._lines_read += 1
+            line = stream.readline(limits.MIB).decode("utf-8-sig").strip()
+            if "\r" in line:
+                raise InputError(f"{self._file} ends its lines with CR alone. Save it with LF or CRLF.")
+            separator = max(",\t;|", key=line.count)
+            names = [name.strip('" ').lower() for name in line.split(separator)]
+            if not set(self._required).isdisjoint(names):
+                break
+        return separator, names
+
     def _skip(self, row: pyarrow.csv.InvalidRow) -> str:
         if row.text.strip():
-            self.malformed.append(row.number and row.number + 1)
+            self.malformed.append(row.number and row.number + self._lines_read)
         return "skip"
 
     def _require(self, names: Sequence[str]) -> None:
         if missing := [name for name in self._required if name not in names]:
             raise InputError(
-                f"{self._file} lacks the column {', '.join(missing)}. Its first row must name its columns."
+                f"{self._file} lacks the column {', '.join(missing)}. A header row must name its columns."
             )
 
     @contextmanager
