@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from clinvouch import patients, valuesets
+from clinvouch.files.json_text import to_json
 from clinvouch.terminology import ICD10CM, Terminologies, read_sets
 from tests.valuesets.review.samples import members, proposal, rows
 from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
@@ -143,6 +145,29 @@ def test_two_people_see_their_conflict_and_settle_it_and_a_lost_server_is_no_sec
     expect(line(first, "I50.9").get_by_role("img", name="Included")).to_be_visible()
 
 
+def test_a_whole_branch_a_sheet_and_a_new_draft_show_in_the_comparison(reviews, serve, visit, tmp_path):
+    reviews.publish("heart-failure", reviewer="A", accept_pending=True)
+    page = visit(serve(), "sets/heart-failure")
+    line(page, "I50.2").click()
+    page.keyboard.press("Shift+I")
+    expect(line(page, "I50.23")).to_be_visible()
+
+    (sheet := tmp_path / "sheet.csv").write_text("system,code,decision\nicd10cm,I11.0,include\n")
+    press(page, "More actions")
+    press(page, "Apply a review sheet")
+    page.get_by_label("Edited sheet").set_input_files(sheet)
+    press(page, "Apply")
+    expect(page.get_by_text("Recorded 1 decision")).to_be_visible()
+
+    press(page, "More actions")
+    press(page, "Draft again")
+    page.get_by_label("Title").fill("Cardiac failure")
+    press(page, "Draft")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Cardiac failure")
+    page.get_by_role("link", name="Versions").click()
+    expect(page.locator(".changes .code")).to_have_text(["I11.0", "I50.2", "I50.20", "I50.23"])
+
+
 def test_signing_in_importing_and_ten_thousand_codes(indexed, serve, visit, tmp_path):
     release = Terminologies().release(ICD10CM)
     many = " ".join([code for code in release.concepts()["code"].to_pylist() if "." in code][:10_000])
@@ -194,3 +219,18 @@ def test_a_patient_page_links_reasons_to_events(serve, visit, tmp_path):
     link.click()
     expect(page.locator(".cited [aria-current]")).to_contain_text(link.inner_text())
     expect(page.get_by_role("main")).not_to_contain_text("from the future")
+
+    unsound = patients.Reason(MARKUP, "for", (), unknown_ids=("E99",))
+    argued = patients.Prediction(
+        subject_id=SUBJECT,
+        prediction_time=datetime(2020, 1, 4),
+        method="ehr-rag",
+        predicted=1,
+        probabilities=(0.3, 0.7),
+        arguments=(patients.Argument("for", "strong", (), (unsound,)),),
+    )
+    page.route(
+        "**/predict*", lambda route: route.fulfill(body=to_json(argued), content_type="application/json")
+    )
+    page.reload()
+    expect(page.locator(".reasons")).to_contain_text(f"{MARKUP}Unsound: cites E99")

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from fhir.resources.R4B import get_fhir_model_class
 from fhirpy import SyncFHIRClient
@@ -168,6 +170,7 @@ CIRCLE = {"resourceType": "ValueSet", "url": "urn:x:a", "compose": {"include": [
         ("/fhir/ValueSet/$expand", [], 400),
         ("/fhir/ValueSet/$expand", posted(valueSet={"compose": {"include": 3}}), 400),
         ("/fhir/ValueSet/$expand", posted(valueSet=CIRCLE, **{"tx-resource": CIRCLE}), 400),
+        ("/fhir/ValueSet/$expand", posted(valueSet={"id": json.loads("[" * 300 + "]" * 300)}), 400),
         (SET, {}, 405),
     ],
 )

@@ -1,7 +1,9 @@
 """Listening on a socket."""
 
+import logging
 import socket
 import sys
+from asyncio import CancelledError
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,6 +51,12 @@ def run(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     address = f"http{'s' * config.is_ssl}://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
     notify(f"Workbench: {address}/  JSON API: {address}/api/openapi.json  FHIR: {address}/fhir/metadata")
+    logging.getLogger("uvicorn.error").addFilter(_is_fault)
     sys.setswitchinterval(_SWITCH_SECONDS)
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+def _is_fault(record: logging.LogRecord) -> bool:
+    """A request that is cut off because the server stops needs no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))

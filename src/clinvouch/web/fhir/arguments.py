@@ -58,6 +58,10 @@ class Arguments:
 def _posted(body: bytes) -> Iterable[tuple[str, Any]]:
     try:
         resource = orjson.loads(body) if body else {"resourceType": "Parameters"}
+        # Parts of it are written back, and orjson reads deeper than it writes.
+        orjson.dumps(resource)
+    except orjson.JSONEncodeError:
+        raise InputError("The body is nested more than 255 deep. Flatten it.") from None
     except orjson.JSONDecodeError as error:
         raise InputError(
             f"The body is not valid JSON ({error}). Send a Parameters resource as JSON."

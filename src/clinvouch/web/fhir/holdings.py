@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from threading import Lock
 
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
@@ -44,13 +45,13 @@ class Holdings:
         self.workspace, self._reviews, self._library = reviews.workspace, reviews, Library(reviews.workspace)
         self._signed = lru_cache(64)(self._load_signed)
         self._imported = lru_cache(64)(self._load_imported)
-        self._directory = lru_cache(1)(self._list_library)
+        self._directory_at, self._listing = lru_cache(1)(self._list_library), Lock()
 
     def find(self, id_or_url: str, version: str = "") -> Members | None:
         if signed := self._reviews.versions(id_or_url):
             numbers = [each.number for each in signed if version in ("", str(each.number))]
             return self._signed(signed[0].id, numbers[-1]) if numbers else None
-        directory = self._directory(self._library.revision())
+        directory = self._directory()
         listing = directory.get(id_or_url) or directory.get(reference_key(id_or_url))
         return listing.load() if listing and version in ("", listing.header.get("version")) else None
 
@@ -68,7 +69,7 @@ class Holdings:
             )
             yield Listing(_header(facts, "active"), partial(self._signed, each.id, each.number))
         signed = {version.id for version in versions}
-        directory = self._directory(self._library.revision())
+        directory = self._directory()
         yield from (each for key, each in directory.items() if key == each.header["id"] and key not in signed)
 
     def _load_signed(self, set_id: str, number: int) -> Members:
@@ -80,6 +81,12 @@ class Holdings:
         if (code_set := self._library.find(set_id)) is None:
             raise NotFoundError(f"The set {set_id!r} has just left the library. Search for it again.")
         return _stored(to_fhir(code_set, status="unknown"), code_set)
+
+    def _directory(self) -> dict[str, Listing]:
+        revision = self._library.revision()
+        # Listing a large library takes seconds, which requests that arrive together must not each spend.
+        with self._listing:
+            return self._directory_at(revision)
 
     def _list_library(self, revision: str) -> dict[str, Listing]:
         """By every name that a client may know a set by."""

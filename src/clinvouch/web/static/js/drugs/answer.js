@@ -65,7 +65,6 @@ export function answerView(answer, label) {
         `No label is stored for ${name}. Run \`${command}\`.${near.length ? ` Similar names, which were not used: ${near.join(", ")}.` : ""}`,
       ),
     ),
-    answer.notices.map((text) => notice("plain", text)),
     h("ol.stack", answer.claims.map(claimCard)),
     answer.warnings.length &&
       h(
@@ -73,6 +72,7 @@ export function answerView(answer, label) {
         h(".wrap", badge("bad", "alert", "Warnings that bear on this")),
         answer.warnings.map((each) => quote(each)),
       ),
+    answer.notices.map((text) => notice("plain", text)),
     h("small", answer.disclaimer, answer.bound && boundText(answer.bound)),
   ];
   quotes[0]?.show();

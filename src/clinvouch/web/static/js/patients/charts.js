@@ -140,7 +140,7 @@ export function indicatorCard({ name, unit, trend, values, count: total }) {
     plot,
     h(
       ".spread",
-      ends.map((time) => h("small", time)),
+      ends.slice(0, values.length).map((time) => h("small", time)),
     ),
     h(
       "small",

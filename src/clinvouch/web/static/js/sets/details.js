@@ -88,11 +88,6 @@ export class Details {
       this.#buttons([row], ["Include", "Exclude"]),
       section("Why it is here", chance, h("p", row.reason)),
       section(
-        "In the terminology",
-        h("p", STANDINGS[row.standing]),
-        row.path.map(({ code, display }) => h("p.muted", h("span.code", code), " ", display)),
-      ),
-      section(
         row.conflict ? "These decisions conflict" : "Decision",
         row.decisions.map(decisionLine),
         !row.decisions.length && h("p.muted", "No person has decided yet."),
@@ -104,6 +99,11 @@ export class Details {
             h("blockquote", h("p", text), h("small", `${reviewer}, ${moment(time)}`)),
           ),
         ),
+      section(
+        "In the terminology",
+        h("p", STANDINGS[row.standing]),
+        row.path.map(({ code, display }) => h("p.muted", h("span.code", code), " ", display)),
+      ),
     ];
   }
 
