@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from clinvouch.cli.main import run
 from clinvouch.workspace import Workspace
+from tests.workspaces import link_indexes
 
 pytest_plugins = ["tests.llm_servers"]
 
@@ -46,8 +46,7 @@ def first_run(pytestconfig):
 @pytest.fixture
 def indexed(workspace, first_run):
     """The test's workspace, with ICD-10-CM installed and indexed."""
-    for name in ("terminologies", "indexes"):
-        shutil.copytree(first_run.root / name, workspace.root / name, copy_function=os.symlink)
+    link_indexes(first_run, workspace)
     return workspace
 
 

@@ -29,7 +29,7 @@ def audit(
     format: TableOrJson = "table",
     output: Output = None,
 ) -> None:
-    """Rank the codes that a set probably lacks, and name its invalid, retired, non-billable and stray members.
+    """Rank the codes that a set probably lacks, and name its invalid, retired or stray members.
 
     Example: `clinvouch valueset audit heart-failure.csv`
 

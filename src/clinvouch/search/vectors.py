@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import simsimd
@@ -17,23 +18,24 @@ Packed = NDArray[np.int8]
 _TEXTS_PER_SHARD = 2048
 
 
-def pack(vectors: Vectors) -> Packed:
+def pack(vectors: NDArray[np.floating[Any]]) -> Packed:
     largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)
     return np.asarray(np.rint(vectors * (127 / largest)), np.int8)
 
 
-def unit(vectors: NDArray[np.int8] | Vectors) -> Vectors:
+def unit(vectors: NDArray[np.number[Any]]) -> Vectors:
     floats = vectors.astype(np.float32)
     floats /= np.sqrt(np.einsum("...i,...i->...", floats, floats))[..., None] + 1e-9
     return floats
 
 
-def cosines(packed: Packed, queries: Vectors) -> Vectors:
+def cosines(packed: Packed, queries: NDArray[np.floating[Any]]) -> Vectors:
     """The cosine of every packed row (rows) with every query (columns)."""
     if not len(packed) or not len(queries):
         return np.empty((len(packed), len(queries)), np.float32)
     # Not `out=`: with it SimSIMD 6.5 drops a reference to None at each call, which in time ends Python 3.11.
-    return 1 - np.asarray(simsimd.cdist(packed, pack(queries), metric="cosine", out_dtype="float32"))
+    distances = simsimd.cdist(packed, pack(queries), metric="cosine", out_dtype="float32")
+    return np.asarray(1 - np.asarray(distances), np.float32)
 
 
 def embed_once(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:

@@ -13,8 +13,8 @@ from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.drafting import Drafter
-from clinvouch.valuesets.index.arrays import Floats, Rows, spread, top
-from clinvouch.valuesets.ranking.completion import completion_pool
+from clinvouch.valuesets.index.arrays import Floats, Rows, spread
+from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.view import View
@@ -75,10 +75,11 @@ def audit(
     )
     missing: list[Finding] = []
     if len(members):
-        pool = _pool(drafter.view, code_set, members)
-        scores = drafter.ranker.models.completion.predict(pool.table)
-        others = np.flatnonzero(~np.isin(pool.rows, members))
-        best = others[top(scores[others], limit or max(_FEWEST_SUGGESTIONS, len(code_set.codes)))]
+        subject, count = (
+            _subject(drafter.view, code_set, members),
+            max(_FEWEST_SUGGESTIONS, len(code_set.codes)),
+        )
+        pool, best, scores = suggest(subject, members, drafter.ranker.models.completion, limit or count)
         missing += _missing(pool, members, best, scores)
         suspect += _out_of_place(pool, members)
     else:
@@ -92,7 +93,7 @@ def audit(
     return Audit(code_set.id, code_set.title, tuple(notices), counted(suspect), counted(missing))
 
 
-def _pool(whole: View, code_set: CodeSet, members: Rows) -> Pool:
+def _subject(whole: View, code_set: CodeSet, members: Rows) -> Subject:
     index = whole.index
     # The library's own copy of a set would only confirm whatever is wrong with it.
     is_copy = (index.priors.holders[members].sum(axis=0) == len(members)) & (
@@ -101,7 +102,7 @@ def _pool(whole: View, code_set: CodeSet, members: Rows) -> Pool:
     view = View(index, ~is_copy, whole.searchable)
     systems = tuple(index.catalog.systems[number] for number in np.unique(index.catalog.system[members]))
     title = code_set.title[:LONGEST_TITLE] if any(map(str.isalnum, code_set.title)) else "Untitled"
-    return completion_pool(Subject(Request(title, code_set.scope[:LONGEST_SCOPE], systems), view), members)
+    return Subject(Request(title, code_set.scope[:LONGEST_SCOPE], systems), view)
 
 
 def _check(code: Code, release: Release | None) -> Finding | None:
@@ -144,9 +145,8 @@ def _missing(pool: Pool, members: Rows, positions: Rows, scores: Floats) -> Iter
     for n, code in enumerate(catalog.take(rows)):
         facts = ["it lies under a member"] * int(under_member[n])
         if siblings[n]:
-            facts.append(
-                f"the set has {siblings[n]} of its {catalog.family_sizes[catalog.family[rows[n]]] - 1} siblings"
-            )
+            others = catalog.family_sizes[catalog.family[rows[n]]] - 1
+            facts.append(f"the set has {siblings[n]} of its {others} siblings")
         if overlap[n].max() > 0.1:
             facts.append(f'the overlapping library set "{priors.titles[sets[overlap[n].argmax()]]}" has it')
         if pool.feature("title_cover")[positions[n]] > 0.99:
@@ -158,7 +158,7 @@ def _missing(pool: Pool, members: Rows, positions: Rows, scores: Floats) -> Iter
             code.display,
             reason[0].upper() + reason[1:],
             "missing",
-            round(float(scores[positions[n]]), 4),
+            round(float(scores[n]), 4),
         )
 
 

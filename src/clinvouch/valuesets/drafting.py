@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 
 import clinvouch
 from clinvouch.errors import NotFoundError
-from clinvouch.terminology.systems import ICD10CM, system_label
+from clinvouch.terminology.systems import system_label
+from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
-from clinvouch.valuesets.index.store import LARGEST_RELEASE, open_index
+from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.parallel import in_processes
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
-from clinvouch.valuesets.results import Draft, Provenance, RecallPromise
+from clinvouch.valuesets.results import Draft, Provenance
 from clinvouch.valuesets.selection import Selection, select
 from clinvouch.workspace import Workspace
 
@@ -92,9 +93,9 @@ class Drafter:
         known = self.view.index.catalog.systems
         if missing := [system_label(system) for system in request.systems if system not in known]:
             raise NotFoundError(
-                f"Nothing is installed for {' or '.join(missing)}. Add a release of up to {LARGEST_RELEASE:,} "
-                "concepts with `clinvouch terminology import PATH`, or sets that use it with "
-                f"`clinvouch library import PATH`. Available: {', '.join(map(system_label, known))}."
+                f"Nothing is installed for {' or '.join(missing)}. Add a release with `clinvouch terminology "
+                "import PATH`, or sets that use it with `clinvouch library import PATH`. "
+                f"Available: {', '.join(map(system_label, known))}."
             )
 
     def _result(self, selection: Selection) -> Draft:
@@ -114,46 +115,14 @@ class Drafter:
             if self.method.selector == "cross-encoder"
             else self.method.selector,
         )
-        notices = list(_notices(selection))
-        if unchecked := sum(each.included and each.standing == "unchecked" for each in found):
-            notices.append(
-                f"Included codes that come from the library alone, unchecked against any release: {unchecked:,}."
-            )
-        promise = _promise(selection, self.method.recall)
         return Draft(
-            request.id, request.title, request.scope, request.systems, tuple(notices), promise, provenance, selection.adjudication, found
-        )  # fmt: skip
-
-
-def _notices(selection: Selection) -> Iterator[str]:
-    subject = selection.pool.subject
-    for typed, meant in subject.corrections.items():
-        yield f'No code uses the word "{typed}", so it was read as "{meant}".'
-    if not selection.clinical and not selection.included.any():
-        searched = ", ".join(map(system_label, subject.request.systems or subject.catalog.systems[:6]))
-        hint = " Drugs, tests and procedures need their own terminology." * (
-            subject.catalog.systems == [ICD10CM]
+            id=request.id,
+            title=request.title,
+            scope=request.scope,
+            systems=request.systems,
+            notices=tuple(notices(selection)),
+            recall=recall_promise(selection, self.method.recall),
+            provenance=provenance,
+            llm=selection.adjudication,
+            candidates=found,
         )
-        yield f"Nothing clinical matches this title in {searched}, so no code is included. Try other words.{hint}"
-    if absent := subject.query.named_systems.difference(subject.catalog.systems):
-        yield f"The request mentions {', '.join(sorted(map(system_label, absent)))}, for which nothing is installed."
-
-
-def _promise(selection: Selection, target: float) -> RecallPromise | None:
-    if (curve := selection.curve) is None:
-        return None
-    setting = curve.setting_for(target)
-    covers = (
-        f"On average over value sets, the included codes and those to review hold at least {target * 100:g}% of "
-        f"the true codes in the pool (conformal risk control on {curve.sets:,} drafts of published sets, "
-        f"{selection.pool.subject.situation})."
-        if setting is not None
-        else f"{curve.sets:,} calibration drafts cannot back {target * 100:g}%, so the whole pool is to review."
-    )
-    return RecallPromise(
-        target,
-        guaranteed=setting is not None,
-        covers=covers,
-        does_not_cover="It is no promise for this one set, for ideas unlike the calibration sets, or for codes "
-        f"outside the pool: counting those too, the calibration drafts reached {curve.overall_recall[setting or 0]:.0%}.",
-    )

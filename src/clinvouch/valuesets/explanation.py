@@ -52,8 +52,17 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
             reason = f"{remark} {reason}"
         status = Status.INCLUDED if included else Status.REVIEW if listed else Status.LEFT_OUT
         yield Candidate(
-            code.system, code.code, code.display, probability, included, status, found_by, reason, _STANDINGS[standing], group
-        )  # fmt: skip
+            code.system,
+            code.code,
+            code.display,
+            probability,
+            included,
+            status,
+            found_by,
+            reason,
+            _STANDINGS[standing],
+            group,
+        )
 
 
 def group_rows(catalog: Catalog, rows: Rows) -> Rows:

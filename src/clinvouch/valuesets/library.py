@@ -59,7 +59,9 @@ class Library:
             rows = sql.execute(
                 "SELECT id, title, publisher, version, size, systems FROM value_set ORDER BY id"
             )
-            return [LibraryEntry(*row[:5], systems=tuple(orjson.loads(row["systems"]))) for row in rows]
+            return [
+                LibraryEntry(**dict(row) | {"systems": tuple(orjson.loads(row["systems"]))}) for row in rows
+            ]
 
     def sets(self) -> Iterator[CodeSet]:
         with self._database.reading() as sql:

@@ -50,7 +50,7 @@ def search_library(text: str, *, limit: int = 20, workspace: Workspace | None = 
     subject = _subject(text, (), workspace)
     shortlist = shortlist_sets(subject)
     views = ("title_cosine", "title_cover", "trigram_dice", "centroid_cosine", "matches_overlap")
-    resemblance = np.mean([np.asarray(shortlist.features[view]) for view in views], axis=0)
+    resemblance = np.mean([shortlist.feature(view) for view in views], axis=0)
     best = top(resemblance, limit)
     entries = {entry.id: entry for entry in Library(workspace).entries()}
     ids = subject.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])

@@ -1,20 +1,21 @@
 """Our selector with an LLM: its verdicts, weighed together with the ranker's scores."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clinvouch.llm import Session
 from clinvouch.valuesets.adjudication.hearing import Hearing
-from clinvouch.valuesets.index.arrays import Floats
+from clinvouch.valuesets.index.arrays import Floats, log_odds, logistic, ratio
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.results import Adjudication
 from clinvouch.valuesets.selection import Selection, take_best
 
-_EVIDENCE = {"include": (0.5, 2.0), "unsure": (0.6, 0.0), "exclude": (0.7, -2.0), "unseen": (1.0, -1.0)}
-"""By verdict: the slope and intercept from the ranker's log odds to the combined ones."""
+_VERDICT_ODDS = {"include": 1.3, "unsure": -0.25, "exclude": -2.95, "unseen": 0.0}
+_RANKER_WEIGHT, _SURE_RANKER_BONUS = 0.33, 0.28
+"""Log odds and weights from a logistic regression on validation sets that a frontier model judged."""
 _REMARKS = {
     "include": "The model includes it",
     "unsure": "The model is unsure",
@@ -27,15 +28,16 @@ def adjudicate(session: Session, selection: Selection, ranker: Ranker, method: M
     hearing.hold(ranker, method)
     selection, usage = hearing.selection, session.usage
     verdicts = np.array([hearing.verdicts.get(row, "unseen") for row in selection.pool.rows.tolist()], str)
-    probabilities = combine(selection.scores, verdicts, _EVIDENCE)
+    probabilities = _combine(selection.scores, verdicts)
+    accepted = np.isin(verdicts, ["include", "unsure"])
     # A model that accepts nothing has understood a title to be nonsense, or the pool to be wrong.
-    included = take_best(probabilities) & np.isin(verdicts, ["include", "unsure"]).any()
+    included = (verdicts == "include") | (take_best(probabilities, caution=1.5) & accepted.any())
     return replace(
         selection,
         probabilities=probabilities,
         included=included,
         # All that the ranker listed stays listed, so that its promise of recall still holds.
-        listed=selection.listed | included | np.isin(verdicts, ["include", "unsure"]),
+        listed=selection.listed | included | accepted,
         remarks={
             row: f"{_REMARKS[verdict]}{': ' * bool(hearing.reasons[row])}{hearing.reasons[row].rstrip('.')}."
             for row, verdict in hearing.verdicts.items()
@@ -52,7 +54,8 @@ def adjudicate(session: Session, selection: Selection, ranker: Ranker, method: M
     )
 
 
-def combine(scores: Floats, verdicts: np.ndarray, evidence: Mapping[str, tuple[float, float]]) -> Floats:
-    clipped = scores.clip(1e-4, 1 - 1e-4)
-    slope, intercept = np.array([evidence[verdict] for verdict in verdicts]).reshape(-1, 2).T
-    return np.asarray(1 / (1 + np.exp(-intercept - slope * np.log(clipped / (1 - clipped)))))
+def _combine(scores: Floats, verdicts: NDArray[np.str_]) -> Floats:
+    """The model has seen the ranker's scores, so they add little, unless the ranker has found a near copy."""
+    sureness = ratio(scores @ scores, scores.sum())
+    weight = np.where(verdicts == "unseen", 1, _RANKER_WEIGHT + _SURE_RANKER_BONUS * sureness**4)
+    return logistic(np.array([_VERDICT_ODDS[verdict] for verdict in verdicts]) + weight * log_odds(scores))

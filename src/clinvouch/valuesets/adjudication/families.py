@@ -32,7 +32,7 @@ class Line:
 
 
 def fold(catalog: Catalog, rows: Rows, most: int, coarsest: int = COARSEST) -> list[Line]:
-    """The finest grouping of `rows` into at most `most` lines, or else the coarsest allowed. Keeps their order."""
+    """The finest grouping into at most `most` lines, or else the coarsest allowed, in the order of `rows`."""
     lines = [Line(rows[n : n + 1], 0) for n in range(len(rows))]
     for level in range(1, coarsest + 1):
         if len(lines) <= most:

@@ -10,7 +10,7 @@ from clinvouch.llm import Session
 from clinvouch.valuesets.adjudication.families import Line, describe, fold
 from clinvouch.valuesets.adjudication.pages import heading, one_line, page_text, paginate, read_ids
 from clinvouch.valuesets.adjudication.prompt import PROMPT, Judgement, Verdict
-from clinvouch.valuesets.index.arrays import Rows
+from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import best_matches
@@ -22,7 +22,8 @@ from clinvouch.valuesets.selection import Selection, select
 _FIRST_DEPTH = 180
 _LINES_A_PAGE = 300
 _STILL_ACCEPTING = 0.12
-"""Go deeper if the model included this share of the last third of what it was shown."""
+"""Go deeper if the model accepted this share of the last third of what it was shown."""
+_ACCEPTANCE = {"include": 1, "open": 1, "unsure": 0.5, "exclude": 0}
 _MOST_TERMS, _LONGEST_TEXT = 30, 200
 _MATCHES_A_TERM, _ALL_MATCHES_UP_TO = 12, 250
 
@@ -46,7 +47,7 @@ class Hearing:
         fresh = self._search([term for answer in answers for term in answer.search_terms], ranker, method)
         while True:
             unseen = self._unseen()
-            last = [self.verdicts[row] in ("include", "open") for row in ranked[-len(ranked) // 3 :].tolist()]
+            last = [_ACCEPTANCE[self.verdicts[row]] for row in ranked[-len(ranked) // 3 :].tolist()]
             ranked = unseen[: 2 * len(ranked) if last and np.mean(last) >= _STILL_ACCEPTING else 0]
             lines = fold(catalog, unseen[np.isin(unseen, np.concatenate([ranked, fresh]))], _LINES_A_PAGE)
             for family in opened:
@@ -106,7 +107,7 @@ class Hearing:
     def _search(self, terms: Sequence[str], ranker: Ranker, method: Method) -> Rows:
         """Run the model's words through retrieval, and rank the pool again with what they find."""
         subject = self.selection.pool.subject
-        found = [np.empty(0, np.int32)]
+        found = [NO_ROWS]
         for term in list(dict.fromkeys(one_line(term)[:_LONGEST_TEXT] for term in terms))[:_MOST_TERMS]:
             try:
                 search = Subject(Request(term, systems=subject.request.systems), subject.view)

@@ -14,6 +14,8 @@ Rows = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
+NO_ROWS: Rows = np.empty(0, np.int32)
+
 T = TypeVar("T")
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
@@ -91,7 +93,7 @@ def columns_in(matrix: csr_array, row: int) -> Rows:
     return np.asarray(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]])
 
 
-def segment_max(starts: Rows, values: Floats, empty: float = 0) -> Floats:
+def segment_max(starts: Rows, values: Floats | Mask, empty: float = 0) -> Floats:
     """The largest of `values` (along their first axis) from each start to the next."""
     result = np.full((len(starts) - 1, *values.shape[1:]), empty, np.float32)
     filled = starts[1:] > starts[:-1]
@@ -118,3 +120,12 @@ def spread(rows: Rows, most: int) -> Rows:
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
     """`part / whole`, and zero where there is no whole."""
     return np.asarray(np.divide(part, np.maximum(whole, 1e-9)), np.float32)
+
+
+def logistic(odds: ArrayLike) -> Floats:
+    return np.asarray(1 / (1 + np.exp(np.negative(odds))))
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    clipped = probabilities.astype(np.float64).clip(1e-6, 1 - 1e-6)
+    return np.log(clipped / (1 - clipped))

@@ -135,7 +135,7 @@ def _kind(entry: _Entry) -> str:
 
 
 def _texts_to_embed(entries: Sequence[_Entry], names: Sequence[list[str]], parents: csr_array) -> list[str]:
-    """Half of ICD-10-CM differs from its parent only by an episode of care, and borrows the parent's vector."""
+    """Half of ICD-10-CM differs from its parent only by an episode of care, and borrows its vector."""
     return [
         entries[parents.indices[parents.indptr[row]]].display if entry.kind == "seventh-character" else name
         for row, entry in enumerate(entries)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from clinvouch.search.embedder import Embedder, load_embedder
 from clinvouch.search.vectors import embed_once
+from clinvouch.terminology import systems
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
@@ -19,8 +20,9 @@ from clinvouch.valuesets.index.priors import Priors
 from clinvouch.valuesets.library import Library, revision_of
 from clinvouch.workspace import Workspace, built_folder, notify
 
-LARGEST_RELEASE = 2_000_000
-"""Drafts do not search a release with more concepts than this, which would take hours to embed."""
+_LARGEST_RELEASE = 2_000_000
+_NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
+"""Package codes and OMOP's own vocabularies are most of an Athena download, and would take hours to embed."""
 
 _FORMAT = 1
 """Raised whenever the same inputs would give other arrays."""
@@ -73,7 +75,10 @@ def _sets_at(library: Library, revision: str) -> Sequence[CodeSet]:
 
 def _open(workspace: Workspace, revision: str, read_sets: Callable[[], Sequence[CodeSet]]) -> Index:
     embedder = load_embedder(workspace)
-    releases = tuple(r for r in Terminologies(workspace).current().values() if r.size <= LARGEST_RELEASE)
+    installed = Terminologies(workspace).current().values()
+    releases = tuple(
+        r for r in installed if r.size <= _LARGEST_RELEASE and not r.system.startswith(_NOT_FOR_VALUE_SETS)
+    )
     inputs = [_FORMAT, _lexicon_digest(), embedder.fingerprint, revision, *(r.fingerprint for r in releases)]
     folder = workspace.folder("indexes", "drafting") / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
@@ -84,6 +89,8 @@ def _open(workspace: Workspace, revision: str, read_sets: Callable[[], Sequence[
         sets = sorted(read_sets(), key=lambda code_set: code_set.id)
         sources = [*map(str, releases), *[f"{len(sets):,} library sets"] * bool(sets)]
         notify(f"Indexing {', '.join(sources)}. This is done once, and resumes if it is interrupted.")
+        if skipped := [str(release) for release in installed if release not in releases]:
+            notify(f"Drafts do not search {', '.join(skipped)}.")
         embed = partial(embed_once, workspace, embedder)
         catalog = build_catalog({release.system: release for release in releases}, sets, embed)
         arrays.save(catalog, scratch, "catalog.")

@@ -7,10 +7,9 @@ from itertools import product
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from clinvouch.metrics.risk import conformal_risk
-from clinvouch.valuesets.index.arrays import Floats, Mask
+from clinvouch.valuesets.index.arrays import Floats, Mask, logistic
 from clinvouch.valuesets.learning.episodes import Episode
 from clinvouch.valuesets.ranking.policy import (
     REVIEW_THRESHOLDS,
@@ -71,7 +70,7 @@ def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         odds = inputs @ coefficients
-        return weight @ (np.logaddexp(0, odds) - member * odds), (weight * (expit(odds) - member)) @ inputs
+        return weight @ (np.logaddexp(0, odds) - member * odds), (weight * (logistic(odds) - member)) @ inputs
 
     bounds = [(0.1, None), (None, None), (None, None)]
     return [float(each) for each in minimize(loss, [1, 0, 0], jac=True, bounds=bounds).x]

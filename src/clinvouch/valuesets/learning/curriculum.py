@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from clinvouch.terminology.systems import ICD10CM, SNOMED, system_label
-from clinvouch.valuesets.index.arrays import columns_in
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.learning.cases import Case, Corpus
 from clinvouch.valuesets.learning.episodes import (
@@ -24,14 +23,12 @@ from clinvouch.valuesets.learning.episodes import (
 )
 from clinvouch.valuesets.method import Given
 from clinvouch.valuesets.ranking.view import View
-from clinvouch.valuesets.request import LONGEST_TITLE, Request
+from clinvouch.valuesets.request import LONGEST_TITLE
 
 _LIBRARIES = {"whole": 0.32, "no twins": 0.36, "other publishers": 0.18, "small": 0.06, "none": 0.08}
 _GIVEN: dict[Given, float] = {"title": 0.33, "systems": 0.12, "scope": 0.08, "all": 0.47}
-_FIRST_RUN_GIVEN: tuple[Given, ...] = ("title", "scope")
 _CALIBRATION_PERCENT = 14
 _SMALL_PUBLISHER = 0.03
-_SETS_PER_HEADING = 20
 
 
 def split_for_calibration(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
@@ -46,15 +43,20 @@ def split_for_calibration(cases: Sequence[Case]) -> tuple[list[Case], list[Case]
     return [case for case in cases if not calibrates(case)], [case for case in cases if calibrates(case)]
 
 
+def hiding_tests(corpus: Corpus) -> View:
+    """The most that training may see: no test set, and no code that only test sets hold."""
+    known, index = ~corpus.in_splits("test"), corpus.index
+    return View(index, known, codes_of(index, known) | (index.catalog.standing <= Standing.NOT_BILLABLE))
+
+
 def library_episodes(
     corpus: Corpus, cases: Sequence[Case], seed: int, given: Given | None = None
 ) -> Iterator[Episode]:
-    """One episode for each case. Test sets are never visible, and neither are codes that only they hold."""
-    random, index = np.random.default_rng(seed), corpus.index
-    known = ~corpus.in_splits("test")
+    """One episode for each case."""
+    random, most = np.random.default_rng(seed), hiding_tests(corpus)
+    index, known = most.index, most.visible
     publishers = np.array([case.code_set.publisher for case in corpus.cases])
-    in_sets = codes_of(index, known)
-    searchable = [in_sets, in_sets | (index.catalog.standing <= Standing.NOT_BILLABLE)]
+    searchable = [codes_of(index, known), most.searchable]
     for case in cases:
         library = random.choice(list(_LIBRARIES), p=list(_LIBRARIES.values()))
         visible = hiding(known, case, twins=library not in ("whole", "small"))
@@ -66,35 +68,24 @@ def library_episodes(
         yield _restyled(blind(case, View(index, visible, searchable[random.integers(2)]), told), random)
 
 
-def first_run_episodes(corpus: Corpus, cases: Sequence[Case], seed: int) -> Iterator[Episode]:
-    """The ICD-10-CM part of each case, with no library."""
+def first_run_episodes(corpus: Corpus, cases: Sequence[Case]) -> Iterator[Episode]:
+    """The ICD-10-CM part of each case with no library: from its title, and for every other one its scope too."""
     view = first_run_view(corpus.bare_index)
     for case in cases:
         if any(code.system == ICD10CM for code in case.code_set.codes):
-            episode = first_run(case, view, _FIRST_RUN_GIVEN[seed % 2])
-            if len(episode.truth):
-                yield episode
+            both = case.code_set.scope and case.number % 2
+            episodes = [first_run(case, view, "title"), *([first_run(case, view, "scope")] if both else [])]
+            yield from (episode for episode in episodes if len(episode.truth))
 
 
 def _restyled(episode: Episode, random: np.random.Generator) -> Episode:
-    """Now and then, a title as other authors write theirs: run together, or with notes on its kind and system."""
+    """Now and then, a title as other authors write theirs: run together, or noting its kind and system."""
     title, catalog, style = episode.request.title, episode.view.index.catalog, random.random()
     if style < 0.03:
         title = "".join(word[0].upper() + word[1:] for word in title.split())
     elif style < 0.13 and len(set(catalog.system[episode.truth])) == 1:
-        system, kind = catalog.kind_labels[np.bincount(catalog.kind[episode.truth]).argmax()].split(" ", 1)
+        system, kind = catalog.kind_labels[int(np.bincount(catalog.kind[episode.truth]).argmax())].split(
+            " ", 1
+        )
         title += f" ({kind})" * (system == SNOMED and kind.isalpha()) + f" ({system_label(system)})"
     return replace(episode, request=replace(episode.request, title=title[:LONGEST_TITLE]))
-
-
-def heading_episodes(corpus: Corpus, sets: int, seed: int) -> Iterator[Episode]:
-    """The name of a chapter, block or category means all that lies below it. Few libraries show that."""
-    view = first_run_view(corpus.bare_index)
-    catalog = view.index.catalog
-    size = catalog.descendants @ view.searchable.astype(np.float32)
-    odds = np.sqrt(size) * (size >= 5) * np.where(catalog.standing == Standing.HEADING, 8, 1)
-    for row in np.random.default_rng(seed).choice(
-        len(size), sets // _SETS_PER_HEADING, False, odds / odds.sum()
-    ):
-        below = columns_in(catalog.descendants, row)
-        yield Episode(Request(catalog.displays[row].split(" (")[0]), view, below[view.searchable[below]])

@@ -10,11 +10,11 @@ from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
 from clinvouch.valuesets.learning.cases import Case, Corpus, load_corpus
 from clinvouch.valuesets.learning.curriculum import (
     first_run_episodes,
-    heading_episodes,
     library_episodes,
     split_for_calibration,
 )
 from clinvouch.valuesets.learning.episodes import Episode, play
+from clinvouch.valuesets.learning.invented import invented_episodes
 from clinvouch.valuesets.learning.lessons import (
     Lesson,
     fit,
@@ -30,22 +30,15 @@ from clinvouch.workspace import Workspace, notify
 FEWEST_SETS = 50
 _AUDITED_SIZES = range(2, 1500)
 
-_NEIGHBOUR_TREES = {"num_iterations": 160, "num_leaves": 31, "learning_rate": 0.08, "min_data_in_leaf": 100}
-_SCREEN_TREES = {
-    "num_iterations": 130,
-    "num_leaves": 40,
-    "learning_rate": 0.12,
-    "min_data_in_leaf": 200,
-    "lambda_l2": 50,
-}
-_FINAL_TREES = {
-    "num_iterations": 450,
-    "num_leaves": 63,
-    "learning_rate": 0.05,
-    "min_data_in_leaf": 300,
-    "lambda_l2": 100,
-}
-_COMPLETION_TREES = {**_SCREEN_TREES, "num_iterations": 220, "learning_rate": 0.08}
+
+def _trees(count: int, leaves: int, rate: float) -> dict[str, float]:
+    return {"num_iterations": count, "num_leaves": leaves, "learning_rate": rate}
+
+
+_NEIGHBOUR_TREES = _trees(200, 31, 0.07)
+_SCREEN_TREES = _trees(130, 40, 0.12)
+_FINAL_TREES = _trees(600, 48, 0.04)
+_COMPLETION_TREES = _trees(240, 40, 0.07)
 
 
 def train(
@@ -64,7 +57,7 @@ def train(
             "Import more, or keep the shipped ranker, which uses any library as it is."
         )
     models = fit_models(corpus, fitting)
-    episodes = [episode for seed in (10, 11) for episode in _episodes(corpus, calibrating, seed)]
+    episodes = [*_episodes(corpus, calibrating, 10), *library_episodes(corpus, calibrating, 11)]
     policy = fit_policy(list(play(partial(run_trial, models), episodes, "Calibrating")))
     embedder = corpus.index.embedder
     output = output or site_ranker_path(corpus.workspace, embedder)
@@ -73,7 +66,7 @@ def train(
 
 
 def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
-    """Each stage learns from the output of the last on sets which that stage had not seen, as it will in use."""
+    """Each stage learns from what the one before makes of sets that it never saw, as it will in use."""
     halves = [
         [case for case in cases if zlib.crc32(case.code_set.title.lower().encode()) % 2 == n] for n in (0, 1)
     ]
@@ -81,7 +74,7 @@ def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
     def episodes(half: int, seed: int) -> list[Episode]:
         return [
             *_episodes(corpus, halves[half], seed),
-            *heading_episodes(corpus, len(halves[half]), 2 * seed + half),
+            *invented_episodes(corpus, len(halves[half]), 2 * seed + half),
         ]
 
     judged = [list(play(neighbour_lessons, episodes(n, 0), "Comparing sets")) for n in (0, 1)]
@@ -107,13 +100,16 @@ def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
 
 
 def fit_completion(corpus: Corpus, cases: Sequence[Case]) -> Trees:
-    episodes = [*library_episodes(corpus, cases, 3, given="all"), *first_run_episodes(corpus, cases[::2], 3)]
+    episodes = [
+        *library_episodes(corpus, cases[::2], 3, given="all"),
+        *first_run_episodes(corpus, cases[1::6]),
+    ]
     omissions = [hide_for_training(episode) for episode in episodes if len(episode.truth) in _AUDITED_SIZES]
     return fit(play(completion_lesson, omissions, "Learning to audit"), _COMPLETION_TREES)
 
 
 def _episodes(corpus: Corpus, cases: Sequence[Case], seed: int) -> list[Episode]:
-    return [*library_episodes(corpus, cases, seed), *first_run_episodes(corpus, cases, seed)]
+    return [*library_episodes(corpus, cases, seed), *first_run_episodes(corpus, cases)]
 
 
 def _cross_fit(halves: Sequence[list[Lesson]], settings: Mapping[str, float]) -> tuple[Trees, Trees, Trees]:

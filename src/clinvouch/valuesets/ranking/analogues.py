@@ -10,7 +10,7 @@ import numpy as np
 from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.terminology.systems import ICD10CM
-from clinvouch.valuesets.index.arrays import Floats, Rows, columns_in, ratio, spread, top
+from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, ratio, spread, top
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.trees import Features
 
@@ -57,7 +57,7 @@ def in_other_sets(subject: Subject, closeness: Floats) -> Analogues:
 
 
 def in_icd(subject: Subject) -> Analogues:
-    """The names and inclusion terms at and under the closest entries of ICD-10-CM, which is always installed."""
+    """The names and inclusion terms at and under the closest entries of ICD-10-CM."""
     catalog = subject.catalog
     number = catalog.systems.index(ICD10CM)
     start, end = catalog.name_starts[catalog.system_starts[number : number + 2]]
@@ -76,7 +76,7 @@ def _collect(subject: Subject, sources: list[Rows], closeness: Floats) -> Analog
     for names, value in reversed(list(zip(sources, closeness, strict=True))):
         support[catalog.name_terms[spread(names, 20 * _NAMES_A_SOURCE)].indices] = value**2
     samples = [spread(names, _NAMES_A_SOURCE) for names in sources]
-    vectors = unit(catalog.name_vectors[np.concatenate([np.empty(0, int), *samples])])
+    vectors = unit(catalog.name_vectors[np.concatenate([NO_ROWS, *samples])])
     return Analogues(
         vectors,
         closeness.repeat([len(names) for names in samples]),

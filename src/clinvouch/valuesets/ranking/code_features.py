@@ -1,12 +1,13 @@
 """What a code is, and what the request is like, whatever the two have in common."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from clinvouch.terminology import systems
-from clinvouch.valuesets.index.arrays import Rows, ratio
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.kinds import DRUG_FORMS
 from clinvouch.valuesets.ranking.subject import Subject
@@ -39,10 +40,10 @@ def code_features(subject: Subject, rows: Rows) -> Features:
     count = len(query.title.terms)
     matches = np.bincount(catalog.system[subject.complete_matches], minlength=len(uris))
 
-    def by_kind(values: list[float] | list[bool]) -> object:
+    def by_kind(values: Sequence[float]) -> Floats:
         return np.array(values, np.float32)[kind]
 
-    def mentions(text: str) -> object:
+    def mentions(text: str) -> Floats:
         said = set(terms(text))
         return by_kind([len(said.intersection(_kind_terms(each))) for each in kinds])
 
@@ -67,6 +68,7 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         "systems_stated": len(subject.request.systems) or subject.sole_system,
         "system_best_cosine": subject.best_cosines[system],
         "system_complete_matches": matches[system],
+        "title_evidence": subject.evidence,
         "title_terms": count,
         "title_parts": len(query.parts),
         "title_weight": subject.weight[:count].sum(),

@@ -9,11 +9,20 @@ from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.pool import Pool, describe
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
 from clinvouch.valuesets.ranking.subject import Subject
-from clinvouch.valuesets.ranking.trees import Features
+from clinvouch.valuesets.ranking.trees import Features, Trees
 
 _OVERLAPPING_SETS = 25
 _PROBES = 40
 _MOST_ANCHORS = 1500
+
+
+def suggest(subject: Subject, members: Rows, trees: Trees, count: int) -> tuple[Pool, Rows, Floats]:
+    """The pool, the positions in it of the best codes that are not members, and their scores."""
+    pool = completion_pool(subject, members)
+    others = np.flatnonzero(~np.isin(pool.rows, members))
+    scores = trees.predict(pool.table[others])
+    best = top(scores, count)
+    return pool, others[best], scores[best]
 
 
 def completion_pool(subject: Subject, members: Rows) -> Pool:
@@ -84,7 +93,7 @@ def _kinship(subject: Subject, rows: Rows, members: Rows) -> Features:
 
 
 def _older_share(subject: Subject, rows: Rows, members: Rows) -> Floats:
-    """The share of members with a smaller number. Systems that number their concepts do so in order of age."""
+    """The share of members with a smaller number. Concepts are mostly numbered in order of age."""
     catalog = subject.catalog
 
     def numbers(of: Rows) -> Floats:

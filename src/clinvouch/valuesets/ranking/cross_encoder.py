@@ -3,10 +3,8 @@
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from clinvouch.errors import NotFoundError
-from clinvouch.valuesets.index.arrays import Floats, Rows
+from clinvouch.valuesets.index.arrays import Floats, Rows, logistic
 from clinvouch.valuesets.ranking.subject import Subject
 
 
@@ -16,7 +14,7 @@ def cross_encode(model: str, subject: Subject, rows: Rows) -> Floats:
     odds = (
         _load(model).predict(pairs, activation_fn=lambda odds: odds, show_progress_bar=False) if pairs else []
     )
-    return np.asarray(1 / (1 + np.exp(-np.asarray(odds, np.float32))))
+    return logistic(odds)
 
 
 @cache

@@ -22,11 +22,8 @@ def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int 
     by_row = np.zeros(len(catalog) + 4, np.float32)
     by_row[rows] = score
 
-    def group_mean(group: Rows, size: Rows | None = None) -> Floats:
-        peers = np.bincount(group)[group] - 1 if size is None else size - 1
-        return ratio(np.bincount(group, score)[group] - score, peers) - (peers == 0)
-
-    family = catalog.family[rows]
+    family, kind = catalog.family[rows], catalog.kind[rows]
+    siblings = catalog.family_sizes[family] - 1
     return {
         "held_score": score,
         "held_score_share": ratio(score, score.max(initial=0)),
@@ -39,10 +36,8 @@ def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int 
         "system_best": system_best[system],
         "system_mass": system_mass,
         "system_mass_share": ratio(system_mass, score.sum()),
-        "kind_score": ratio(
-            np.bincount(catalog.kind[rows], score**2), np.bincount(catalog.kind[rows], score)
-        )[catalog.kind[rows]],
-        "family_score": group_mean(family, catalog.family_sizes[family]),
+        "kind_score": ratio(np.bincount(kind, score**2), np.bincount(kind, score))[kind],
+        "family_score": ratio(np.bincount(family, score)[family] - score, siblings) - (siblings == 0),
         "adjacent_score": np.maximum(by_row[rows - 1], by_row[rows + 1]),
         "nearby_score": sum(by_row[rows + step] for step in (-3, -2, -1, 1, 2, 3)) / 6,
         **_lineage(subject, rows, score, by_row[: len(catalog)]),

@@ -13,7 +13,7 @@ _CODE = re.compile(r"\b(?:[A-Za-z]\d[\dA-Za-z](?:\.\w+)?|\d{3}\.\d+|\d{4,}(?:-\d
 
 
 def is_excluded(pool: Pool) -> Mask:
-    """Whether a name has every word of an exclusion, or the code is at or under one that an exclusion cites."""
+    """Whether a name has every word of an exclusion, or the code is at or under one that it cites."""
     catalog = pool.subject.catalog
     excluded = pool.feature("display_exclusion_cover") > 0.99
     if tokens := _CODE.findall(pool.subject.query.unwanted_text):

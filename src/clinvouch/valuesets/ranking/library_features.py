@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinvouch.search.vectors import cosines, unit
-from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.trees import Features
@@ -18,7 +18,7 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
     could_hold = (priors.system_counts[shortlist.sets] > 0).T[catalog.system[rows]]
     passed_over = could_hold - holds
 
-    def best(among: Floats, value: object) -> Floats:
+    def best(among: Floats | Mask, value: Floats) -> Floats:
         return np.asarray((among * value).max(axis=1, initial=0))
 
     def vote(weight: Floats) -> Floats:
@@ -40,8 +40,8 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
         "held_vote": vote(match),
         "held_vote_sharp": vote(match**3 * 30),
         "held_vote_recall": vote(recall**3),
-        "held_title_cosine": best(holds, shortlist.features["title_cosine"]),
-        "held_style_cosine": best(holds, recall * shortlist.features["style_cosine"]),
+        "held_title_cosine": best(holds, shortlist.feature("title_cosine")),
+        "held_style_cosine": best(holds, recall * shortlist.feature("style_cosine")),
         "missed_recall": best(passed_over, recall),
         "missed_match": best(passed_over, match),
         "missed_recall_sum": passed_over @ recall**3,
@@ -61,7 +61,7 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
 
 
 def _habits(name: str, subject: Subject, sets: Rows, weight: Floats, rows: Rows) -> Features:
-    """How often these sets use a code's system and its kind (brands, categories, findings), and how freely."""
+    """How often and how freely these sets use a code's system and kind (brands, categories, findings)."""
     catalog, priors = subject.catalog, subject.priors
     system, kind = catalog.system[rows], catalog.kind[rows]
     counts, kinds = priors.system_counts[sets], priors.kind_shares[sets].toarray()

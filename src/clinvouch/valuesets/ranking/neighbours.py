@@ -37,6 +37,9 @@ class Shortlist:
     likeness: Floats
     analogues: dict[str, Analogues]
 
+    def feature(self, name: str) -> Floats:
+        return np.asarray(self.features[name], np.float32)
+
     @property
     def table(self) -> Floats:
         return as_table(self.features, len(self.sets))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinvouch.metrics.risk import boldest_setting
-from clinvouch.valuesets.index.arrays import Floats
+from clinvouch.valuesets.index.arrays import Floats, log_odds, logistic
 
 REVIEW_THRESHOLDS = np.concatenate([[0], np.geomspace(1e-4, 1, 161)])
 """From the most cautious, which keeps the whole pool, to the boldest."""
@@ -34,7 +34,7 @@ class Policy:
     curves: dict[str, RecallCurve]
 
     def probabilities(self, scores: Floats) -> Floats:
-        return np.asarray(1 / (1 + np.exp(-calibration_inputs(scores) @ self.calibration)))
+        return logistic(calibration_inputs(scores) @ self.calibration)
 
 
 def situation(*, library: bool, systems: bool) -> str:
@@ -42,9 +42,8 @@ def situation(*, library: bool, systems: bool) -> str:
 
 
 def calibration_inputs(scores: Floats) -> Floats:
-    """Training weighs small sets most, so a score understates the odds in a large pool. Hence the pool's mass."""
-    clipped = scores.astype(np.float64).clip(1e-6, 1 - 1e-6)
-    odds = np.log(clipped / (1 - clipped))
+    """The pool's mass is one, since training weighs small sets most and so understates large ones."""
+    odds = log_odds(scores)
     return np.stack([odds, np.full_like(odds, np.log1p(scores.sum())), np.ones_like(odds)], axis=1)
 
 

@@ -85,7 +85,7 @@ def load_ranker(workspace: Workspace) -> Ranker:
     ranker = _read(path, path.stat().st_mtime_ns)
     if ranker.embedder_fingerprint != embedder.fingerprint:
         raise WorkspaceError(
-            f"No ranker was trained for the embedder {embedder.name}; the available one needs {ranker.embedder}. "
+            f"No ranker was trained for the embedder {embedder.name}, only one for {ranker.embedder}. "
             f"Run `clinvouch valueset train`, or remove `embedder` from {workspace.settings_path}."
         )
     return ranker

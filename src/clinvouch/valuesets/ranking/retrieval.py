@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinvouch.search.vectors import unit
-from clinvouch.valuesets.index.arrays import Floats, Rows, columns_in, ratio, top
+from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, ratio, top
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.subject import Subject
 
@@ -16,7 +16,7 @@ _WHOLE_MATCH = 0.85
 
 
 def found_by(routes: Routes) -> Rows:
-    return np.unique(np.concatenate([np.empty(0, np.int32), *routes.values()]), sorted=True)
+    return np.unique(np.concatenate([NO_ROWS, *routes.values()]), sorted=True)
 
 
 def first_hop(subject: Subject, neighbours: Neighbours) -> Routes:
@@ -31,7 +31,7 @@ def first_hop(subject: Subject, neighbours: Neighbours) -> Routes:
     phrases = [
         p for p in dict.fromkeys([*query.parts, *query.options, *query.inclusions]) if p != query.title
     ]
-    scoped = [np.empty(0, np.int32)]
+    scoped = [NO_ROWS]
     if query.scope_text != query.title.text:
         scoped.append(_best_names(subject, subject.name_cosines(subject.vectors["scope"]), 150))
     analogous = sum(each.centroid for each in neighbours.shortlist.analogues.values())
@@ -103,7 +103,7 @@ def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
 
 
 def best_matches(subject: Subject, count: int) -> Rows:
-    """What a plain search for the title finds, best first: names with most of its words, or near in meaning."""
+    """A plain search for the title, best first: names with most of its words, or near it in meaning."""
     catalog, cover, cosine = subject.catalog, subject.title_cover, subject.title_cosines
     names = np.flatnonzero(((cover > 0.6) | (cosine > 0.6)) & subject.allowed[catalog.name_row])
     rows = catalog.name_row[names[top(cover[names] + cosine[names], 4 * count)]]
@@ -132,7 +132,7 @@ def _covering(subject: Subject, shares: Floats) -> Rows:
     """The names that match most of one phrase."""
     terms = np.flatnonzero(shares)
     if not len(terms):
-        return np.empty(0, np.int32)
+        return NO_ROWS
     names = columns_in(subject.hits, int(shares.argmax()))
     return np.asarray(names[subject.hits_by_name[names] @ shares >= 0.6])
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
-from clinvouch.valuesets.index.arrays import Floats, Rows, columns_in, matrix_of, ratio, segment_max
+from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, matrix_of, ratio, segment_max
 from clinvouch.valuesets.index.priors import slots
 from clinvouch.valuesets.ranking.policy import situation
 from clinvouch.valuesets.ranking.view import View
@@ -92,6 +92,22 @@ class Subject:
         return np.asarray(self.shares_of([self.query.title])[:count, 0] @ self.hits[:count])
 
     @cached_property
+    def best_fit(self) -> float:
+        """The most that any name is the title and nothing else."""
+        names = np.flatnonzero(self.title_cover > 0.5)
+        said = self.catalog.name_terms[names] @ (self.catalog.idf * self.term_roles[:, 0])
+        return float(
+            (self.title_cover[names] * np.sqrt(ratio(said, self.catalog.name_mass[names]))).max(initial=0)
+        )
+
+    @cached_property
+    def evidence(self) -> float:
+        """From 0 to 2: how far some name matches the title in both words and meaning. Unknown words count."""
+        count = len(self.query.title.terms)
+        cover = ratio(self.rarity[:count], self.rarity[:count].sum()) @ self.hits[:count]
+        return float((cover + self.title_cosines).max())
+
+    @cached_property
     def complete_matches(self) -> Rows:
         """The allowed codes that have every term of the title in one name."""
         rows = np.unique(self.catalog.name_row[self.title_cover > 0.999])
@@ -155,7 +171,7 @@ class Subject:
 
     @cached_property
     def associations(self) -> csr_array:
-        """Title terms by catalog terms: how far sets with the one in their title have the other in displays."""
+        """Title terms by catalog terms: how far sets titled with the one use the other in displays."""
         users = self.priors.title_users[slots(self.query.title.terms)]
         users.data = self.visible[users.indices]
         together = users @ self.priors.term_shares
@@ -173,7 +189,7 @@ class Subject:
         return " ".join(w for w in words if all(fidelity.get(t, 1) >= least for t in terms(w))) or title.text
 
     def _corrections(self) -> dict[str, str]:
-        """Long words of the title that no code uses, and that are one slip from exactly one word that does."""
+        """Long words of the title that no code uses, and that are one slip from exactly one that is used."""
         found = {}
         for word, _ in read_words(self.request.title):
             if (
@@ -205,7 +221,7 @@ class Subject:
             postings = (columns_in(self.catalog.postings, number) for number in phrase)
             return reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), postings)
 
-        found = [names_with_all(phrase) for phrase in phrases] or [np.empty(0, np.int32)]
+        found = [names_with_all(phrase) for phrase in phrases] or [NO_ROWS]
         names = found[0] if len(found) == 1 else np.unique(np.concatenate(found), sorted=True)
         if not self.request.systems:
             return names

@@ -49,7 +49,7 @@ def text_features(subject: Subject, rows: Rows) -> Features:
         f"parent_{name}": from_parent[:, _INHERITED.index(name)] for name in ("title_fit", "title_cosine")
     }
 
-    # "Initial encounter" may be said by the code, "femur" by its parent and "fracture" by a synonym above that.
+    # One word of the title may be in the code's name, another in its parent's, a third in a synonym above.
     node_hit = segment_max(starts, hit[:, : len(subject.query.title.terms)])
     path_hit = np.maximum(node_hit[own], above @ node_hit > 0)
     strength = best["title_fit"] + best["title_cosine"]
@@ -60,6 +60,8 @@ def text_features(subject: Subject, rows: Rows) -> Features:
         "path_title_cover": path_hit @ subject.shares_of([subject.query.title])[: path_hit.shape[1], 0],
         "lineage_strength": np.maximum(strength[own], row_max(above, strength)),
         "best_ancestor_breadth": widest % 1,
+        "lineage_fit_gap": np.maximum(best["title_fit"][own], from_above[:, _INHERITED.index("title_fit")])
+        - subject.best_fit,
         "excluded_by_note": np.maximum(inherited[own, -1], from_above[:, -1]),
         "title_cosine_gap": best["core_cosine"][own] - subject.best_cosines.max(),
         "lineage_cosine_gap": np.maximum(

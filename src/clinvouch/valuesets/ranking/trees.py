@@ -1,4 +1,4 @@
-"""Boosted trees: fitted by LightGBM, and run by ONNX Runtime, which is loaded anyway and starts far sooner."""
+"""Boosted trees: fitted by LightGBM, and run by ONNX Runtime, which is loaded anyway and starts sooner."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clinvouch.search.models import open_session
-from clinvouch.valuesets.index.arrays import Floats
+from clinvouch.valuesets.index.arrays import Floats, logistic
 
 Features = dict[str, ArrayLike]
 """A value for each row, or one for all rows. A name that starts with `held_` can only raise a score and one
@@ -42,7 +42,7 @@ class Trees:
     def predict(self, table: Floats) -> Floats:
         if not len(table):
             return np.empty(0, np.float32)
-        return np.asarray(1 / (1 + np.exp(-self._session.run(None, {"features": table})[0][:, 0])))
+        return logistic(self._session.run(None, {"features": table})[0][:, 0])
 
 
 def fit_trees(
@@ -55,7 +55,9 @@ def fit_trees(
         "objective": "cross_entropy",
         "monotone_constraints": [name.startswith("held_") - name.startswith("missed_") for name in names],
         "max_bin": 63,
-        "feature_fraction": 0.4,
+        "feature_fraction": 0.25,
+        "lambda_l2": min(100, len(table) / 2000),
+        "min_data_in_leaf": min(250, 5 + len(table) // 2000),
         "use_missing": False,
         "force_col_wise": True,
         "deterministic": True,

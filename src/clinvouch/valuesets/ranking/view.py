@@ -21,7 +21,7 @@ class View:
 
     @classmethod
     def whole(cls, index: Index) -> "View":
-        """All that is installed. With no library to show that a site lists categories, only billable codes."""
+        """All that is installed; only billable codes, if no library shows that the site lists others."""
         standing = index.catalog.standing
         searchable = standing != Standing.HEADING if len(index.priors) else standing == Standing.VALID
         return cls(index, np.ones(len(index.priors), bool), searchable)

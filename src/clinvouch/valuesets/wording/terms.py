@@ -12,7 +12,43 @@ DENIED = "¬"
 _TOKEN = re.compile(r"[a-z0-9]+(?:\.\d+)?|[,;:()\[\]]")
 _ARTICLE = re.compile(r"(?:^A|(?<![\w-])a)\s(?=[A-Za-z])|['\u2019]s\b|\(s\)")
 _GLUE = frozenset(
-    ["an", "and", "are", "as", "at", "be", "by", "for", "from", "has", "have", "in", "into", "is", "it", "its", "of", "on", "or", "that", "the", "their", "them", "these", "this", "those", "to", "was", "were", "when", "where", "which", "who", "with", "due"]
+    [
+        "an",
+        "and",
+        "are",
+        "as",
+        "at",
+        "be",
+        "by",
+        "for",
+        "from",
+        "has",
+        "have",
+        "in",
+        "into",
+        "is",
+        "it",
+        "its",
+        "of",
+        "on",
+        "or",
+        "that",
+        "the",
+        "their",
+        "them",
+        "these",
+        "this",
+        "those",
+        "to",
+        "was",
+        "were",
+        "when",
+        "where",
+        "which",
+        "who",
+        "with",
+        "due",
+    ]
 )
 _DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
 _DENIAL_ENDS = frozenset({*",;:()[]", "with", "due", "in", "but"})

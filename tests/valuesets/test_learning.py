@@ -1,0 +1,131 @@
+import shutil
+from dataclasses import replace
+
+import lightgbm
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clinvouch import valuesets
+from clinvouch.search.embedder import load_embedder
+from clinvouch.valuesets.index.arrays import columns_in
+from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.learning.cases import load_corpus
+from clinvouch.valuesets.learning.episodes import protocol_episodes
+from clinvouch.valuesets.ranking import trees
+from clinvouch.valuesets.ranking.policy import best_cut
+from clinvouch.valuesets.ranking.ranker import load_ranker
+from clinvouch.valuesets.ranking.subject import Subject
+
+
+def test_converted_trees_predict_what_lightgbm_does():
+    table = np.random.default_rng(0).random((500, 3), np.float32)
+    booster = lightgbm.train(
+        {"objective": "cross_entropy", "verbose": -1}, lightgbm.Dataset(table, table[:, 0] * table[:, 1]), 20
+    )
+    converted = trees.Trees(trees._to_onnx(booster.dump_model()["tree_info"], "abc"))
+    np.testing.assert_allclose(converted.predict(table), booster.predict(table), atol=1e-5)
+
+
+@given(st.lists(st.floats(0.001, 1), min_size=1, max_size=30, unique=True))
+def test_the_cut_has_the_best_expected_f1(scores):
+    scores = sorted(scores, reverse=True)
+
+    def expected_f1(taken):
+        return 2 * sum(scores[:taken]) / (taken + sum(scores))
+
+    best = max(map(expected_f1, range(1, len(scores) + 1)))
+    assert expected_f1(best_cut(np.array(scores))) == pytest.approx(best)
+
+
+def test_the_shipped_ranker_fits_the_features_and_never_rewards_absence_from_the_library(stocked):
+    drafter = valuesets.Drafter.open()
+    pool, scores = drafter.ranker.models.rank(Subject(valuesets.Request("Asthma"), drafter.view))
+    assert drafter.ranker.models.final.feature_names == pool.feature_names
+    direction = np.array(
+        [name.startswith("held_") - name.startswith("missed_") for name in pool.feature_names]
+    )
+    assert (
+        drafter.ranker.models.final.predict((pool.table + direction * 0.3).astype(np.float32))
+        >= scores - 1e-6
+    ).all()
+
+
+def test_a_hidden_set_leaves_no_trace(stocked):
+    corpus = load_corpus(stocked)
+    episode = next(e for e in protocol_episodes(corpus, "published", "all", "all") if e.request.id == "J45")
+    models, priors = load_ranker(stocked).models, corpus.index.priors
+    hidden = int(np.flatnonzero(~episode.view.visible)[0])
+    assert list(columns_in(priors.members, hidden)) == list(episode.truth)
+
+    # Give the hidden set another scope, and other members that the catalog already has.
+    sets = [case.code_set for case in corpus.cases]
+    sets[hidden] = replace(sets[hidden], scope="Kidney disease", codes=sets[0].codes)
+    other = replace(episode.view, index=open_index(stocked, sets))
+    (pool, scores), (other_pool, other_scores) = (
+        models.rank(Subject(episode.request, v)) for v in (episode.view, other)
+    )
+    assert list(pool.rows) == list(other_pool.rows)
+    np.testing.assert_allclose(scores, other_scores, atol=1e-6)
+
+
+def test_twins_are_hidden_by_the_strict_protocol_and_scopes_lose_their_codes(stocked):
+    asthma = valuesets.Library().find("J45")
+    twin = replace(
+        asthma, id="twin", title="Wheeze", scope="Use J45.20, 195967001 and 2.16.840.1.113883.3 for type 2."
+    )
+    valuesets.Library().add([twin])
+    corpus = load_corpus(stocked)
+    ids = np.array([case.code_set.id for case in corpus.cases])
+    published, strict = (
+        protocol_episodes(corpus, name, "all", "all")[list(ids).index("twin")]
+        for name in ("published", "strict")
+    )
+    assert list(ids[~published.view.visible]) == ["twin"]
+    assert not {"J45", "twin"} & set(ids[strict.view.visible])
+    assert {case.split for case in corpus.cases if strict.view.visible[case.number]} == {"train"}
+    assert strict.request.scope.split() == ["Use", ",", "and", "for", "type", "2."]
+
+
+def test_evaluate_reports_each_protocol_with_intervals_and_publishers(stocked, cli):
+    reports = cli("valueset", "evaluate", "--sample", "8", "--format", "json").json
+    assert [report["protocol"] for report in reports] == ["published", "published", "strict", "first-run"]
+    f1 = reports[-1]["overall"]["f1"]
+    assert f1["value"] > 0.5
+    assert f1["low"] <= f1["value"] <= f1["high"]
+    assert sum(scores["sets"] for scores in reports[0]["by_publisher"].values()) == 8
+    assert (
+        "Macro F1"
+        in cli("valueset", "evaluate", "--protocol", "strict", "--pool", "rasc", "--sample", "2").out
+    )
+
+
+def test_a_site_trains_its_own_ranker_and_drafts_use_it(stocked, cli):
+    shipped = valuesets.draft("Asthma").provenance.ranker
+    assert cli("valueset", "train").code == 0
+    own = valuesets.draft("Gout")
+    assert own.provenance.ranker != shipped
+    assert own.included[0].display.lower().count("gout")
+
+
+def test_too_few_sets_cannot_train(indexed, cli):
+    assert "no value sets" in cli("valueset", "train").err
+
+
+def test_a_ranker_is_never_used_with_another_embedder(workspace, cli, tmp_path):
+    load_embedder(workspace)
+    folder = shutil.copytree(next(workspace.root.glob("models/Xenova*")), tmp_path / "model")
+    with (folder / "onnx/model_quantized.onnx").open("ab") as graph:
+        graph.write(b"\x32\x01x")  # A new doc string makes it another file, and still a valid graph.
+    workspace.settings_path.write_text(f"embedder = '{folder}'")
+    assert "No ranker was trained for the embedder" in cli("valueset", "draft", "Gout").err
+
+
+def test_a_model_that_cannot_be_downloaded_says_how_to_work_offline(workspace, cli, monkeypatch):
+    def offline(*arguments):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    workspace.settings_path.write_text("embedder = 'example/absent'")
+    assert 'embedder = "/path/to/folder"' in cli("valueset", "draft", "Gout").err
