@@ -1,7 +1,8 @@
 """Whole commands beside ACES and meds-reader, and retrieval beside embedding every chunk.
 
     python benchmarks/patients_speed.py commands MEDS_FOLDER PEERS_BIN_FOLDER
-    python benchmarks/patients_speed.py retrieval MEDS_FOLDER [--descriptions FILE]
+    python benchmarks/patients_speed.py retrieval MEDS_FOLDER [--descriptions FILE] [--task NAME]
+    python benchmarks/patients_speed.py planted MEDS_FOLDER [--descriptions FILE]
     python benchmarks/patients_speed.py scale
 
 MEDS_FOLDER is the MIMIC-IV demo. The peers' environment needs es-aces and meds-reader.
@@ -13,6 +14,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -26,13 +29,11 @@ from cyclopts import App
 from clinvouch import patients
 from clinvouch.patients.budget import PUBLISHED
 from clinvouch.patients.clock import HOUR
-from clinvouch.patients.findings import find_evidence
 from clinvouch.patients.glossary import Term
 from clinvouch.patients.history import Concept
-from clinvouch.patients.meanings import Meanings
+from clinvouch.patients.meanings import load_meanings
 from clinvouch.patients.predicting import histories, split_by_shard
 from clinvouch.patients.retrieval import Retriever
-from clinvouch.search.embedder import load_embedder
 
 app = App(help=__doc__, help_format="plaintext")
 
@@ -94,55 +95,77 @@ def commands(data: Path, peers: Path, *, repeats: int = 3) -> None:
                 os.cpu_count(),
             ],
         }
-        seconds = {name: [] for name in contenders}
+        taken = {name: [] for name in contenders}
         # Every program gets compiled bytecode, as after an ordinary install. The first round writes it.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         for _ in range(repeats + 1):
             shutil.rmtree(scratch / "db", ignore_errors=True)
             for name, command in contenders.items():
-                seconds[name].append(run(command)[0])
-    for name, times in seconds.items():
+                taken[name].append(run(command)[0])
+    for name, times in taken.items():
         print(f"{name}: {median(times[1:]):.2f} s")
 
 
 @app.command
-def retrieval(data: Path, *, descriptions: Path | None = None, sampled: int = 12, trials: int = 40) -> None:
-    """Evidence for every long-stay label, and recall of planted events.
+def retrieval(
+    data: Path, *, descriptions: Path | None = None, task: str = "guo_los", sampled: int = 12
+) -> None:
+    """Evidence for every label of a task, from a cold start.
 
-    Embedding every chunk takes minutes, so it is timed on `sampled` labels and scaled by chunk count.
+    Embedding every chunk takes minutes to hours, so it is timed on some labels and scaled by chunk count.
     """
-    dataset, task = patients.Dataset(data, descriptions=descriptions), patients.load_task("guo_los")
-    embedder, labels = load_embedder(dataset.workspace), patients.label(task, dataset)
-    by_text = replace(PUBLISHED, embed_chunks=True)
+    dataset, loaded = patients.Dataset(data, descriptions=descriptions), patients.load_task(task)
+    meanings, labels = load_meanings(dataset.workspace), patients.label(loaded, dataset)
+    ours = seconds(lambda: deque(patients.evidence_for_labels(loaded, dataset, labels), maxlen=0))
 
-    start, meanings = time.perf_counter(), Meanings(embedder)
-    records = [h for part in split_by_shard(dataset, labels) for _, h in histories(dataset, part, "Reading")]
-    reading = time.perf_counter() - start
-    for history in records:
-        find_evidence(task, history, meanings)
-    ours = time.perf_counter() - start
-
-    sample = random.Random(0).sample(records, sampled)
-    start = time.perf_counter()
-    for history in sample:
-        find_evidence(task, history, Meanings(embedder), by_text)
-    chunks, in_sample = (
-        sum(len(Retriever(h, meanings, by_text)) for h in each) for each in (records, sample)
+    rows, sample, chunks = set(random.Random(0).sample(range(len(labels)), sampled)), [], 0
+    for part in split_by_shard(dataset, labels):
+        for row, history in histories(dataset, part, "Counting"):
+            chunks += len(retriever := Retriever(history, meanings, PUBLISHED))
+            sample += [retriever] * (row in rows)
+    texts = []
+    serialising = seconds(lambda: texts.extend(text for retriever in sample for text in retriever.texts))
+    cut = seconds(lambda: meanings.embedder.embed(texts))
+    # The embedder reads about four events. To read a whole chunk it must take them four at a time.
+    some = random.Random(0).sample(texts, 20)
+    windows = [
+        "\n".join(lines[i : i + 4]) for lines in map(str.splitlines, some) for i in range(0, len(lines), 4)
+    ]
+    whole = seconds(lambda: meanings.embedder.embed(windows)) * len(texts) / len(some)
+    print(
+        f"{task}: {len(labels):,} labels, {chunks:,} chunks ({len(texts)} timed).",
+        f"Each concept once: {ours:.1f} s.",
     )
-    theirs = reading + (time.perf_counter() - start) * chunks / in_sample
-    print(f"{len(records)} labels, {chunks:,} chunks ({in_sample} timed).")
-    print(f"Each concept once: {ours:.1f} s. Every chunk: {theirs:.1f} s. Ratio: {theirs / ours:.1f}.")
+    for name, embedding in [("cut to 128 word pieces", cut), ("read whole", whole)]:
+        theirs = (serialising + embedding) * chunks / len(texts)
+        print(f"Every chunk, {name}: {theirs:,.0f} s, {theirs / ours:.1f} times as long.")
 
-    chance, found = random.Random(0), {"concepts": 0, "chunk text": 0}
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+@app.command
+def planted(data: Path, *, descriptions: Path | None = None, trials: int = 40) -> None:
+    """How often one event, planted in a history of 20 to 60 chunks, is in the 5 chunks that are kept."""
+    dataset = patients.Dataset(data, descriptions=descriptions)
+    meanings, parts = (
+        load_meanings(dataset.workspace),
+        split_by_shard(dataset, patients.label("guo_los", dataset)),
+    )
+    records = (history for part in parts for _, history in histories(dataset, part, "Reading"))
     long_enough = [h for h in records if 20 <= len(Retriever(h, meanings, PUBLISHED)) <= 60]
+    chance, found = random.Random(0), {"concepts": 0, "chunk text": 0}
     for history in chance.choices(long_enough, k=trials):
         description, query = chance.choice(list(PLANTED.items()))
-        planted = plant(history, description, chance.choice(history.dated))
-        for name, budget in zip(found, (PUBLISHED, by_text), strict=True):
-            retrieved = Retriever(planted, meanings, budget).chunks(query, budget.chunks)
+        changed = plant(history, description, chance.choice(history.dated))
+        for name, budget in zip(found, (PUBLISHED, replace(PUBLISHED, embed_chunks=True)), strict=True):
+            retrieved = Retriever(changed, meanings, budget).chunks(query, budget.chunks)
             found[name] += any(event.code == "PLANTED" for chunk in retrieved for event in chunk.events)
-    print(f"Planted events among the 5 chunks kept, of {trials}: {found}")
+    print(f"Found, of {trials}: {found}")
 
 
 def plant(history: patients.History, description: str, position: int) -> patients.History:
@@ -181,8 +204,8 @@ def scale() -> None:
                 ["label", "guo_readmission", "--output", folder / "labels.parquet"],
                 ["evidence", "guo_los", "--subject", 0, "--at", "1980-01-01"],
             ):
-                seconds, memory = run([*CLINVOUCH, *arguments, "--data", folder])
-                print(f"{shards} million events, {arguments[0]}: {seconds:.1f} s, {memory:.0f} MB")
+                taken, memory = run([*CLINVOUCH, *arguments, "--data", folder])
+                print(f"{shards} million events, {arguments[0]}: {taken:.1f} s, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

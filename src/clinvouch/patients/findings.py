@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from clinvouch.patients.predicting import histories, split_by_shard
 from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
 from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import Workspace, notify
+
+_HISTORIES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +76,11 @@ def evidence_for_labels(
     task, dataset = load_task(task), as_dataset(data, workspace)
     meanings, left = load_meanings(dataset.workspace), len(labels)
     for part in split_by_shard(dataset, labels):
-        for _, history in histories(dataset, part, "Retrieving"):
-            left -= 1
-            yield find_evidence(task, history, meanings, budget)
+        stream = (history for _, history in histories(dataset, part, "Retrieving"))
+        while batch := list(islice(stream, _HISTORIES_AT_ONCE)):
+            left -= len(batch)
+            meanings.prepare(concept for history in batch for concept in history.concepts)
+            yield from (find_evidence(task, history, meanings, budget) for history in batch)
     if left:
         notify(f"{left:,} labels have no evidence: an unknown subject, or a time before the first event.")
 

@@ -152,23 +152,19 @@ class History:
         return np.flatnonzero(self._each(wanted) & self.is_dated)
 
     def events(self, positions: Iterable[int]) -> tuple[Event, ...]:
-        return tuple(self._event(int(position)) for position in positions)
+        chosen = np.fromiter(positions, np.intp)
+        time = self.time[chosen]
+        moments = np.where(time == NO_TIME, np.datetime64("NaT"), time.view("datetime64[us]")).tolist()
+        columns = chosen.tolist(), moments, self.concepts[self.concept[chosen]], self.value[chosen]
+        return tuple(map(_event, *columns))
 
     def find(self, ids: Iterable[str]) -> tuple[Event, ...]:
         """The events with these ids, each once, in time order."""
         return self.events(sorted({int(event_id[1:]) - 1 for event_id in ids}))
 
-    def _event(self, position: int) -> Event:
-        concept: Concept = self.concepts[self.concept[position]]
-        time = self.time[position]
-        return Event(
-            id=sys.intern(f"E{position + 1}"),
-            time=None if time == NO_TIME else to_datetime(time),
-            code=concept.code,
-            kind=concept.term.kind,
-            description=concept.term.description,
-            # The shortest decimal that gives this float32: 78.8, not 78.80000305.
-            value=float(str(self.value[position])) if concept.numeric else None,
-            unit=concept.unit,
-            text=concept.text,
-        )
+
+def _event(position: int, time: datetime | None, concept: Concept, number: np.float32) -> Event:
+    # The shortest decimal that gives this float32: 78.8, not 78.80000305.
+    value = float(str(number)) if concept.numeric else None
+    event_id, term = sys.intern(f"E{position + 1}"), concept.term
+    return Event(event_id, time, concept.code, term.kind, term.description, value, concept.unit, concept.text)

@@ -1,7 +1,7 @@
 """Vectors for concepts. Each distinct text is embedded once, however many events and patients share it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,14 @@ class Meanings:
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """One row for each text; zeros for a text that has no word."""
+        known = self._learn(texts)
+        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
+
+    def prepare(self, concepts: Iterable[Concept]) -> None:
+        """Embed many concepts in one go, which keeps every core busy."""
+        self._learn({text for concept in concepts for text in (concept.term.meaning, concept.text.lower())})
+
+    def _learn(self, texts: Iterable[str]) -> dict[str, Vectors]:
         if len(self._vectors) > _MOST_TEXTS:
             self._vectors, self._cosines = {}, {}
         known = self._vectors
@@ -32,7 +40,7 @@ class Meanings:
             worded = [text for text in new if _LETTERS.search(text)]
             vectors = dict(zip(worded, self.embedder.embed(worded), strict=True))
             known.update({text: vectors.get(text, np.zeros(self.width, np.float32)) for text in new})
-        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
+        return known
 
     def cosines(self, texts: Sequence[str], query: str) -> NDArray[np.float64]:
         if len(self._cosines) > _MOST_QUERIES:
