@@ -11,12 +11,12 @@ from cyclopts import run
 
 from clinvouch import Workspace, terminology
 from clinvouch.metrics.intervals import mean_estimate
+from clinvouch.parallel import in_processes
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import spread, top
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.episodes import blind, codes_of, hiding
 from clinvouch.valuesets.learning.omissions import Omission, hide_at_random
-from clinvouch.valuesets.parallel import in_processes
 from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.ranker import load_ranker
 from clinvouch.valuesets.ranking.subject import Subject

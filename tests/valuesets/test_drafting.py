@@ -145,7 +145,7 @@ def test_many_drafts_keep_their_order_and_ids(indexed, cli, tmp_path):
 
 
 def test_drafts_made_in_other_processes_are_the_same(first_run, monkeypatch):
-    monkeypatch.setattr("clinvouch.valuesets.parallel._WORTH_STARTING", 2)
+    monkeypatch.setattr("clinvouch.parallel.mapping._WORTH_STARTING", 2)
     drafter, requests = (
         valuesets.Drafter.open(workspace=first_run),
         [*map(valuesets.Request, ["Gout", "Acne"])],

@@ -80,10 +80,10 @@ def test_a_release_outranks_a_library_on_what_a_code_is_called(stocked):
 
 def test_list_search_and_remove(stocked, cli):
     assert len(cli("library", "list", "--format", "json").json) == 73
-    assert cli("library", "search", "CKD", "--format", "json").json[0]["id"] == "N18"
+    assert cli("library", "search", "COPD", "--format", "json").json[0]["id"] == "J44"
     assert cli("library", "search", "zzzz", "--format", "json").json == []
-    assert cli("library", "remove", "N18", "absent").code == 3
-    assert cli("library", "remove", "N18").code == 0
+    assert cli("library", "remove", "J44", "absent").code == 3
+    assert cli("library", "remove", "J44").code == 0
     assert len(Library().entries()) == 72
 
 

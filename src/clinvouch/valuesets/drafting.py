@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import clinvouch
 from clinvouch.errors import NotFoundError
+from clinvouch.parallel import in_processes, map_items
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
-from clinvouch.valuesets.parallel import in_processes
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Draft, Provenance
 from clinvouch.valuesets.selection import Selection, select
-from clinvouch.workspace import Workspace
+from clinvouch.workspace import Workspace, notify
 
 if TYPE_CHECKING:
     from clinvouch.llm import Client, Session
+    from clinvouch.parallel import Cluster
     from clinvouch.valuesets.usage import Usage
 
 
@@ -68,9 +71,16 @@ class Drafter:
     def draft(self, request: Request) -> Draft:
         return self._result(self.select(request))
 
-    def draft_all(self, requests: Sequence[Request]) -> Iterator[Draft]:
-        """The drafts in order, made on every core."""
-        return in_processes(self.draft, requests)
+    def draft_all(
+        self, requests: Sequence[Request], *, llm: Client | None = None, cluster: Cluster | None = None
+    ) -> Iterator[Draft]:
+        """The drafts in order, made on every core or on `cluster`.
+
+        A request whose LLM call failed, or waits for a batch, is left out; the client counts it.
+        """
+        # An index is named by all that went into it, so a worker that has one of that name has the same.
+        inputs = partial(Path.is_dir, self.view.index.folder)
+        return map_items(partial(self._draft_each, llm), requests, cluster, inputs=inputs)
 
     def draft_with(self, session: Session, request: Request) -> Draft:
         """A job for an LLM client: `client.map(drafter.draft_with, requests)`."""
@@ -97,6 +107,16 @@ class Drafter:
                 "import PATH`, or sets that use it with `clinvouch library import PATH`. "
                 f"Available: {', '.join(map(system_label, known))}."
             )
+
+    def _draft_each(self, llm: Client | None, requests: Sequence[Request]) -> Iterator[Draft]:
+        if llm is None:
+            yield from in_processes(self.draft, requests)
+            return
+        for outcome in llm.map(self.draft_with, requests):
+            if outcome.result:
+                yield outcome.result
+            elif outcome.status == "failed":
+                notify(f"{outcome.input.title} has no draft. {outcome.reason}")
 
     def _result(self, selection: Selection) -> Draft:
         request, index = selection.pool.subject.request, self.view.index

@@ -8,7 +8,7 @@ from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking import baselines
 from clinvouch.valuesets.ranking.cross_encoder import cross_encode
-from clinvouch.valuesets.ranking.guards import is_clinical, is_excluded
+from clinvouch.valuesets.ranking.guards import is_clinical, is_excluded, made_whole
 from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve, best_cut
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
@@ -56,7 +56,7 @@ def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | Non
     excluded = is_excluded(pool)
     scores = np.where(excluded, scores * _EXCLUDED_SHARE, scores)
     probabilities = policy.probabilities(scores)
-    included = take_best(scores, policy.sharpness, policy.caution) & ~excluded
+    included = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & ~excluded
     curve = policy.curves.get(subject.situation) if method.pool == "default" else None
     setting = curve.setting_for(method.recall) if curve else None
     listed = included | (probabilities >= REVIEW_THRESHOLDS[setting or 0])

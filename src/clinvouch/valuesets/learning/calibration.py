@@ -50,7 +50,7 @@ def fit_policy(trials: Sequence[Trial]) -> Policy:
     def mean_f1(setting: tuple[float, float]) -> float:
         return float(np.mean([trial.f1(best_cut(trial.scores, *setting)) for trial in trials]))
 
-    sharpness, caution = max(product((0.7, 0.85, 1.0, 1.15), (0.5, 0.65, 0.8, 1.0, 1.25)), key=mean_f1)
+    sharpness, caution = max(product((0.85, 1.0, 1.2), (0.25, 0.35, 0.5, 0.65, 0.8, 1.0)), key=mean_f1)
     policy = Policy(_fit_calibration(trials), sharpness, caution, {})
     by_situation = defaultdict(list)
     for trial in trials:
@@ -64,7 +64,7 @@ def fit_policy(trials: Sequence[Trial]) -> Policy:
 def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
     inputs = np.concatenate([calibration_inputs(trial.scores) for trial in trials])
     member = np.concatenate([trial.member for trial in trials])
-    weights = [min(1, _WEIGHTIEST_POOL / (1 + (trial.scores > 0.05).sum())) for trial in trials]
+    weights = [min(1.0, _WEIGHTIEST_POOL / (1 + (trial.scores > 0.05).sum())) for trial in trials]
     weight = np.repeat(weights, [len(trial.scores) for trial in trials])
     weight /= weight.sum()
 

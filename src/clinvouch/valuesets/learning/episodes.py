@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from clinvouch.parallel import in_processes
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import Mask, Rows, columns_in
@@ -13,7 +14,6 @@ from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.store import Index
 from clinvouch.valuesets.learning.cases import Case, Corpus
 from clinvouch.valuesets.method import Given, Protocol
-from clinvouch.valuesets.parallel import in_processes
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import LONGEST_SCOPE, Request
 from clinvouch.workspace import track

@@ -28,7 +28,7 @@ from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.workspace import Workspace, notify
 
 FEWEST_SETS = 50
-_AUDITED_SIZES = range(2, 1500)
+_AUDITED_SIZES = range(2, 1000)
 
 
 def _trees(count: int, leaves: int, rate: float) -> dict[str, float]:
@@ -101,8 +101,8 @@ def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
 
 def fit_completion(corpus: Corpus, cases: Sequence[Case]) -> Trees:
     episodes = [
-        *library_episodes(corpus, cases[::2], 3, given="all"),
-        *first_run_episodes(corpus, cases[1::6]),
+        *library_episodes(corpus, cases[::3], 3, given="all"),
+        *first_run_episodes(corpus, cases[1::9]),
     ]
     omissions = [hide_for_training(episode) for episode in episodes if len(episode.truth) in _AUDITED_SIZES]
     return fit(play(completion_lesson, omissions, "Learning to audit"), _COMPLETION_TREES)

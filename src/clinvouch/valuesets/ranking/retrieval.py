@@ -142,7 +142,7 @@ def _borrowed(neighbours: Neighbours) -> Rows:
     members = neighbours.shortlist.members
     size = np.diff(members.indptr)
     order = np.argsort(
-        -np.sqrt(neighbours.precision * neighbours.recall) * neighbours.recall**0.5 / size**0.1
+        -np.sqrt(neighbours.precision * neighbours.recall) * neighbours.recall**0.5 / size.clip(1) ** 0.1
     )
     small = order[size[order] <= _BORROWED_CODES]
     affordable = small[size[small].cumsum() <= 2 * _BORROWED_CODES]
