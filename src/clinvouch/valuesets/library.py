@@ -33,6 +33,7 @@ class LibraryEntry:
     title: str
     publisher: str
     version: str
+    url: str
     size: int
     systems: tuple[str, ...]
 
@@ -57,7 +58,7 @@ class Library:
     def entries(self) -> list[LibraryEntry]:
         with self._database.reading() as sql:
             rows = sql.execute(
-                "SELECT id, title, publisher, version, size, systems FROM value_set ORDER BY id"
+                "SELECT id, title, publisher, version, url, size, systems FROM value_set ORDER BY id"
             )
             return [
                 LibraryEntry(**dict(row) | {"systems": tuple(orjson.loads(row["systems"]))}) for row in rows

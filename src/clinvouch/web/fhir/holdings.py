@@ -91,7 +91,9 @@ class Holdings:
     def _list_library(self, revision: str) -> dict[str, Listing]:
         """By every name that a client may know a set by."""
         directory: dict[str, Listing] = {}
-        for code_set in self._library.sets():
+        for entry in self._library.entries():
+            facts = {name: getattr(entry, name) for name in ("id", "title", "publisher", "version", "url")}
+            code_set = CodeSet(codes=(), **facts)
             listing = Listing(_header(code_set, "unknown"), partial(self._imported, revision, code_set.id))
             url = canonical_url(code_set)
             directory |= dict.fromkeys([url, reference_key(url), listing.header["id"]], listing)
