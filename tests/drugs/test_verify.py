@@ -16,6 +16,7 @@ def statuses(text, *passages):
     [
         "The usual Veltra dose is 0.25 g bid.",
         "Zorafenib should be taken with food.",
+        "The Vel\u00adtra dose is 250\u00a0mg twice\u00a0daily.",
         "People with porphyria must not take Veltra.",
         "Sleepiness is a common side effect of zorafenib HCl.",
         "With a CrCl under 30 mL/min, Veltra is reduced to 125 mg once a day.",

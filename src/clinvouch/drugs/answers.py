@@ -10,6 +10,8 @@ from clinvouch.drugs.store import Entry
 from clinvouch.errors import InputError
 
 SILENCE = "Silence is not a finding of safety: ask a pharmacist or the prescriber."
+# What comes along with text pasted from a page: no-break spaces and hyphens, and characters of no width.
+_PASTED = str.maketrans("\u00a0\u202f\u2009\u2010\u2011", "   --", "\u00ad\u200b\ufeff\r")
 _SUMMARIES = {
     Action.FULL: "The evidence covers all of this.",
     Action.PARTIAL: "The evidence covers only a part of this, or sets conditions.",
@@ -27,7 +29,7 @@ def check_text(text: str, noun: str, longest: int) -> str:
         raise UnreadableTextError(f"The {noun} is empty. Write a sentence that names a drug.")
     if len(text) > longest:
         raise UnreadableTextError(f"The {noun} is past the limit of {longest:,} characters. Split it.")
-    return text.encode(errors="replace").decode().strip()
+    return text.encode(errors="replace").decode().translate(_PASTED).strip()
 
 
 def no_label_claim(text: str, drugs: Sequence[Mention]) -> Claim:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Job = Literal["ask", "verify"]
 COLUMNS = {
     "id": (),
-    "text": ("question", "statement", "claim"),
+    "text": ("statement", "claim", "question"),
     "passages": ("evidence", "passage", "context"),
 }
 
