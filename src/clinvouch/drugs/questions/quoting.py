@@ -64,7 +64,7 @@ def best_quotes(deciding: Sequence[Passage], related: Sequence[Passage], reading
     quotes: list[Passage] = []
     for passage in [*deciding[: _QUOTES - 1], *related, *deciding[_QUOTES - 1 :]]:
         if len(quotes) < _QUOTES and not any(quote.start <= passage.start < quote.end for quote in quotes):
-            quotes.append(_run_on(passage, quotes, reading))
+            quotes.append(run_on(passage, quotes, reading))
     return quotes
 
 
@@ -87,7 +87,8 @@ def _is_usual_dose(premise: Wording, question: Wording) -> bool:
     return bool(named and not for_others and any(quantity.is_dose for quantity in premise.quantities))
 
 
-def _run_on(passage: Passage, taken: Sequence[Passage], reading: Reading) -> Passage:
+def run_on(passage: Passage, taken: Sequence[Passage], reading: Reading) -> Passage:
+    """A passage with the sentences or items that continue it, up to any that is already `taken`."""
     for following in reading.following(passage):
         continues = following.context == passage.context or (
             following.lead_in and following.lead_in in passage.reading

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from clinvouch.drugs.llm_reading import INSTRUCTIONS, Exhibit, Exhibits
 from clinvouch.drugs.mentions import Mention, find_drugs
 from clinvouch.drugs.questions.deciding import NOTHING_FOUND
+from clinvouch.drugs.questions.quoting import run_on
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.results import Claim, Intent, Scores, Status
 from clinvouch.drugs.shelf import Shelf
@@ -83,7 +84,8 @@ def _claim(point: Point, question: str, exhibits: Exhibits, shelf: Shelf) -> Cla
     sources = [reading.premise_of(exhibit.passage).text for exhibit in cited]
     # An answer that refuses or limits a proposal may repeat the proposal's own names and amounts.
     sources += [] if status is Status.CERTIFIED else [reading.word(question).text]
-    evidence = tuple(exhibit.passage.evidence() for exhibit in cited)
+    passages = [exhibit.passage for exhibit in cited]
+    evidence = tuple(run_on(exhibit.passage, passages, exhibit.reading).evidence() for exhibit in cited)
     if vetoes := mismatches(wording, names, Wording(" ".join(sources)), reading.document.product):
         reason = f"Read the quotes: the model's wording fails an exact check, as {vetoes[0].reason}."
         status = Status.LIMITED if status is Status.CERTIFIED else status
