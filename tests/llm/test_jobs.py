@@ -162,10 +162,10 @@ def test_the_estimates_of_lines_add_up(lines):
     assert estimate_tokens("\n".join(lines)) == sum(map(estimate_tokens, lines)) + len(lines) - 1
 
 
-def test_a_worker_gets_the_endpoint_and_a_share_of_the_limits_but_no_key(llm_server, monkeypatch):
-    sent = pickle.dumps(Config("openai:test", token_cap=1000, concurrency=8).share(3))
+def test_a_worker_gets_the_endpoint_but_no_key(llm_server, monkeypatch):
+    sent = pickle.dumps(Config("openai:test", token_cap=1000, concurrency=8))
     monkeypatch.delenv("OPENAI_BASE_URL")
-    assert pickle.loads(sent) == llm_server.config(token_cap=333, concurrency=2)
+    assert pickle.loads(sent) == llm_server.config(token_cap=1000, concurrency=8)
     assert b"sk-test" not in sent
 
 

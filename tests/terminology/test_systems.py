@@ -20,6 +20,19 @@ def test_every_name_of_a_system_gives_one_uri(name):
     assert resolve_system(name) == "http://hl7.org/fhir/sid/icd-10-cm"
 
 
+@pytest.mark.parametrize(
+    ("old", "label"),
+    [
+        ("http://hl7.org/fhir/v3/AdministrativeGender", "AdministrativeGender"),
+        ("http://www.cdc.gov/phin/resources/vocabulary/index.html", "CDCREC"),
+        ("http://www.phdsc.org/standards/pdfs/SourceofPaymentTypologyVersion6FINALSeptember2015.pdf", "SOP"),
+        ("https://www.cms.gov/Medicare/Coding/MedHCPCSGenInfo/index.html", "HCPCS"),
+    ],
+)
+def test_the_uris_of_older_exports_are_known(old, label):
+    assert system_label(resolve_system(old)) == label
+
+
 def test_unfamiliar_uris_and_oids_are_kept():
     assert resolve_system("http://example.org/Local") == "http://example.org/Local"
     assert resolve_system("1.2.3.4") == "urn:oid:1.2.3.4"

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from clinvouch.cli.console import TerminalListener, report
+from clinvouch.cli.overwriting import protect_inputs
 from clinvouch.errors import ClinvouchError, InputError
 from clinvouch.llm.failures import UnfinishedError
 from clinvouch.workspace import listening
+
+_INTERRUPTED = 130
 
 app = App(
     name="clinvouch",
     help="Clinical AI that says only what it can show.",
     default_parameter=Parameter(negative_iterable=()),
-    result_action="return_value",
 )
 app.register_install_completion_command()
 
@@ -28,6 +30,7 @@ _COMMANDS = {
     "llm": ("llm:app", "Read and purge the record of LLM calls."),
     "serve": ("serve:serve", "Start the review workbench and the HTTP APIs."),
     "mcp": ("serve:mcp", "Serve an assistant over MCP on standard input and output."),
+    "status": ("status:status", "Show what is installed, and what could leave this machine."),
 }
 for _name, (_target, _help) in _COMMANDS.items():
     app.command(f"clinvouch.cli.{_target}", name=_name, help=_help)
@@ -38,7 +41,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     listener = TerminalListener()
     try:
         with listening(listener):
-            return int(app(arguments, exit_on_error=False) or 0)
+            return _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except CycloptsError:
         return InputError.exit_code
     except UnfinishedError as pause:
@@ -54,6 +59,16 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         report(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         return ClinvouchError.exit_code
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    named = app.parse_commands(arguments)[1]
+    for command in (each for each in named if each.default_command):
+        # The line under which a lazy command is listed would hide the rest of its docstring.
+        command.help = None
+    function, bound, _ = app.parse_args(arguments, exit_on_error=False)
+    protect_inputs(bound.arguments)
+    return int(function(*bound.args, **bound.kwargs) or 0)
 
 
 def main() -> None:

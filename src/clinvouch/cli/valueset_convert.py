@@ -1,21 +1,16 @@
 """`clinvouch valueset convert`."""
 
-import shutil
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from clinvouch.cli.console import Output, console, open_output
-from clinvouch.errors import InputError
+from clinvouch.cli.exports import format_of, open_export
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.formats.writing import FORMATS, FormatName, write_sets
+from clinvouch.terminology.formats.writing import FormatName, write_sets
 from clinvouch.terminology.systems import system_label
-from clinvouch.workspace import atomic_file
 
 
 def convert(
@@ -51,37 +46,12 @@ def convert(
         return Library().find(id_or_url)
 
     format = format or format_of(output)
-    if output and output.exists() and any(path.exists() and path.samefile(output) for path in (file, *more)):
-        raise InputError(f"{output} is also the input, and would be overwritten. Choose another --output.")
     sets = list(read_sets(file, *more, system=system, skip_incomplete=skip_incomplete, find_set=in_library))
     if format == "table":
         _show(sets, output)
     else:
         with open_export(output, format) as target:
             write_sets(sets, format, target)
-
-
-@contextmanager
-def open_export(path: Path | None, format: FormatName) -> Iterator[IO[bytes]]:
-    """A binary stream that reaches the file, or standard output, only if the block succeeds."""
-    if path:
-        with atomic_file(path) as scratch, scratch.open("wb") as target:
-            yield target
-        return
-    if format == "xlsx" and sys.stdout.isatty():
-        raise InputError("A workbook cannot be shown in a terminal. Name a file with --output.")
-    with TemporaryFile() as held:
-        yield held
-        held.seek(0)
-        shutil.copyfileobj(held, sys.stdout.buffer)
-
-
-def format_of(output: Path | None) -> Literal["table"] | FormatName:
-    """The format that a file's name suggests."""
-    if output and output.name == "valueset-db.json":
-        return "valueset-db"
-    suffix = output.suffix.lower() if output else ""
-    return next((name for name, format in FORMATS.items() if format.suffix == suffix), "table")
 
 
 def _show(sets: list[CodeSet], output: Path | None) -> None:
@@ -100,6 +70,3 @@ def _aligned(codes: Sequence[Code]) -> str:
     rows = [("System", "Code", "Display"), *((system_label(c.system), c.code, c.display) for c in codes)]
     first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
     return "".join(f"  {a:{first}}  {b:{second}}  {' '.join(display.split())}\n" for a, b, display in rows)
-
-
-_format_of = format_of

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, console, open_output
+from clinvouch.cli.exports import format_of, open_export
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
-from clinvouch.cli.valueset_convert import format_of, open_export
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats.writing import FormatName
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
@@ -18,8 +19,7 @@ from clinvouch.valuesets.request import Request, read_requests
 from clinvouch.workspace import notify, track
 
 if TYPE_CHECKING:
-    from clinvouch.llm import Client
-    from clinvouch.valuesets import Draft, Drafter
+    from clinvouch.valuesets import Draft
 
 MethodOptions = Annotated[Method, Parameter(name="*", group="Method")]
 
@@ -35,6 +35,7 @@ def draft(
     format: Literal["table"] | FormatName | None = None,
     everything: Annotated[bool, Parameter(name="--all", negative=())] = False,
     output: Output = None,
+    cluster: ClusterAddress = None,
     method: MethodOptions = DEFAULT_METHOD,
     llm: LlmOptions = NO_LLM,
 ) -> None:
@@ -68,8 +69,6 @@ def draft(
         ]
     else:
         raise InputError('Give either a title, as in `valueset draft "Heart failure"`, or --from FILE.')
-    if source and output and output.exists() and output.samefile(source):
-        raise InputError(f"{output} is also the input, and would be overwritten. Choose another --output.")
     method.check_llm(named=llm.model is not None)
     format = format or format_of(output)
 
@@ -79,8 +78,14 @@ def draft(
     drafter = valuesets.Drafter.open(method=method, usage=valuesets.read_usage(usage) if usage else None)
     for request in requests:
         drafter.check(request)
-    with llm.open() as client:
-        drafts = _drafts(drafter, requests, client)
+    with open_cluster(cluster, output) as workers, llm.open() as client:
+        drafts: Iterable[Draft]
+        if client and len(requests) == 1:
+            drafts = [client.run(drafter.draft_with, requests[0])]
+        else:
+            drafts = track(
+                drafter.draft_all(requests, llm=client, cluster=workers), "Drafting", len(requests)
+            )
         if format == "table":
             with open_output(output) as stream:
                 for each in drafts:
@@ -88,19 +93,6 @@ def draft(
         else:
             with open_export(output, format) as target:
                 valuesets.write_drafts(map(_with_notices, drafts), format, target)
-
-
-def _drafts(drafter: Drafter, requests: Sequence[Request], client: Client | None) -> Iterator[Draft]:
-    if client is None:
-        yield from track(drafter.draft_all(requests), "Drafting", len(requests))
-    elif len(requests) == 1:
-        yield client.run(drafter.draft_with, requests[0])
-    else:
-        for outcome in track(client.map(drafter.draft_with, requests), "Drafting", len(requests)):
-            if outcome.result:
-                yield outcome.result
-            elif outcome.status == "failed":
-                notify(f"{outcome.input.title} has no draft. {outcome.reason}")
 
 
 def _with_notices(draft: Draft) -> Draft:

@@ -12,6 +12,7 @@ from rich.table import Column
 
 from clinvouch import terminology
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.exports import format_of, open_export
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology import Code, CodeSet, Release, system_label
 from clinvouch.workspace import notify, track
@@ -51,7 +52,6 @@ def diff(
     check
         Exit with 10 if the members differ.
     """
-    _protect([before, after], output)
     pairs = _pairs(_read(before, system), _read(after, system))
     results = [(old, new, terminology.diff_sets(old, new)) for old, new in pairs]
     with open_output(output) as stream:
@@ -106,7 +106,6 @@ def upgrade(
         raise InputError("Name one file to check, or give --library.")
     if drop_retired and not write:
         raise InputError("--drop-retired changes only the saved sets. Name a file for them with --write.")
-    _protect([file or ""], output, write)
     sets = Library().sets() if file is None else _read(file, system[0] if len(system) == 1 else None)
     results = list(terminology.upgrade_sets(track(sets, "Checking sets"), since=since, to=to, systems=system))
     _report_coverage(results, strict=check)
@@ -133,17 +132,7 @@ def _read(name: str, system: str | None) -> list[CodeSet]:
     return list(terminology.read_sets(name, system=system, find_set=lambda url: Library().find(url)))
 
 
-def _protect(inputs: list[str], *outputs: Path | None) -> None:
-    taken = {Path(name).expanduser().resolve() for name in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} would be overwritten. Choose another name for the result.")
-        taken.add(path.resolve())
-
-
 def _write(sets: Iterable[CodeSet], path: Path) -> None:
-    from clinvouch.cli.valueset_convert import format_of, open_export
-
     if (format := format_of(path)) == "table":
         raise InputError(
             f"Cannot tell the format of {path}. End it in .json, .jsonl, .csv, .xlsx, .cql or .sql."

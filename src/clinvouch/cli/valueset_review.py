@@ -9,8 +9,7 @@ from rich.table import Column
 
 from clinvouch import valuesets
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
-from clinvouch.cli.valueset_convert import _format_of as format_of
-from clinvouch.cli.valueset_convert import open_export
+from clinvouch.cli.exports import format_of, open_export
 from clinvouch.terminology.formats.writing import FormatName
 from clinvouch.workspace import notify
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -62,12 +63,37 @@ class Halt:
             raise self.cause
 
 
-class Caller:
+Settled = tuple[Any, Usage] | Exception
+"""An answer with its cost, or why there is none."""
+
+
+class Answerer(ABC):
+    """What a session asks."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.meter = Meter(config.token_cap)
+
+    def room(self, prompt: Prompt[Any]) -> int:
+        kept = self.config.output_limit + prompt.fixed_tokens + _HINT_TOKENS
+        share = _SMALL_VOCABULARY_SHARE if self.config.provider.self_hosted else 1
+        return max(0, int(share * (self.config.context_limit - kept)))
+
+    def call_id(self, prompt: Prompt[Any], text: str) -> str:
+        # The output limit is left out: it cannot change an answer that was complete.
+        where = [self.config.provider.name, self.config.model_name, self.config.endpoint]
+        what = [prompt.name, prompt.version, prompt.holds, prompt.system, prompt.schema, text]
+        return hashlib.sha256(json.dumps(where + what).encode()).hexdigest()[:24]
+
+    @abstractmethod
+    def answer(self, question: Question[A], halt: Halt) -> tuple[A, Usage]: ...
+
+
+class Caller(Answerer):
     """The one path from a question to its answer. Safe to use from many threads."""
 
     def __init__(self, config: Config, workspace: Workspace, resources: ExitStack) -> None:
-        self.config = config
-        self.meter = Meter(config.token_cap)
+        super().__init__(config)
         self.records = Records(workspace)
         self.unused_results = batch.read_results(config.batch_results)
         self._gate = Gate(config, workspace)
@@ -90,17 +116,6 @@ class Caller:
                 held.enter_context(self._slots)
             for connection in self._connections.values():
                 connection.close()
-
-    def room(self, prompt: Prompt[Any]) -> int:
-        kept = self.config.output_limit + prompt.fixed_tokens + _HINT_TOKENS
-        share = _SMALL_VOCABULARY_SHARE if self.config.provider.self_hosted else 1
-        return max(0, int(share * (self.config.context_limit - kept)))
-
-    def call_id(self, prompt: Prompt[Any], text: str) -> str:
-        # The output limit is left out: it cannot change an answer that was complete.
-        where = [self.config.provider.name, self.config.model_name, self.config.endpoint]
-        what = [prompt.name, prompt.version, prompt.holds, prompt.system, prompt.schema, text]
-        return hashlib.sha256(json.dumps(where + what).encode()).hexdigest()[:24]
 
     def answer(self, question: Question[A], halt: Halt) -> tuple[A, Usage]:
         if (tokens := estimate_tokens(question.text)) > (room := self.room(question.prompt)):

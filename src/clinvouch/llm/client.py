@@ -1,17 +1,17 @@
 """Running a job over many inputs."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from clinvouch.errors import ClinvouchError
-from clinvouch.llm.calls import Caller, Halt
+from clinvouch.llm.calls import Answerer, Caller, Halt, Question, Settled
 from clinvouch.llm.config import Config
 from clinvouch.llm.failures import STOPS_THE_RUN, Waiting
 from clinvouch.llm.session import Session
@@ -39,41 +39,16 @@ class Outcome(Generic[T, R]):
     usage: Usage
 
 
-class Client:
-    """One model under one set of limits, safe to share among threads.
+class Runner:
+    """Runs jobs, whoever answers their questions."""
 
-    Use it in a `with` block: the file of batch requests appears when the block ends.
-    """
-
-    def __init__(self, config: Config, *, workspace: Workspace | None = None) -> None:
-        self.config = config
-        self._resources = ExitStack()
-        self._caller = Caller(config, workspace or Workspace(), self._resources)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        # Waiting is how a batch round ends well, so its requests are kept.
-        if isinstance(error, Waiting):
-            self._resources.close()
-        else:
-            self._resources.__exit__(kind, error, trace)
+    def __init__(self, caller: Answerer) -> None:
+        self.config = caller.config
+        self._caller = caller
 
     @property
     def totals(self) -> Totals:
         return self._caller.meter.totals
-
-    @property
-    def record_path(self) -> Path:
-        return self._caller.records.path
-
-    @property
-    def unused_results(self) -> int:
-        """How many calls in the batch results no job has asked."""
-        return len(self._caller.unused_results)
 
     def run(self, job: Callable[[Session, T], R], item: T) -> R:
         """The result for a single input. Raises what the job raises, `Waiting` included."""
@@ -126,3 +101,58 @@ class Client:
             self._caller.meter.add(failed_inputs=1)
             return Outcome(item, "failed", None, str(error), session.calls, session.usage)
         return Outcome(item, "done", result, None, session.calls, session.usage)
+
+
+class Client(Runner):
+    """One model under one set of limits, safe to share among threads.
+
+    Use it in a `with` block: the file of batch requests appears when the block ends.
+    """
+
+    _caller: Caller
+
+    def __init__(self, config: Config, *, workspace: Workspace | None = None) -> None:
+        self._resources = ExitStack()
+        super().__init__(Caller(config, workspace or Workspace(), self._resources))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        # Waiting is how a batch round ends well, so its requests are kept.
+        if isinstance(error, Waiting):
+            self._resources.close()
+        else:
+            self._resources.__exit__(kind, error, trace)
+
+    @property
+    def record_path(self) -> Path:
+        return self._caller.records.path
+
+    @property
+    def unused_results(self) -> int:
+        """How many calls in the batch results no job has asked."""
+        return len(self._caller.unused_results)
+
+    def settle(self, questions: Sequence[Question[Any]]) -> dict[str, Settled]:
+        """Ask what a stand-in on a worker was asked, and return what came of each call."""
+        halt = Halt()
+
+        def settled(question: Question[Any]) -> tuple[str, Settled]:
+            try:
+                return question.call, self._caller.answer(question, halt)
+            except STOPS_THE_RUN:
+                raise
+            except (ClinvouchError, Waiting) as problem:
+                return question.call, problem
+
+        try:
+            return dict(Session(self._caller, halt).each(settled, questions))
+        finally:
+            halt.stop()
+
+    def count_unfinished(self, totals: Totals) -> None:
+        """Add a stand-in's inputs that failed or still wait."""
+        self._caller.meter.add(failed_inputs=totals.failed_inputs, waiting_inputs=totals.waiting_inputs)

@@ -1,9 +1,8 @@
 """Which model to call, where, and within what limits."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 from urllib.parse import urlsplit
 
 from clinvouch.errors import InputError
@@ -103,11 +102,6 @@ class Config:
     def live(self) -> bool:
         """Whether questions are sent. Dry runs and batch rounds need neither a key nor a network."""
         return not (self.dry_run or self.batch_requests or self.batch_results)
-
-    def share(self, workers: int) -> Self:
-        """The limits for one of several clients that work side by side. Each gets at least one call."""
-        cap = None if self.token_cap is None else self.token_cap // workers
-        return replace(self, token_cap=cap, concurrency=max(1, self.concurrency // workers))
 
 
 def _endpoint(provider: Provider, given: str) -> str:

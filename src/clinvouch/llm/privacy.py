@@ -44,7 +44,7 @@ class Gate:
                 self._announced = True
 
     def _require_approval(self) -> None:
-        if any(_covers(entry, self._destination) for entry in self._workspace.settings.approved_endpoints):
+        if is_approved(self._destination, self._workspace):
             return
         action = "sent to" if self._config.live else "written to a batch file for"
         raise PrivacyError(
@@ -52,6 +52,10 @@ class Gate:
             "on this machine, or, if your organisation has approved that endpoint for patient data, add "
             f'approved_endpoints = ["{self._destination}"] to {self._workspace.settings_path}.'
         )
+
+
+def is_approved(url: str, workspace: Workspace) -> bool:
+    return any(_covers(entry, url) for entry in workspace.settings.approved_endpoints)
 
 
 def is_loopback(url: str) -> bool:

@@ -93,6 +93,11 @@ class Records:
     def latest(self, limit: int) -> list[Record]:
         return self._select("ORDER BY rowid DESC LIMIT ?", limit)
 
+    def count_patient_data(self) -> int:
+        with self._database.reading() as connection:
+            query = "SELECT count(*) FROM attempts WHERE holds = ?"
+            return int(connection.execute(query, [Holds.PATIENT_DATA]).fetchone()[0])
+
     def purge(self, *, everything: bool = False) -> int:
         """Erase the attempts that hold patient data, or all of them, and return how many there were."""
         with self._database.writing() as connection:

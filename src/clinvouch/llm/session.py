@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from clinvouch.errors import ClinvouchError
-from clinvouch.llm.calls import Caller, Halt, Question
+from clinvouch.llm.calls import Answerer, Halt, Question
 from clinvouch.llm.failures import STOPS_THE_RUN, Waiting
 from clinvouch.llm.prompts import A, Check, Prompt
 from clinvouch.llm.tokens import Usage
@@ -21,7 +21,7 @@ class Session:
     """Asking returns a valid answer, or raises `CallError` or `Waiting`. Let both pass: the client
     turns them into the input's outcome."""
 
-    def __init__(self, caller: Caller, halt: Halt) -> None:
+    def __init__(self, caller: Answerer, halt: Halt) -> None:
         self._caller = caller
         self._halt = halt
         self._usage: dict[str, Usage] = {}

@@ -45,7 +45,16 @@ def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setti
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / file)
 
-    return built_folder(workspace.folder("models") / name.replace("/", "--"), download)
+    return built_folder(_downloaded(workspace, name), download)
+
+
+def is_at_hand(workspace: Workspace, name: str) -> bool:
+    """Whether a model is a local folder, or has been downloaded to the workspace."""
+    return Path(name).expanduser().is_dir() or _downloaded(workspace, name).is_dir()
+
+
+def _downloaded(workspace: Workspace, name: str) -> Path:
+    return workspace.folder("models") / name.replace("/", "--")
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:

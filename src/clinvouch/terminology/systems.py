@@ -45,7 +45,12 @@ _SYSTEMS = {
         "HCPCS",
         "2.16.840.1.113883.6.285",
         ("HCPCS",),
-        ("HCPCS Level II", "http://www.nlm.nih.gov/research/umls/hcpcs", f"{_HL7}HCPCS"),
+        (
+            "HCPCS Level II",
+            "http://www.nlm.nih.gov/research/umls/hcpcs",
+            f"{_HL7}HCPCS",
+            "https://www.cms.gov/Medicare/Coding/MedHCPCSGenInfo/index.html",
+        ),
     ),
     ICD10PCS: _System(
         "ICD-10-PCS",
@@ -73,12 +78,25 @@ _SYSTEMS = {
     "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl": _System(
         "NCIt", "2.16.840.1.113883.3.26.1.1", ("NCIt",), ("NCI",)
     ),
-    "urn:oid:2.16.840.1.113883.6.238": _System("CDCREC", "2.16.840.1.113883.6.238"),
-    "https://nahdo.org/sopt": _System("SOP", "2.16.840.1.113883.3.221.5", ("SOPT",)),
+    "urn:oid:2.16.840.1.113883.6.238": _System(
+        "CDCREC",
+        "2.16.840.1.113883.6.238",
+        others=("http://www.cdc.gov/phin/resources/vocabulary/index.html",),
+    ),
+    "https://nahdo.org/sopt": _System(
+        "SOP",
+        "2.16.840.1.113883.3.221.5",
+        ("SOPT",),
+        ("http://www.phdsc.org/standards/pdfs/SourceofPaymentTypologyVersion6FINALSeptember2015.pdf",),
+    ),
     f"{_NHSN}hsloc.html": _System("HSLOC", "2.16.840.1.113883.6.259"),
     f"{_NHSN}cdcnhsn.html": _System("CDCNHSN", "2.16.840.1.113883.6.277"),
     f"{_HL7}v3-ActCode": _System("ActCode", "2.16.840.1.113883.5.4"),
-    f"{_HL7}v3-AdministrativeGender": _System("AdministrativeGender", "2.16.840.1.113883.5.1"),
+    f"{_HL7}v3-AdministrativeGender": _System(
+        "AdministrativeGender",
+        "2.16.840.1.113883.5.1",
+        others=("http://hl7.org/fhir/v3/AdministrativeGender",),
+    ),
     f"{_HL7}v3-NullFlavor": _System("NullFlavor", "2.16.840.1.113883.5.1008"),
     f"{_HL7}v3-RoleCode": _System("RoleCode", "2.16.840.1.113883.5.111"),
 }
