@@ -85,7 +85,7 @@ def answer(request, *, cite=None, enough=False):
     schema = request.body["response_format"]["json_schema"]["schema"]["properties"]
     classes = schema.get("percent", {}).get("minItems", 2)
     return {
-        "patient-indicators": {"names": request.text.splitlines()[-2:]},
+        "patient-indicators": {"names": request.text.splitlines()[-1:]},
         "patient-refine": {"enough": enough, "query": f"kidney function {len(request.text)}"},
         "patient-react": {"thought": "More.", "enough": enough, "query": "kidney function"},
         "patient-argue": {"reasons": [point], "strength": "weak"},

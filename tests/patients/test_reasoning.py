@@ -153,7 +153,7 @@ def test_evaluate_runs_llm_methods_and_their_ablations(llm_server, tmp_path, cli
 
 
 def test_ehr_rag_end_to_end_on_a_real_server(llama_server, dataset):
-    budget = patients.Budget(chunk_size=3, overlap=0, chunks=1, indicators=2, values=1, rounds=2)
+    budget = patients.Budget(chunk_size=3, overlap=0, chunks=1, indicators=1, values=1, rounds=2)
     prediction = ask(replace(llama_server, output_tokens=1500), dataset, budget=budget)
     assert prediction.status == "done", prediction.error
     assert sum(prediction.probabilities) == pytest.approx(1)

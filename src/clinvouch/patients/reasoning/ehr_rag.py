@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from clinvouch.patients.methods import Stage
 from clinvouch.patients.predictions import Argument, Prediction, Side
 from clinvouch.patients.reasoning.inquiry import Exhibit, Inquiry, checked
-from clinvouch.patients.reasoning.prompts import ARGUE, CHOOSE, QUERY_WORDS, REFINE
+from clinvouch.patients.reasoning.prompts import ARGUE, QUERY_WORDS, REFINE, choice_prompt
 from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
 
 _DATE = re.compile(r"\b\d{4}-\d\d(-\d\d)?\b|\b\d\d?/\d\d?/\d{2,4}\b")
@@ -58,7 +58,7 @@ def _choose_indicators(inquiry: Inquiry, retriever: Retriever) -> tuple[Indicato
         each.label if uses[each.label] == 1 else f"{each.label} {each.code}": each for each in candidates
     }
     question = "\n".join([f"MEASUREMENTS (choose up to {budget.indicators})", *named])
-    names = list(dict.fromkeys(inquiry.ask(CHOOSE, Exhibit(), question)[0].names))
+    names = list(dict.fromkeys(inquiry.ask(choice_prompt(budget.indicators), Exhibit(), question)[0].names))
     chosen = tuple(named[name] for name in names if name in named)
     if unknown := len(names) - len(chosen):
         inquiry.notes.add(f"The model named {unknown} indicator(s) that were not offered.")

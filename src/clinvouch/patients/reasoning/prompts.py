@@ -68,13 +68,6 @@ class Verdict(BaseModel):
         return self
 
 
-CHOOSE = Prompt(
-    name="patient-indicators",
-    version=1,
-    system=_SETTING + "From the list of measurements, choose those that say most about the task, best first, "
-    "up to the number asked for. Copy each name exactly as it is listed.",
-    answer=Choice,
-)
 REFINE = Prompt(
     name="patient-refine",
     version=1,
@@ -99,6 +92,20 @@ ARGUE = Prompt(
     "record gives that side little support, say so and rate it weak. " + _CITING,
     answer=Case,
 )
+
+
+@cache
+def choice_prompt(count: int) -> Prompt[Any]:
+    """The schema bounds the list, which a small model would otherwise never end."""
+
+    class Names(Choice):
+        names: list[_Sentence] = Field(max_length=count)
+
+    task = (
+        "From the list of measurements, choose those that say most about the task, best first, up to the "
+        "number asked for. Copy each name exactly as it is listed."
+    )
+    return Prompt(name="patient-indicators", version=2, system=_SETTING + task, answer=Names)
 
 
 @cache
