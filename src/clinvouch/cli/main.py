@@ -1,5 +1,6 @@
 """The `clinvouch` command. A group's module is imported only when that group is run."""
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from clinvouch.llm.failures import UnfinishedError
 from clinvouch.workspace import listening
 
 _INTERRUPTED = 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="clinvouch",
@@ -57,7 +59,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        report(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        advice = " Free some disk space, and run the command again." if error.errno in _NO_ROOM else ""
+        report(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.{advice}")
         return ClinvouchError.exit_code
 
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clinvouch.errors import NotFoundError
+from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.release import Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 OMOP_FOLDER = "omop"
 _MANIFEST = "release.json"
+_FORMAT = 1
 
 
 class Terminologies:
@@ -112,7 +113,7 @@ def bundled_tabular() -> Path:
 
 def write_manifest(release: Release, folder: Path) -> None:
     facts = {item.name: getattr(release, item.name) for item in fields(release) if item.name != "storage"}
-    (folder / _MANIFEST).write_text(json.dumps(facts))
+    (folder / _MANIFEST).write_text(json.dumps({"format": _FORMAT, **facts}))
 
 
 def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
@@ -124,6 +125,12 @@ def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
 def _open_release(manifest: Path, written: int) -> Release:
     """`written` is part of the cache's key, so that a release imported again is read again."""
     try:
-        return Release(**json.loads(manifest.read_bytes()), storage=manifest.parent)
+        facts = dict(json.loads(manifest.read_bytes()))
+        if facts.pop("format", _FORMAT) > _FORMAT:
+            raise WorkspaceError(
+                f"The release in {manifest.parent} was imported by a newer Clinvouch. Upgrade Clinvouch to "
+                "open it. Nothing was changed."
+            )
+        return Release(**facts, storage=manifest.parent)
     except (ValueError, TypeError) as error:
         raise damaged(manifest.parent) from error

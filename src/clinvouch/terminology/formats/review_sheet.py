@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import IO, Any
 
 from clinvouch.errors import InputError
@@ -99,12 +100,14 @@ def write_review(sheets: Iterable[ReviewSheet], target: IO[bytes]) -> None:
 
     # Without these options, text that looks like a formula or a link would become one.
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(target, options) as book:
+    # Built in memory: on a full disk XlsxWriter would leave its archive open.
+    with xlsxwriter.Workbook(built := BytesIO(), options) as book:
         for number, sheet in enumerate(sheets, 1):
             # A tab's name must be unique, and at most 31 UTF-16 units without punctuation.
             words = re.findall(r"[^\W\U00010000-\U0010ffff]+", f"{number} {sheet.header.title}")
             tab = " ".join(words)[:31].strip()
             _write_sheet(book, book.add_worksheet(tab), sheet)
+    target.write(built.getvalue())
 
 
 def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
