@@ -1,9 +1,6 @@
 from dataclasses import replace
 
-import pytest
-
 from clinvouch import valuesets
-from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.systems import ICD10CM, SNOMED
 
@@ -46,5 +43,4 @@ def test_codes_that_cannot_be_checked_are_not_passed_in_silence(first_run):
     result = valuesets.audit(replace(icd(), codes=(Code(SNOMED, "84114007"),)), workspace=first_run)
     assert "not checked" in result.notices[0]
     assert result.missing == result.suspect == ()
-    with pytest.raises(InputError, match="no codes"):
-        valuesets.audit(icd(), workspace=first_run)
+    assert "no codes" in valuesets.audit(icd(), workspace=first_run).notices[0]

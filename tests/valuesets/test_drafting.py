@@ -79,6 +79,29 @@ def test_a_title_that_is_not_clinical_includes_nothing(draft, title):
     assert "Nothing clinical" in result.notices[-1]
 
 
+@pytest.mark.parametrize(
+    ("title", "scope", "kept", "gone"),
+    [
+        ("Diabetes", "Exclude E08-E10", "E11.9", ("E08", "E09", "E10")),
+        ("Diabetes excluding E10", "", "E11.9", ("E10",)),
+        ("Heart failure", "Exclude I50.8x", "I50.9", ("I50.8",)),
+        ("Heart failure", "Exclude:\n- systolic\n- right heart failure", "I50.9", ("I50.2", "I50.81")),
+        ("Stroke", "Do not include TIA or sequelae.", "I63.9", ("I69",)),
+        ("Atrial fibrillation", "Exclude flutter.", "I48.0", ("I48.3", "I48.92")),
+        ("Heart failure", "Include I11.0 and I42.0", "I42.0", ("I42.1",)),
+    ],
+)
+def test_a_scope_is_obeyed_as_people_write_it(draft, title, scope, kept, gone):
+    found = codes(draft(title, scope=scope))
+    assert kept in found
+    assert not [code for code in found if code.startswith(gone)]
+
+
+def test_a_title_that_is_a_code_means_that_code_and_an_unknown_one_is_named(draft, first_run):
+    assert codes(draft("I50")) == billable_under(first_run, "I50")
+    assert "I50.99 names no usable code" in draft("Heart failure", scope="Exclude I50.99").notices[0]
+
+
 def test_a_higher_recall_lengthens_only_the_review_list(draft):
     low, high, impossible = (draft("Asthma", method=Method(recall=recall)) for recall in (0.8, 0.95, 0.99999))
     assert codes(low) == codes(high)
@@ -161,6 +184,7 @@ def test_drafts_made_in_other_processes_are_the_same(first_run, monkeypatch):
         (["x" * 1001], "the limit is 1,000"),
         (["Gout", "--system", "klingon"], "Unknown code system"),
         (["Gout", "--system", "snomed"], "Nothing is installed for SNOMED CT"),
+        (["Gout", "-o", "gout.xls"], "No format goes with .xls"),
         (["Gout", "--recall", "95"], "such as 0.95"),
         (["Gout", "--selector", "published"], "Add --llm"),
     ],
@@ -172,8 +196,9 @@ def test_bad_requests_are_refused_with_the_cause(indexed, cli, arguments, cause)
     assert not outcome.out
 
 
-def test_a_faulty_row_is_named_before_anything_is_drafted(indexed, cli, tmp_path):
-    (tmp_path / "a.csv").write_text("title,systems\nGout,\nAsthma,klingon\n")
+@pytest.mark.parametrize("rows", ["title,systems\nGout,\nAsthma,klingon\n", "id,title\na,Gout\na,Asthma\n"])
+def test_a_faulty_row_is_named_before_anything_is_drafted(indexed, cli, tmp_path, rows):
+    (tmp_path / "a.csv").write_text(rows)
     outcome = cli("valueset", "draft", "--from", tmp_path / "a.csv")
     assert "row 3" in outcome.err
     assert not outcome.out

@@ -74,6 +74,14 @@ def test_codes_of_the_library_are_drafted_and_marked_unchecked(stocked):
     assert "unchecked against any release: 4" in result.notices[-1]
 
 
+@pytest.mark.parametrize("title", ["Gout", "Heart failure"])
+def test_unrelated_sets_leave_a_draft_much_as_it_was(stocked, draft, title):
+    before, after = (
+        {each.code for each in result.included} for result in (draft(title), valuesets.draft(title))
+    )
+    assert len(before & after) >= 0.8 * len(before | after)
+
+
 def test_a_release_outranks_a_library_on_what_a_code_is_called(stocked):
     assert valuesets.search_codes("r54")[0].display == "Age-related physical debility"
 

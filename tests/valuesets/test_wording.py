@@ -60,6 +60,8 @@ def test_systems_named_in_a_title_are_noticed():
         "All types, but not gestational.",
         "Do not include gestational diabetes",
         "Not gestational.",
+        "Exclude the following:\n- gestational\n",
+        "Exclude:\n  1. gestational diabetes",
         "Gestational diabetes is excluded.",
         "Exclusions: gestational diabetes",
         "(Inclusion Criteria: Includes diabetes.),(Exclusion Criteria: Does not include gestational.)",
@@ -84,6 +86,18 @@ def test_what_excludes_nothing_nameable(scope):
 def test_a_title_can_exclude():
     assert excluded("Coagulopathy excluding thrombocytopenia") == [terms("thrombocytopenia")]
     assert excluded("Osteoporosis without fracture") == [terms("fracture")]
+
+
+def test_a_title_that_starts_with_non_can_exclude_too():
+    assert excluded("Nonrheumatic valve disorders excluding mitral") == [terms("mitral")]
+
+
+def test_only_codes_that_stand_alone_are_cited():
+    read = query(
+        "Vitamin B12 deficiency I10 excluding D51.0", "Include E53.8 and D52 to D53. Exclude codes D51.8x."
+    )
+    assert read.cited == (("E53.8", "E53.8"), ("D52", "D53"))
+    assert read.cited_out == (("D51.0", "D51.0"), ("D51.8x", "D51.8x"))
 
 
 def test_listed_items_get_the_words_that_they_share():

@@ -1,5 +1,6 @@
 """Results to standard output or a file; progress, notices and errors to standard error."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -36,7 +37,7 @@ class _LiteralConsole(Console):
 
 
 def console(stream: TextIO) -> Console:
-    width = None if stream.isatty() else _FILE_WIDTH
+    width = None if stream.isatty() or "COLUMNS" in os.environ else _FILE_WIDTH
     return _LiteralConsole(file=stream, width=width, markup=False, emoji=False, highlight=False)
 
 

@@ -33,4 +33,10 @@ def format_of(output: Path | None) -> Literal["table"] | FormatName:
     if output and output.name == "valueset-db.json":
         return "valueset-db"
     suffix = output.suffix.lower() if output else ""
-    return next((name for name, format in FORMATS.items() if format.suffix == suffix), "table")
+    if named := [name for name, format in FORMATS.items() if format.suffix == suffix]:
+        return named[0]
+    if suffix not in ("", ".txt"):
+        raise InputError(
+            f"No format goes with {suffix}. Add --format, or end the name in .json, .csv or .xlsx."
+        )
+    return "table"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 from rich.console import Console
 from rich.table import Column
 
 from clinvouch import terminology, valuesets
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, console, open_output, print_json, table
 from clinvouch.workspace import track
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def audit(
     system: str | None = None,
     limit: Annotated[int | None, Parameter(validator=validators.Number(gt=0))] = None,
     usage: Path | None = None,
-    format: TableOrJson = "table",
+    format: Literal["table", "json"] | None = None,
     output: Output = None,
 ) -> None:
     """Rank the codes that a set probably lacks, and name its invalid, retired or stray members.
@@ -41,11 +41,14 @@ def audit(
         The system of codes for which the file names none.
     limit
         The most missing codes to suggest. By default 20 in a table; in JSON 50, or the size of a larger set.
+    format
+        A readable table, unless --output ends in .json or .jsonl.
     usage
         A MEDS folder or a table of codes and counts: show how many records each code covers.
     """
     sets = list(terminology.read_sets(file, system=system, find_set=valuesets.Library().find))
     counts = valuesets.read_usage(usage) if usage else None
+    format = format or ("json" if output and output.suffix in (".json", ".jsonl") else "table")
     limit = limit or (_SHOWN if format == "table" else None)
     with open_output(output) as stream:
         for code_set in track(sets, "Auditing"):

@@ -40,7 +40,8 @@ def show_draft(screen: Console, draft: Draft, *, everything: bool) -> None:
         screen.print(draft.recall.covers, draft.recall.does_not_cover, style="dim")
     origin = draft.provenance
     releases = ", ".join(
-        f"{system_label(uri)} {name.split(' (')[0]}" for uri, name in origin.releases.items()
+        f"{system_label(uri)} {name.split(' (')[0].split('/')[-1]}".strip()
+        for uri, name in origin.releases.items()
     )
     screen.print(
         f"From {releases} and {origin.library_sets:,} library sets. A draft needs a person's review.\n",

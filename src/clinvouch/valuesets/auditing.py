@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clinvouch.errors import InputError
 from clinvouch.search.vectors import unit
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.concepts import REPLACED_BY
@@ -60,9 +59,7 @@ def audit(
 ) -> Audit:
     """Suggest up to `limit` missing codes: by default 50, or as many as the set has if that is more."""
     if not code_set.codes:
-        raise InputError(
-            f"{code_set.title!r} has no codes to audit. Use `clinvouch valueset draft` to start it."
-        )
+        return Audit(code_set.id, code_set.title, ("The set has no codes to audit.",), (), ())
     drafter, installed = Drafter.open(workspace=workspace), Terminologies(workspace).current()
     index = drafter.view.index
     suspect = [finding for code in code_set.codes if (finding := _check(code, installed.get(code.system)))]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from clinvouch.terminology.systems import ICD10CM, system_label
 from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.ranking.guards import cited_rows
 from clinvouch.valuesets.results import RecallPromise
 from clinvouch.valuesets.selection import Selection
 
@@ -15,17 +16,30 @@ def notices(selection: Selection) -> Iterator[str]:
         yield f'No code uses the word "{typed}", so it was read as "{meant}".'
     if absent := sorted(map(system_label, subject.query.named_systems.difference(installed))):
         yield f"The request mentions {', '.join(absent)}, for which nothing is installed."
+    for first, last in (*subject.query.cited, *subject.query.cited_out):
+        if not len(cited_rows(subject, [(first, last)])):
+            yield f"{' to '.join(dict.fromkeys([first, last]))} names no usable code, and was ignored."
     if not selection.included.any():
-        cause = "No candidate was accepted" if selection.clinical else "Nothing clinical matches this title"
-        hint = " Only ICD-10-CM is installed, which has no drugs, tests or procedures." * (
-            installed == [ICD10CM]
-        )
-        yield f"{cause}, so no code is included. Try other words, or add a scope.{hint}"
+        yield _why_empty(selection)
+    elif not subject.request.systems and not subject.sole_system:
+        yield "Several code systems match, and the draft had to guess among them. Name yours for a surer one."
     standing = subject.catalog.standing[selection.pool.rows[selection.included]]
     if retired := int((standing == Standing.RETIRED).sum()):
         yield f"Included codes that are retired in the current release: {retired:,}."
     if unchecked := int((standing == Standing.UNCHECKED).sum()):
         yield f"Included codes that only the library holds, unchecked against any release: {unchecked:,}."
+
+
+def _why_empty(selection: Selection) -> str:
+    subject = selection.pool.subject
+    if not len(selection.pool.rows):
+        return "The pool is empty, so no code is included. The published pools need a library of sets."
+    if selection.clinical:
+        return "No candidate was accepted, so no code is included."
+    searched = subject.request.systems or subject.catalog.systems
+    where = ", ".join(map(system_label, searched)) if len(searched) <= 3 else "any installed system"
+    hint = " ICD-10-CM has no drugs, tests or procedures." * (list(searched) == [ICD10CM])
+    return f"Nothing clinical in {where} matches this title, so no code is included. Try other words.{hint}"
 
 
 def recall_promise(selection: Selection, target: float) -> RecallPromise | None:

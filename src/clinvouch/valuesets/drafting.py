@@ -125,7 +125,7 @@ class Drafter:
             found = tuple(replace(each, records=self.usage.count(each.as_code())) for each in found)
         provenance = Provenance(
             clinvouch=clinvouch.__version__,
-            releases={r.system: f"{r.version} ({r.fingerprint})" for r in index.releases},
+            releases={r.system: f"{r.version or r.date} ({r.fingerprint})" for r in index.releases},
             library_sets=len(index.priors),
             library_revision=index.library_revision,
             embedder=f"{index.embedder.name} ({index.embedder.fingerprint})",

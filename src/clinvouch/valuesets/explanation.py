@@ -25,6 +25,7 @@ _FOUND_BY = {
     "drug-graph": "Related to a matching drug",
     "co-membership": "Listed with the best matches in other sets",
     "second-hop": "Resembles the best matches",
+    "cited": "Cited by the request",
     "llm-search": "Found by a search that the model proposed",
 }
 
@@ -102,6 +103,7 @@ def _findings(pool: Pool) -> list[list[str]]:
     in_part = ~worded & (value("part_cover") > 0.99)
     facts = {
         "the request excludes it": is_excluded(pool),
+        "the request cites it": np.isin(pool.rows, pool.routes.get("cited", ())),
         "its name has the title's words": in_display,
         "a synonym or inclusion term has the title's words": in_name & ~in_display,
         "it lies under a code with the title's words": in_path & ~in_name,

@@ -57,7 +57,11 @@ def read_requests(path: Path) -> list[Request]:
         except InputError as error:
             raise InputError(f"{record.place}: {error}") from None
         used[request.id] += 1
-        if used[request.id] > 1 and not record["id"]:
+        if used[request.id] > 1:
+            if record["id"]:
+                raise InputError(
+                    f"{record.place}: an earlier row has the id {request.id!r}. Give each its own."
+                )
             request = Request(request.title, request.scope, systems, f"{request.id[:58]}-{used[request.id]}")
         requests.append(request)
     if not requests:

@@ -8,13 +8,14 @@ from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking import baselines
 from clinvouch.valuesets.ranking.cross_encoder import cross_encode
-from clinvouch.valuesets.ranking.guards import is_clinical, is_excluded, made_whole
+from clinvouch.valuesets.ranking.guards import cited_rows, is_clinical, is_excluded, made_whole
 from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve, best_cut
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.results import Adjudication
+from clinvouch.valuesets.wording.citations import is_only_codes
 
 _BASELINES = {"rasc": baselines.rasc, "rasc+": baselines.rasc_plus}
 _EXCLUDED_SHARE = 0.3
@@ -46,7 +47,9 @@ class Selection:
 
 def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | None = None) -> Selection:
     """`extra` adds codes to the pool."""
-    only = _BASELINES[method.pool](subject) | (extra or {}) if method.pool in _BASELINES else None
+    cited = cited_rows(subject, subject.query.cited)
+    extra = {"cited": cited, **(extra or {})}
+    only = _BASELINES[method.pool](subject) | extra if method.pool in _BASELINES else None
     pool, scores = ranker.models.rank(subject, only=only, extra=extra)
     if method.selector == "cross-encoder":
         scores = cross_encode(method.cross_encoder, subject, pool.rows)
@@ -54,9 +57,14 @@ def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | Non
 
     policy = ranker.policy
     excluded = is_excluded(pool)
-    scores = np.where(excluded, scores * _EXCLUDED_SHARE, scores)
+    asked_for = np.isin(pool.rows, cited) & ~excluded
+    scores = np.where(excluded, scores * _EXCLUDED_SHARE, scores) * (
+        not is_only_codes(subject.query.title.text)
+    )
+    included = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
+    included = asked_for | (included & ~excluded & is_clinical(pool, scores))
+    scores = np.where(asked_for, 1, scores)
     probabilities = policy.probabilities(scores)
-    included = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & ~excluded
     curve = policy.curves.get(subject.situation) if method.pool == "default" else None
     setting = curve.setting_for(method.recall) if curve else None
     listed = included | (probabilities >= REVIEW_THRESHOLDS[setting or 0])

@@ -21,7 +21,9 @@ from clinvouch.valuesets.library import Library, latest_versions
 from clinvouch.workspace import Workspace
 
 _CODE_LIKE = re.compile(
-    r"\b(?:\d+(?:\.\d+){3,}|[A-Z]\d[\dA-Z]\.[\dA-Z]+|\d+-\d\b|[A-Z]?\d{4,}[A-Z]?|\d{3}\.\d+)", re.IGNORECASE
+    r"\b(?:\d+(?:\.\d+){3,}|[A-Z]\d[\dA-Z]\.[\dA-Z]+|(?<!vitamin )[A-Z]\d{2,3}\b"
+    r"|\d+-\d\b|[A-Z]?\d{4,}[A-Z]?|\d{3}\.\d+)",
+    re.IGNORECASE,
 )
 _TOKEN = re.compile(r"\w+(?:[.-]\w+)*")
 

@@ -69,7 +69,7 @@ def library_episodes(
 
 
 def first_run_episodes(corpus: Corpus, cases: Sequence[Case]) -> Iterator[Episode]:
-    """The ICD-10-CM part of each case with no library: from its title, and for every other one its scope too."""
+    """The ICD-10-CM part of each case with no library: from its title, and for half with the scope too."""
     view = first_run_view(corpus.bare_index)
     for case in cases:
         if any(code.system == ICD10CM for code in case.code_set.codes):

@@ -81,7 +81,7 @@ def _bm25(subject: Subject, numbers: list[int], system: int, count: int) -> Rows
     """The best allowed displays of one system. A display is too short for a term to count twice."""
     catalog = subject.catalog
     matched = catalog.postings[np.array(numbers, int)]
-    names, entry = np.unique(matched.indices, return_inverse=True, sorted=True)
+    names, entry = np.unique(matched.indices, return_inverse=True)
     rows = catalog.name_row[names]
     length = catalog.name_terms.indptr[names + 1] - catalog.name_terms.indptr[names]
     relative_length = length * len(catalog.name_row) / catalog.name_terms.nnz

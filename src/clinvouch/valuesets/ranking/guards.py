@@ -1,35 +1,60 @@
 """Rules that a user can rely on, whatever the trees make of a request."""
 
-import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.systems import normalize_code
-from clinvouch.valuesets.index.arrays import Floats, Mask
+from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Mask, Rows
+from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.ranking.pool import Pool
+from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.wording.citations import Citation
 
-_CODE = re.compile(r"\b(?:[A-Za-z]\d[\dA-Za-z](?:\.\w+)?|\d{3}\.\d+|\d{4,}(?:-\d)?)\b")
 _CLEAR_EVIDENCE, _CLEAR_SCORE, _SCORE_WITH_SCOPE = 1.45, 0.25, 0.08
 _LARGE_CONCEPT, _NEARLY_AS_LIKELY = 1000, 0.3
 
 
+def cited_rows(subject: Subject, citations: Sequence[Citation]) -> Rows:
+    """The allowed codes at and under these citations."""
+    catalog, spans = subject.catalog, [NO_ROWS]
+    for citation in citations:
+        for system in subject.request.systems or catalog.systems:
+            first, last = (_row(catalog, system, code) for code in citation)
+            if first is not None and last is not None:
+                spans.append(np.arange(first, last + 1))
+    rows = np.concatenate(spans)
+    rows = rows[catalog.standing[rows] != Standing.HEADING]
+    rows = np.union1d(rows, catalog.descendants[rows].indices)
+    return np.asarray(rows[subject.allowed[rows]])
+
+
+def _row(catalog: Catalog, system: str, text: str) -> int | None:
+    """A final x is a wildcard, unless the code really has one."""
+    rows = catalog.rows(Code(system, normalize_code(system, each)) for each in (text, text.rstrip("xX.")))
+    return next((row for row in rows if row is not None), None)
+
+
 def is_excluded(pool: Pool) -> Mask:
-    """Whether a name has every word of an exclusion, or the code is at or under one that it cites."""
-    catalog = pool.subject.catalog
-    excluded = pool.feature("display_exclusion_cover") > 0.99
-    if tokens := _CODE.findall(pool.subject.query.unwanted_text):
-        found = catalog.rows(
-            Code(uri, normalize_code(uri, token)) for uri in catalog.systems for token in tokens
-        )
-        cited = np.array([row for row in found if row is not None], int)
-        excluded |= np.isin(pool.rows, np.concatenate([cited, catalog.descendants[cited].indices]))
-    return np.asarray(excluded)
+    """Whether an exclusion cites the code, or has all its words in the display or the category's."""
+    subject, catalog = pool.subject, pool.subject.catalog
+    above = catalog.ancestors[pool.rows].indices
+    categories = np.unique(above[catalog.categories[above] >= 0])
+    shares = subject.shares_of(subject.query.exclusions, subject.rarity)
+    named = categories[(subject.hits_by_name[catalog.name_starts[categories]] @ shares > 0.99).any(axis=1)]
+    # "Atrial fibrillation and flutter" is only in part what an exclusion of flutter names.
+    whole = named[[" and " not in display for display in catalog.displays.take(named)]]
+    ruled_out = np.concatenate(
+        [cited_rows(subject, subject.query.cited_out), catalog.descendants[whole].indices]
+    )
+    return np.asarray((pool.feature("display_exclusion_cover") > 0.99) | np.isin(pool.rows, ruled_out))
 
 
 def is_clinical(pool: Pool, scores: Floats) -> bool:
     """Some name matches the title well, or the ranker believes in some code. A scope lowers the bar."""
-    enough = _SCORE_WITH_SCOPE if pool.subject.query.scope_text != pool.subject.query.title.text else _CLEAR_SCORE
+    query = pool.subject.query
+    enough = _SCORE_WITH_SCOPE if query.scope_text != query.title.text else _CLEAR_SCORE
     return pool.subject.evidence >= _CLEAR_EVIDENCE or bool(scores.max(initial=0) >= enough)
 
 

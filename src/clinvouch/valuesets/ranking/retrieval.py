@@ -16,7 +16,7 @@ _WHOLE_MATCH = 0.85
 
 
 def found_by(routes: Routes) -> Rows:
-    return np.unique(np.concatenate([NO_ROWS, *routes.values()]), sorted=True)
+    return np.unique(np.concatenate([NO_ROWS, *routes.values()]))
 
 
 def first_hop(subject: Subject, neighbours: Neighbours) -> Routes:

@@ -20,6 +20,7 @@ from clinvouch.valuesets.wording.query import Phrase, read_query
 from clinvouch.valuesets.wording.terms import DENIED, read_words, stem, terms
 
 _PRIOR_FIDELITY = 0.6
+_PLAUSIBLE_COSINE = 0.6
 _USEFUL_LIBRARY = 100
 _SHORTEST_CORRECTED = 7
 _EMBEDDED_PHRASES = 4
@@ -72,8 +73,10 @@ class Subject:
 
     @cached_property
     def sole_system(self) -> bool:
-        """Whether all searchable codes are of one system, which is as good as stating it."""
-        return bool(segment_max(self.catalog.system_starts, self.allowed).sum() == 1)
+        """Whether only one system has anything like the title, which is as good as stating it."""
+        plausible = self.best_cosines >= min(_PLAUSIBLE_COSINE, self.best_cosines.max())
+        plausible[self.catalog.system[self.complete_matches]] = True
+        return bool((plausible * segment_max(self.catalog.system_starts, self.allowed)).sum() <= 1)
 
     @property
     def situation(self) -> str:
@@ -222,7 +225,7 @@ class Subject:
             return reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), postings)
 
         found = [names_with_all(phrase) for phrase in phrases] or [NO_ROWS]
-        names = found[0] if len(found) == 1 else np.unique(np.concatenate(found), sorted=True)
+        names = found[0] if len(found) == 1 else np.unique(np.concatenate(found))
         if not self.request.systems:
             return names
         return np.concatenate([names[slice(*names.searchsorted([s.start, s.stop]))] for s in self.name_spans])

@@ -21,7 +21,7 @@ class View:
 
     @classmethod
     def whole(cls, index: Index) -> "View":
-        """All that is installed; only billable codes, if no library shows that the site lists others."""
-        standing = index.catalog.standing
-        searchable = standing != Standing.HEADING if len(index.priors) else standing == Standing.VALID
+        """All of the library, and the billable codes. Others are offered only if a library set has them."""
+        standing, held = index.catalog.standing, np.diff(index.priors.holders.indptr) > 0
+        searchable = (standing == Standing.VALID) | (held & (standing != Standing.HEADING))
         return cls(index, np.ones(len(index.priors), bool), searchable)

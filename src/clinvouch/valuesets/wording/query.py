@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from clinvouch.terminology import systems
 from clinvouch.valuesets.wording import lexicon
+from clinvouch.valuesets.wording.citations import Citation, citations, is_only_codes
 from clinvouch.valuesets.wording.lexicon import Terms
 from clinvouch.valuesets.wording.scope import read_scope, split_exclusions
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, stem, term, terms
@@ -39,6 +40,7 @@ _JOINTS = re.compile(
 _LIST_BREAK = re.compile(r"[,;:()\[\]\"/&]|\b(?:and|or|including|such as|as well as)\b", re.IGNORECASE)
 _DENIED_STRETCH = re.compile(r"\b(?:without|no|not)\s+([^,;()]+)|\bnon[ -](\w+)", re.IGNORECASE)
 _EMPTIED_BRACKETS = re.compile(r"\((?:[\s,/&]|and|or)*\)")
+_OPENS_WITH_DENIAL = re.compile(r"\s*(?:no|not|without)\b", re.IGNORECASE)
 _MOST_PHRASES = 40
 _MOST_TERMS = 40
 _LONGEST_SYNONYM = 5
@@ -62,6 +64,9 @@ class Query:
     inclusions: tuple[Phrase, ...]
     exclusions: tuple[Phrase, ...]
     """Each holds only the terms that set it apart from the title."""
+    cited: tuple[Citation, ...]
+    cited_out: tuple[Citation, ...]
+    """The codes that are asked for, and those that are excluded."""
     named_systems: frozenset[str]
     wanted_text: str
     unwanted_text: str
@@ -101,7 +106,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
     stated = read_scope(scope)
     spoken = _spell_out(_TITLE_FILLER.sub(" ", _spell_out(title, stems, expand=False)), stems)
     spoken = _KIND_NOTE.sub(" ", spoken)
-    kept, left_out = split_exclusions(spoken) if not spoken.lower().startswith("no") else ([spoken], [])
+    kept, left_out = ([spoken], []) if _OPENS_WITH_DENIAL.match(spoken) else split_exclusions(spoken)
     subject = " ".join(_EMPTIED_BRACKETS.sub(" ", " ".join(kept)).split()).strip(" ,-")
     subject = subject if terms(subject) else title
     main = Phrase(subject, terms(subject)[:_MOST_TERMS])
@@ -112,6 +117,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
         pieces = (piece for sentence in sentences for piece in _LIST_BREAK.split(sentence))
         return _distinct(_content(_spell_out(piece, stems), ignored) for piece in pieces)
 
+    asked, refused = split_exclusions(title)
     listed = _distinct(parts) or (main,)
     inclusions = items(stated.inclusions)
     exclusions = items([*left_out, *denied, *stated.exclusions], main.terms)
@@ -123,6 +129,8 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
         inclusion=_joined(inclusions),
         inclusions=inclusions,
         exclusions=tuple(phrase for phrase in exclusions if phrase not in inclusions),
+        cited=citations([*asked[: is_only_codes(" ".join(asked))], *stated.inclusions]),
+        cited_out=citations([*refused, *stated.exclusions]),
         named_systems=_named_systems(title) or _named_systems(" ".join(stated.focus + stated.inclusions)),
         wanted_text=" ".join([title, *stated.focus, stated.usage, *stated.inclusions]),
         unwanted_text=" ".join(stated.exclusions),

@@ -8,6 +8,8 @@ _HEADING = re.compile(
     r"\b(clinical focus|data element scope|(?:inclusion|exclusion)s?(?: criteria)?)\s*:", re.IGNORECASE
 )
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s|$)|\n", re.IGNORECASE)
+_LIST_LINE = re.compile(r"\s*\n\s*(?:[-*\u2022]|\d+[.)])\s+|(?<=[:,])\s*\n")
+"""The items of a list belong to the sentence that leads into it."""
 _TURN = re.compile(
     r"\b(?P<out>(?:do(?:es)?\s?n[o']t|not|never)\s+(?:includ|want|count)\w*|exclud\w+|except(?:\s+for)?|but\s+not"
     r"|other\s+than|omit\w*|leave\s+out|ignore)\b"
@@ -38,7 +40,7 @@ def read_scope(text: str) -> Scope:
     wanted: dict[str, list[str]] = {"c": [], "d": [], "i": []}
     exclusions: list[str] = []
     for heading, body in [*sections, ("c" if any(h == "i" for h, _ in sections) else "i", lead)]:
-        for sentence in _SENTENCE_END.split(body.strip(" (),")):
+        for sentence in _SENTENCE_END.split(_LIST_LINE.sub(", ", body.strip(" (),"))):
             if heading == "e":
                 exclusions.append(sentence)
             else:
