@@ -35,7 +35,7 @@ def main(data: Path, /, *, sample: int = 200):
         ("interactions", _interactions(folder), "Does {} interact with {}?"),
         ("indications", _indications(folder), "Is {} indicated for {}?"),
     ):
-        marks, chance, counts = list(marks), random.Random(0), Counter()
+        marks, chance, counts = [mark for mark in marks if mark[0]], random.Random(0), Counter()
         with tempfile.TemporaryDirectory() as scratch:
             workspace = Workspace(scratch)
             (workspace.folder() / "models").symlink_to(Workspace().folder("models"))
@@ -68,7 +68,7 @@ def _interactions(folder):
             sections[field] = sections.get(field, "") + body
         found = (found for sentence in label["sentences"] for found in sentence["interactions"])
         for mark in sorted({name.lower() for one in found for name in one["precipitants"] if name}):
-            yield label["generic"], sections, mark
+            yield label["generic"] or label["drug"], sections, mark
 
 
 def _indications(folder):

@@ -101,6 +101,10 @@ def test_an_old_copy_is_marked():
     assert "This copy is old" in answer.notices[0]
 
 
+def test_no_limits_are_claimed_from_a_label_that_has_none():
+    assert drugs.ask("Can I take Dolmex?").action == "abstain"
+
+
 def test_a_question_with_no_drug_abstains():
     answer = drugs.ask("What should I take for a headache?")
     assert (answer.action, answer.claims[0].checked) == ("abstain", False)

@@ -78,6 +78,8 @@ def _print_claim(screen: Console, claim: Claim) -> None:
     screen.print(f"\nClaim: {claim.text}", style="bold")
     verdict = screen.render_str(f"{status.upper()}. {claim.reason}", style=_STATUS_COLOURS[claim.status])
     screen.print(Padding.indent(verdict, 2))
+    if claim.status is Status.OMITTED and claim.evidence:
+        screen.print("  Nearest, though it does not settle the claim:", style="dim")
     for quote in claim.evidence:
         _print_quote(screen, quote)
 

@@ -17,6 +17,7 @@ from clinvouch.drugs.language.terms import Rewriter, defined_abbreviations, plai
 from clinvouch.drugs.passages import Passage, cut
 from clinvouch.drugs.store import product_names
 from clinvouch.search.embedder import Embedder, Vectors
+from clinvouch.search.models import in_threads
 
 SUBJECT = "Medix"
 """Stands for the label's drug under any name, so that a model's memory of the drug plays no part."""
@@ -173,7 +174,10 @@ class Reading:
     def _embed(self, texts: Sequence[str], embedder: Embedder) -> Vectors:
         query, *passages = texts
         new = [text for text in passages if (embedder.fingerprint, text) not in self._vectors]
-        vectors = embedder.embed([text.replace(SUBJECT, "it") for text in (query, *new)])
+        # A search has so few texts that the embedder's own batches would leave a core idle.
+        vectors = np.concatenate(
+            list(in_threads(embedder.embed, [[text.replace(SUBJECT, "it")] for text in (query, *new)]))
+        )
         self._vectors.update(zip(((embedder.fingerprint, text) for text in new), vectors[1:], strict=True))
         return np.stack([vectors[0], *(self._vectors[embedder.fingerprint, text] for text in passages)])
 

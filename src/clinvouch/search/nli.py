@@ -53,7 +53,10 @@ class NliModel:
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """Judge each (premise, hypothesis). A pair longer than `MAX_TOKENS` is neutral: never cut short."""
-        return list(in_threads(self._remembered, pairs))
+        # With the longest first, no core is left with it at the end while the others idle.
+        ordered = sorted(set(pairs), key=lambda pair: -len(pair[0]))
+        results = dict(zip(ordered, in_threads(self._remembered, ordered), strict=True))
+        return [results[pair] for pair in pairs]
 
     def word_rank(self, word: str) -> int | None:
         """The word's place in the model's vocabulary, commonest first; None if it is too rare to have one."""

@@ -82,7 +82,11 @@ class _Asking:
                 bare = Part(part.end, part.end, part.end, Form.PROPOSAL, Intent.INTERACTION)
                 for first, second in combinations(sorted(drugs, key=lambda drug: drug.start), 2):
                     claim = self._pair(first, second, bare)
-                    yield replace(claim, evidence=_one_from_each(claim.evidence), asked=asked)
+                    yield replace(
+                        claim,
+                        evidence=() if claim.status is Status.OMITTED else _one_from_each(claim.evidence),
+                        asked=asked,
+                    )
                 if part.intent in _ABOUT_THE_PATIENT or (
                     part.intent is not Intent.INTERACTION and _ASKS_MORE.search(asked)
                 ):
@@ -134,7 +138,8 @@ class _Asking:
         )
         if not first.checked:
             first = no_label_claim(f"{subject.written} can be used with {other.written}.", [subject, other])
-        return replace(first, evidence=(*first.evidence, *second.evidence[:2]), intent=part.intent)
+        more = () if second.status is Status.OMITTED else second.evidence[:2]
+        return replace(first, evidence=(*first.evidence, *more), intent=part.intent)
 
     def _about(self, drug: Mention, other: Mention | None, part: Part) -> Claim:
         def inquire(reading: Reading) -> Claim:
@@ -169,4 +174,8 @@ class _Asking:
                 verifier.against(statement, reading).status is Status.CONFLICTING for statement in statements
             )
 
-        return [claim for claim in others if claim.evidence and contradicted(claim.evidence[0].quote)]
+        return [
+            claim
+            for claim in others
+            if claim.status is not Status.OMITTED and contradicted(claim.evidence[0].quote)
+        ]

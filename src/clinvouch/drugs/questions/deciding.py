@@ -135,10 +135,8 @@ def _permission(part: Part, question: Wording, concerns: Sequence[Concern], read
         return Finding(
             Status.CERTIFIED if simple else Status.LIMITED, "The label gives this use, in these terms.", uses
         )
-    if not concerns:
-        general = answering(
-            Intent.DOSAGE if part.intent is Intent.DOSAGE else Intent.CONTRAINDICATION, reading
-        )
+    general = answering(Intent.DOSAGE if part.intent is Intent.DOSAGE else Intent.CONTRAINDICATION, reading)
+    if general and not concerns:
         return Finding(
             Status.LIMITED,
             "Whether this is right depends on the patient; the label's limits are shown.",

@@ -25,6 +25,7 @@ from clinvouch.drugs.results import Claim, Evidence, Intent, Scores, Status
 from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.claims import drug_classes, in_words_of
 
+_NEAR = 0.4
 _TEMPLATES = {
     Intent.INDICATION: "The label says what {} is for",
     Intent.DOSAGE: "The label says how to dose {}",
@@ -77,7 +78,8 @@ class Inquiry:
         if not self.reading.is_about(self._drug.name):
             return Claim(self._statement(), Status.OMITTED, "The evidence is about another drug.")
         if not finding.passages:
-            quotes = []
+            # The rules miss some wordings, so the reader gets to see what came nearest.
+            quotes = best_quotes([], self._nearest(), self.reading)
         elif self._part.intent in (Intent.CONTRAINDICATION, Intent.INDICATION) and self._is_whole_section(
             finding.passages
         ):
@@ -86,11 +88,12 @@ class Inquiry:
             related = {
                 n for concern in self._concerns if concern.central for n in concern.stances
             }.difference(finding.passages)
-            quotes = best_quotes(self._ranked(finding.passages), self._ranked(related)[:2], self.reading)
+            quotes = best_quotes(
+                self._ranked(finding.passages), [*self._nearest(), *self._ranked(related)[:1]], self.reading
+            )
             if self._part.intent is Intent.DOSAGE and finding.status is Status.CERTIFIED:
-                quotes.sort(
-                    key=lambda quote: (quote.topic is not Topic.DOSAGE, quote.start)
-                )  # A label gives the usual dose before the exceptions.
+                # A label gives the usual dose before the exceptions.
+                quotes.sort(key=lambda quote: (quote.topic is not Topic.DOSAGE, quote.start))
         grouped = any(concern.role is Role.GROUP for concern in self._concerns)
         intent = self._part.intent or (Intent.SPECIAL_POPULATION if grouped else None)
         evidence = tuple(quote.evidence() for quote in quotes)
@@ -133,6 +136,11 @@ class Inquiry:
         return not self._concerns or all(
             self.reading.passages[number].topic is Topic.INDICATIONS for number in numbers
         )
+
+    def _nearest(self) -> list[Passage]:
+        if any(concern.role is Role.DRUG and not concern.stances for concern in self._concerns):
+            return []  # What comes nearest to a drug that is not mentioned is its look-alike.
+        return ranked(self._question, self._part.intent, None, self.reading, self._shelf.embedder, _NEAR)[:2]
 
     def _ranked(self, among: Collection[int] | None) -> list[Passage]:
         if among is not None and not among:

@@ -22,7 +22,7 @@ HOME_TOPIC = {
     Intent.MISSED_DOSE: Topic.DOSAGE,
     Intent.SPECIAL_POPULATION: Topic.POPULATIONS,
 }
-_QUOTES = 4
+_QUOTES, _DECIDING_FIRST = 5, 3
 _LONGEST_QUOTE = 480
 _SECONDARY = (Topic.PATIENT_ADVICE, Topic.PHARMACOLOGY, Topic.STUDIES, Topic.ADVERSE_REACTIONS, Topic.OTHER)
 _WANTS_AMOUNT = re.compile(
@@ -36,6 +36,7 @@ def ranked(
     among: Collection[int] | None,
     reading: Reading,
     embedder: Embedder,
+    least_similarity: float = -1,
 ) -> list[Passage]:
     """Passages by how well they answer: near in meaning, from the prescribing text, and to the point."""
 
@@ -53,16 +54,14 @@ def ranked(
             - 0.2 * (len(passage.reading) < 24 and passage.topic not in SERIOUS)
         )
 
-    return [
-        hit.passage
-        for hit in sorted(reading.search(question, embedder, among=among), key=merit, reverse=True)
-    ]
+    hits = sorted(reading.search(question, embedder, among=among), key=merit, reverse=True)
+    return [hit.passage for hit in hits if hit.similarity >= least_similarity]
 
 
 def best_quotes(deciding: Sequence[Passage], related: Sequence[Passage], reading: Reading) -> list[Passage]:
     """The best few, each run on through the sentences that follow it, where the advice usually is."""
     quotes: list[Passage] = []
-    for passage in [*deciding[: _QUOTES - 1], *related, *deciding[_QUOTES - 1 :]]:
+    for passage in [*deciding[:_DECIDING_FIRST], *related, *deciding[_DECIDING_FIRST:]]:
         if len(quotes) < _QUOTES and not any(quote.start <= passage.start < quote.end for quote in quotes):
             quotes.append(run_on(passage, quotes, reading))
     return quotes
