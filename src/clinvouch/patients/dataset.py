@@ -1,11 +1,12 @@
 """A MEDS folder, read where it is, one shard at a time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,21 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError, NotFoundError
+from clinvouch.parallel import map_parts
 from clinvouch.patients.clock import NEVER, NO_TIME, parse_moment, to_ticks
 from clinvouch.patients.codes import family_of
 from clinvouch.patients.gate import FIXED_STAMPING, Record, RecordReader, Stamping, survey_stamping
 from clinvouch.patients.glossary import Glossary, Origin
 from clinvouch.patients.history import History
 from clinvouch.patients.shards import Shard
+from clinvouch.terminology import Terminologies
 from clinvouch.workspace import Workspace, notify, track
+
+if TYPE_CHECKING:
+    from clinvouch.parallel import Cluster
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 UNKNOWN_SUBJECT = "The subject is not in the dataset."
 NOTHING_VISIBLE = "The prediction time is before the subject's first event."
@@ -90,10 +99,25 @@ class Dataset:
 
     @cached_property
     def survey(self) -> Survey:
+        return self._survey(None)
+
+    def survey_on(self, cluster: "Cluster") -> None:
+        """Survey once, and not again in each worker."""
+        if "survey" not in vars(self):
+            self.survey = self._survey(cluster)
+
+    def map(
+        self, function: Callable[[T], R], parts: Sequence[T], cluster: "Cluster | None", doing: str
+    ) -> Iterable[R]:
+        """The results of a function that reads this dataset, for each part in order."""
+        inputs = partial(_stamps, (*self.shards, *self.glossary.files), self.workspace)
+        return track(map_parts(function, parts, cluster, inputs=inputs), doing, len(parts))
+
+    def _survey(self, cluster: "Cluster | None") -> Survey:
         subjects, stamping = [], dict[str, Stamping]()
-        for shard in map(Shard, track(self.shards, "Surveying")):
-            subjects.append(shard.subjects())
-            for family, found in survey_stamping(shard).items():
+        for in_shard, families in self.map(_survey_shard, self.shards, cluster, "Surveying"):
+            subjects.append(in_shard)
+            for family, found in families.items():
                 stamping[family] = found.merge(stamping.get(family, found))
         self.refuse_split_subjects(subjects)
         survey = Survey(tuple(subjects), stamping)
@@ -187,8 +211,22 @@ class Dataset:
 Data = Dataset | str | Path
 
 
-def as_dataset(data: Data, workspace: Workspace | None = None) -> Dataset:
-    return data if isinstance(data, Dataset) else Dataset(data, workspace=workspace)
+def as_dataset(data: Data, workspace: Workspace | None = None, cluster: "Cluster | None" = None) -> Dataset:
+    dataset = data if isinstance(data, Dataset) else Dataset(data, workspace=workspace)
+    if cluster:
+        dataset.survey_on(cluster)
+    return dataset
+
+
+def _survey_shard(path: Path) -> tuple[NDArray[np.int64], dict[str, Stamping]]:
+    shard = Shard(path)
+    return shard.subjects(), survey_stamping(shard)
+
+
+def _stamps(files: Iterable[Path], workspace: Workspace) -> object:
+    """Changes when the files do, or the releases that describe their codes."""
+    releases = sorted(release.fingerprint for release in Terminologies(workspace).current().values())
+    return releases, [(stat.st_size, int(stat.st_mtime)) for stat in map(Path.stat, files)]
 
 
 def _some(names: list[str] | tuple[str, ...], shown: int = 12) -> str:

@@ -42,6 +42,10 @@ class Glossary:
         self._terms: dict[str, Term] = {}
         self._releases: dict[str, Release | None] = {}
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self._metadata, self._table) if path and path.is_file()]
+
     def terms(self, codes: Iterable[str]) -> Mapping[str, Term]:
         """A mapping that holds at least `codes`."""
         for code in codes:

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,10 @@ from clinvouch.patients.history import Positions
 from clinvouch.patients.labels import Label
 from clinvouch.patients.shards import Shard
 from clinvouch.patients.tasks import OutcomeRule, ResultRule, Selection, StayRule, Task, TaskLike, load_task
-from clinvouch.workspace import Workspace, notify, track
+from clinvouch.workspace import Workspace, notify
+
+if TYPE_CHECKING:
+    from clinvouch.parallel import Cluster
 
 _END_COLUMNS = ("end", "end_time")
 
@@ -39,10 +43,12 @@ class ShardLabels:
     """How many events the rule's outcome matched."""
 
 
-def label(task: TaskLike, data: Data, *, workspace: Workspace | None = None) -> list[Label]:
+def label(
+    task: TaskLike, data: Data, *, cluster: "Cluster | None" = None, workspace: Workspace | None = None
+) -> list[Label]:
     """Every label of a task, by subject and time."""
-    task, dataset = load_task(task), as_dataset(data, workspace)
-    parts = (label_shard(task, dataset, shard) for shard in track(dataset.shards, "Labelling"))
+    task, dataset = load_task(task), as_dataset(data, workspace, cluster)
+    parts = dataset.map(partial(label_shard, task, dataset), dataset.shards, cluster, "Labelling")
     return merge_labels(task, dataset, parts)
 
 

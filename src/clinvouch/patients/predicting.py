@@ -4,8 +4,10 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +17,9 @@ from clinvouch.patients.history import History
 from clinvouch.patients.labels import Label
 from clinvouch.patients.predictions import Prediction, Predictor
 from clinvouch.workspace import Workspace, notify, track
+
+if TYPE_CHECKING:
+    from clinvouch.parallel import Cluster
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,11 +80,17 @@ def merge_predictions(
 
 
 def predict(
-    predictor: Predictor, data: Data, labels: Sequence[Label], *, workspace: Workspace | None = None
+    predictor: Predictor,
+    data: Data,
+    labels: Sequence[Label],
+    *,
+    cluster: "Cluster | None" = None,
+    workspace: Workspace | None = None,
 ) -> list[Prediction]:
     """One prediction for each label, in order. A row that cannot be predicted is failed, with the cause."""
-    dataset = as_dataset(data, workspace)
-    results = (predict_shard(predictor, dataset, part) for part in split_by_shard(dataset, labels))
+    dataset = as_dataset(data, workspace, cluster)
+    parts = split_by_shard(dataset, labels)
+    results = dataset.map(partial(predict_shard, predictor, dataset), parts, cluster, "Predicting shards")
     return merge_predictions(predictor, labels, results)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from clinvouch import patients
+from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.patients import views
 from clinvouch.cli.patients.options import OUTPUT, BudgetOptions, DataOptions, LabelFile, TaskName, labels_for
@@ -70,7 +71,9 @@ def tasks(name: str | None = None, /) -> None:
     console(sys.stdout).print(listing)
 
 
-def label(task: TaskName, /, *, data: DataOptions, output: Annotated[Path, OUTPUT]) -> None:
+def label(
+    task: TaskName, /, *, data: DataOptions, output: Annotated[Path, OUTPUT], cluster: ClusterAddress = None
+) -> None:
     """Write a task's labels in the MEDS label format.
 
     Example: `clinvouch patients label guo_readmission --data meds --output labels.parquet`
@@ -81,8 +84,9 @@ def label(task: TaskName, /, *, data: DataOptions, output: Annotated[Path, OUTPU
         The Parquet file to write.
     """
     loaded = patients.load_task(task)
-    labels = patients.label(loaded, data.open())
-    patients.write_labels(labels, loaded, output)
+    with open_cluster(cluster, output) as workers:
+        labels = patients.label(loaded, data.open(), cluster=workers)
+        patients.write_labels(labels, loaded, output)
     counts = Counter(each.value for each in labels)
     classes = "; ".join(f"{name}: {counts[number]:,}" for number, name in enumerate(loaded.classes))
     notify(f"Wrote {len(labels):,} labels to {output}. {classes}.")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, cast
 from cyclopts import Parameter
 
 from clinvouch import patients
+from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
 from clinvouch.cli.patients import views
@@ -75,6 +76,7 @@ def predict(
     vectors: VectorFile = None,
     format: TableOrJson = "table",
     output: Annotated[Path | None, OUTPUT] = None,
+    cluster: ClusterAddress = None,
     budget: BudgetOptions = PUBLISHED,
     llm: LlmOptions = NO_LLM,
 ) -> None:
@@ -100,12 +102,12 @@ def predict(
     if model and (llm.model or method or without):
         raise InputError("A saved --model already has its method. Leave out --llm, --method and --without.")
     loaded, dataset = patients.load_task(task), data.open()
-    found = labels_for(loaded, dataset, labels)
-    if not (wanted := _in_splits(found, dataset, splits) if splits else found):
-        raise InputError(
-            "There are no labels, so there is nothing to predict. Check the task or the label file."
-        )
-    with llm.open() as client:
+    with open_cluster(cluster, output) as workers, llm.open() as client:
+        found = labels_for(loaded, dataset, labels, workers)
+        if not (wanted := _in_splits(found, dataset, splits) if splits else found):
+            raise InputError(
+                "There are no labels, so there is nothing to predict. Check the task or the label file."
+            )
         predictor: patients.Predictor
         if client:
             chosen, stages = cast(LlmMethod, method or "ehr-rag"), cast(tuple[Stage, ...], without)
@@ -114,12 +116,19 @@ def predict(
             predictor = patients.load_model(model, loaded, vectors=vectors)
         else:
             local, sources = cast(LocalMethod, method or "local"), cast(tuple[Source, ...], without)
-            lessons = patients.labels_to_learn(loaded, dataset, found) if labels else found
+            lessons = patients.labels_to_learn(loaded, dataset, found, workers) if labels else found
             notify("No --model was given, so each patient is scored by a model trained on other patients.")
             predictor = patients.train(
-                loaded, dataset, lessons, method=local, without=sources, vectors=vectors, folds=5
+                loaded,
+                dataset,
+                lessons,
+                method=local,
+                without=sources,
+                vectors=vectors,
+                folds=5,
+                cluster=workers,
             )
-        predictions = patients.predict(predictor, dataset, wanted)
+        predictions = patients.predict(predictor, dataset, wanted, cluster=workers)
         if not llm.dry_run and any(each.status != "waiting" for each in predictions):
             _write_predictions(loaded, predictions, format, output)
     if any(each.status == "failed" for each in predictions):

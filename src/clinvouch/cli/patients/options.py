@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clinvouch import patients
+from clinvouch import parallel, patients
 from clinvouch.patients.budget import Budget
 
 OUTPUT = Parameter(name=["--output", "-o"])
@@ -35,6 +35,9 @@ class DataOptions:
 
 
 def labels_for(
-    task: "patients.Task", dataset: "patients.Dataset", path: Path | None
+    task: "patients.Task",
+    dataset: "patients.Dataset",
+    path: Path | None,
+    cluster: "parallel.Cluster | None" = None,
 ) -> "list[patients.Label]":
-    return patients.read_labels(path, task) if path else patients.label(task, dataset)
+    return patients.read_labels(path, task) if path else patients.label(task, dataset, cluster=cluster)

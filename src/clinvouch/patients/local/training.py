@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,9 @@ from clinvouch.patients.methods import LocalMethod, Source, name_of
 from clinvouch.patients.predicting import Part, histories, split_by_shard
 from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import Workspace, notify, track
+
+if TYPE_CHECKING:
+    from clinvouch.parallel import Cluster
 
 Rows = NDArray[np.intp]
 
@@ -83,7 +87,7 @@ def blocks_of(method: LocalMethod, without: Collection[Source] = ()) -> tuple[st
 
 
 def shard_features(
-    task: Task, dataset: Dataset, part: Part, blocks: Collection[str], vectors: PatientVectors | None
+    task: Task, dataset: Dataset, blocks: Collection[str], vectors: PatientVectors | None, part: Part
 ) -> dict[int, Features]:
     featuriser = Featuriser(task, dataset, vectors)
     found = (
@@ -110,11 +114,12 @@ def gather(
     labels: Sequence[Label],
     blocks: Collection[str],
     vectors: PatientVectors | None,
+    cluster: "Cluster | None" = None,
 ) -> Examples:
     require_two_classes(np.array([each.value for each in labels if each.value is not None]), "The labels")
-    parts = split_by_shard(dataset, labels)
+    read = partial(shard_features, task, dataset, blocks, vectors)
     return merge_features(
-        task, labels, (shard_features(task, dataset, part, blocks, vectors) for part in parts)
+        task, labels, dataset.map(read, split_by_shard(dataset, labels), cluster, "Reading shards")
     )
 
 
@@ -127,6 +132,7 @@ def train(
     without: Collection[Source] = (),
     vectors: str | Path | None = None,
     folds: int | None = None,
+    cluster: "Cluster | None" = None,
     workspace: Workspace | None = None,
 ) -> LocalModel:
     """Fit a calibrated model to labels.
@@ -134,9 +140,9 @@ def train(
     With `folds`, fit one for each fold by patient. The result can then score the training patients
     themselves, each with a model that never saw them.
     """
-    task, dataset, blocks = load_task(task), as_dataset(data, workspace), blocks_of(method, without)
+    task, dataset, blocks = load_task(task), as_dataset(data, workspace, cluster), blocks_of(method, without)
     supplied = read_vectors(blocks, vectors)
-    examples = gather(task, dataset, labels, blocks, supplied)
+    examples = gather(task, dataset, labels, blocks, supplied, cluster)
     sets = [np.arange(len(examples.labels))] if folds is None else [rows for rows, _ in examples.folds(folds)]
     members = tuple(
         Member(examples.fit(rows, blocks), frozenset(examples.subjects[rows].tolist()))
@@ -153,7 +159,9 @@ def train(
     return LocalModel(task, saved, supplied)
 
 
-def labels_to_learn(task: Task, dataset: Dataset, given: Sequence[Label]) -> Sequence[Label]:
+def labels_to_learn(
+    task: Task, dataset: Dataset, given: Sequence[Label], cluster: "Cluster | None" = None
+) -> Sequence[Label]:
     """All the labels of the task's rule, unless the classes in `given` follow some other definition."""
-    own = label(task, dataset) if task.label else []
+    own = label(task, dataset, cluster=cluster) if task.label else []
     return own if {each for each in given if each.value is not None} <= set(own) else given
