@@ -49,8 +49,6 @@ CONFLICT = {
         other_group""",
 }
 FOLDS = 7
-# Users' statements differ from ours. On the train split, this margin costs few certificates.
-LOWEST_THRESHOLD = 0.9
 
 app = App(help=__doc__, help_format="plaintext")
 
@@ -133,7 +131,6 @@ def bound():
         confidence=DEFAULT_CONFIDENCE,
         data=f"model-labelled, about {len({case.drug for case, _ in scored})} prescription labels",
         model=models_of(shelf.workspace),
-        lowest=LOWEST_THRESHOLD,
     )
     print(f"Threshold {chosen.threshold} certifies {sum(s >= chosen.threshold for _, s in scored)}. {chosen}")
     _update(bound=asdict(chosen))

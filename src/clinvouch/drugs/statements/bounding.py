@@ -22,10 +22,10 @@ _FILE = "drugs-calibration.json"
 
 
 def choose_bound(
-    false_scores: Sequence[float], *, risk: float, confidence: float, data: str, model: str, lowest: float = 0
+    false_scores: Sequence[float], *, risk: float, confidence: float, data: str, model: str
 ) -> Bound:
     """The lowest threshold that Learn-then-Test admits, given the support for each false statement."""
-    failures = np.asarray(false_scores, float).reshape(-1, 1) >= THRESHOLDS[THRESHOLDS.round(3) >= lowest]
+    failures = np.asarray(false_scores, float).reshape(-1, 1) >= THRESHOLDS
     setting = boldest_setting(learn_then_test(failures, confidence), risk)
     if setting is None:
         raise InputError(
