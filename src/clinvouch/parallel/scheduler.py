@@ -1,7 +1,9 @@
 """Starting or reaching a Dask scheduler, and deciding whether it may be given patient data."""
 
+import asyncio
 import logging
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,7 +21,7 @@ from clinvouch.workspace import Workspace, notify
 
 LOCAL = "local"
 
-_CONNECT_SECONDS = 15
+_CONNECT_SECONDS = 10
 _LOCAL_SETTINGS: dict[str, Any] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -58,17 +60,9 @@ def require_loopback(addresses: Iterable[str], scheduler: str, workspace: Worksp
 def connect(address: str, resources: ExitStack) -> distributed.Client:
     """A client with at least one worker."""
     resources.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
-    target = _start_local(resources) if address == LOCAL else address
-    try:
-        # Never straight to workers: their addresses come from the scheduler, and not from the user.
-        client = distributed.Client(
-            target, timeout=_CONNECT_SECONDS, set_as_default=False, direct_to_workers=False
-        )
-    except (OSError, TypeError, RuntimeError) as error:
-        raise ServiceError(
-            f"Could not connect to the Dask scheduler at {address}. Check that it runs there, and for "
-            "tls:// that Dask's distributed.comm.tls settings name your certificates."
-        ) from error
+    target = _start_local(resources) if address == LOCAL else _reached(address)
+    # Never straight to workers: their addresses come from the scheduler, and not from the user.
+    client = distributed.Client(target, set_as_default=False, direct_to_workers=False)
     resources.callback(client.close)
     if not client.nthreads():
         notify(f"Waiting for a worker to join {address}.")
@@ -76,6 +70,25 @@ def connect(address: str, resources: ExitStack) -> distributed.Client:
     if address != LOCAL:
         _check_versions(client)
     return client
+
+
+def _reached(address: str) -> str:
+    """A client that fails to start holds up the exit for half a minute, so the address is tried first."""
+
+    async def greet() -> None:
+        credentials = distributed.Security().get_connection_args("client")
+        await (await distributed.comm.connect(address, _CONNECT_SECONDS, **credentials)).close()
+
+    try:
+        # In a thread, as this one may be running a loop, in a notebook perhaps.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, greet()).result()
+    except (OSError, TypeError, RuntimeError) as error:
+        raise ServiceError(
+            f"Could not connect to the Dask scheduler at {address}. Check that it runs there, and for "
+            "tls:// that Dask's distributed.comm.tls settings name your certificates."
+        ) from error
+    return address
 
 
 def _start_local(resources: ExitStack) -> distributed.LocalCluster:

@@ -154,7 +154,7 @@ class History:
     def events(self, positions: Iterable[int]) -> tuple[Event, ...]:
         chosen = np.fromiter(positions, np.intp)
         time = self.time[chosen]
-        moments = np.where(time == NO_TIME, np.datetime64("NaT"), time.view("datetime64[us]")).tolist()
+        moments = np.where(time == NO_TIME, np.datetime64("NaT", "us"), time.view("datetime64[us]")).tolist()
         columns = chosen.tolist(), moments, self.concepts[self.concept[chosen]], self.value[chosen]
         return tuple(map(_event, *columns))
 

@@ -117,7 +117,7 @@ class Retriever:
 
     def _pool(self, by_event: NDArray[np.float64]) -> NDArray[np.float64]:
         # Given start, end, start, end..., every second result of `reduceat` covers one chunk.
-        bounds, padded = np.column_stack([self._starts, self._ends]).ravel(), np.append(by_event, 0)
+        bounds, padded = np.column_stack([self._starts, self._ends]).ravel(), np.pad(by_event, (0, 1))
         best = np.maximum.reduceat(padded, bounds)[::2]
         mean = np.add.reduceat(padded, bounds)[::2] / (self._ends - self._starts)
         return _BEST_EVENT_WEIGHT * best + (1 - _BEST_EVENT_WEIGHT) * mean

@@ -152,12 +152,6 @@ def system_label(uri: str) -> str:
     return uri.removeprefix(_HL7)
 
 
-def system_oid(uri: str) -> str | None:
-    if uri in _SYSTEMS:
-        return _SYSTEMS[uri].oid or None
-    return uri.removeprefix("urn:oid:") if uri.startswith("urn:oid:") else None
-
-
 def normalize_code(system: str, text: str) -> str:
     """A code as its system writes it: `e119` is `E11.9`. Text that is no such code is only trimmed."""
     text = text.strip()

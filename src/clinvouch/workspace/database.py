@@ -44,7 +44,9 @@ class Database:
         if not self.path.exists():
             self.path.touch(mode=0o600)
         try:
-            with closing(sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)) as connection:
+            with closing(
+                sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+            ) as connection:
                 connection.row_factory = sqlite3.Row
                 connection.execute("PRAGMA foreign_keys = ON")
                 connection.execute("PRAGMA synchronous = FULL")
