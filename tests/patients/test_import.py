@@ -75,6 +75,23 @@ def test_omop_becomes_valid_meds_in_which_nothing_is_known_early(tmp_path, form)
     assert {code.code for code in dataset.glossary.standard_codes("ICD10CM/I50.9")} == {"I50.9", "84114007"}
 
 
+@pytest.mark.parametrize(
+    ("kind", "status", "visit"),
+    [(32821, "", "10.0"), (32821, "", ""), (32817, 32903, 10), (32817, 32909, 10), (32817, 4230359, 10)],
+)
+def test_a_diagnosis_coded_at_discharge_waits_for_it_however_it_is_marked(tmp_path, kind, status, visit):
+    conditions = (
+        "person_id,condition_concept_id,condition_start_datetime,condition_type_concept_id,"
+        f"condition_status_concept_id,visit_occurrence_id\n-7,1,2020-03-01 10:00:00,{kind},{status},{visit}\n"
+    )
+    omop(tmp_path, OMOP | {"condition_occurrence": conditions})
+    dataset = patients.Dataset(tmp_path / "meds")
+    seen = [
+        "SNOMED/84114007" in codes_in(dataset.history(-7, f"2020-03-09 {at}")) for at in ("11:59", "12:00")
+    ]
+    assert seen == [False, True]
+
+
 def test_every_unusable_omop_row_is_listed(tmp_path):
     rows = "31,-7,3000963,,,1,\n32,-7,3000963,01/02/2020,,1,\n"
     rows += "33,99,3000963,2020-01-01,,1,\n34,-7,0,2020-01-01,,1,\n35,-7\n"

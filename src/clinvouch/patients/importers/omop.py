@@ -59,7 +59,8 @@ _CODED_AT_DISCHARGE = (
     *range(32853, 32856),
     *range(38000183, 38000215),
 )
-_DISCHARGE_DIAGNOSIS = 32896
+# Statuses: a discharge diagnosis, a primary one, a secondary one, and the final diagnosis of CDM 5.3.
+_DISCHARGE_DIAGNOSES = (32896, 32903, 32909, 4230359)
 _FIRST_LOCAL_CONCEPT = 2_000_000_000
 
 # Exports often leave out the vocabulary, and stays cannot be found without these.
@@ -70,13 +71,14 @@ _VISITS = """
     (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
 """
 
+# An id column that has blanks is often saved as decimals: 10.0.
 # A decimal comma is read unless it could mark thousands.
 # Dates with the year last are refused, since 01/02 can be read two ways. The CDM says to write midnight when
 # the time is unknown, so midnight is taken as a date alone.
 _MACROS = r"""
     CREATE MACRO number(text) AS nullif(try_cast(text AS BIGINT), 0);
     CREATE MACRO amount(text) AS try_cast(regexp_replace(text, ',(\d\d?|\d{4,})\s*$', '.\1') AS FLOAT);
-    CREATE MACRO patient(text) AS regexp_replace(text, '\.0$', '');
+    CREATE MACRO whole(text) AS regexp_replace(text, '\.0$', '');
     CREATE MACRO clock(text) AS CASE
         WHEN regexp_matches(text, '^\s*\d{4}[-/]') THEN try_cast(text AS TIMESTAMP)
         ELSE try_strptime(text, '%Y%m%d') END;
@@ -125,9 +127,14 @@ def _events(domain: _Domain) -> str:
     code = f"CASE WHEN {by_source} THEN source.code ELSE coalesce({standard}, source.code, {unmapped}) END"
     # A ward inside a stay must not count as another stay.
     kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
-    at_discharge = "NULL" if prefix.startswith("visit") else f"coalesce(visit_ends.ended, {end})"
+    time = f"coalesce(stamp({start}_datetime), stamp({start}_date))"
+    enclosing = f"""(
+        SELECT max(other.ended) FROM visit_ends AS other
+        WHERE other.subject = whole(person_id) AND {time} BETWEEN other.first_day AND other.ended
+    )"""
+    at_discharge = "NULL" if prefix.startswith("visit") else f"coalesce(visit_ends.ended, {enclosing}, {end})"
     return f"""
-        coalesce(stamp({start}_datetime), stamp({start}_date)) AS time,
+        {time} AS time,
         {end} AS "end",
         '{kind}' || {code} AS code,
         CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
@@ -138,7 +145,7 @@ def _events(domain: _Domain) -> str:
         ) AS text_value,
         coalesce(unit.bare, unit_source_value) AS unit,
         CASE WHEN number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
-            OR number(condition_status_concept_id) = {_DISCHARGE_DIAGNOSIS}
+            OR number(condition_status_concept_id) IN {_DISCHARGE_DIAGNOSES}
             THEN {at_discharge} END AS storetime,
         {domain.table}_id AS source_id,
         coalesce(undated({start}_datetime, {start}_date),
@@ -148,7 +155,8 @@ def _events(domain: _Domain) -> str:
         LEFT JOIN concept AS source ON source.id = number({prefix}_source_concept_id)
         LEFT JOIN concept AS answer ON answer.id = number(value_as_concept_id)
         LEFT JOIN concept AS unit ON unit.id = number(unit_concept_id)
-        LEFT JOIN visit_ends ON visit_ends.id = visit_occurrence_id
+        LEFT JOIN visit_ends
+            ON visit_ends.id = whole(visit_occurrence_id) AND visit_ends.subject = whole(person_id)
     """
 
 
@@ -190,7 +198,7 @@ class _Stager:
             CREATE TABLE concept AS
                 SELECT DISTINCT ON (id) * FROM listed WHERE code IS NOT NULL AND id <> 0 ORDER BY id, code;
             DROP TABLE listed;
-            CREATE TABLE visit_ends (id VARCHAR, ended TIMESTAMP)
+            CREATE TABLE visit_ends (id VARCHAR, subject VARCHAR, first_day DATE, ended TIMESTAMP)
         """)
 
     def people(self) -> None:
@@ -199,7 +207,7 @@ class _Stager:
             "race_concept_id ethnicity_concept_id"
         )
         for place in self._batches("person", "person_id year_of_birth", optional):
-            self._sql.execute("INSERT INTO people SELECT patient(person_id) FROM batch")
+            self._sql.execute("INSERT INTO people SELECT whole(person_id) FROM batch")
             for query in (_BIRTHS, _SEXES, _trait("race"), _trait("ethnicity")):
                 self._insert("person", place, f"person_id AS source_id, {query}")
 
@@ -212,12 +220,12 @@ class _Stager:
             self._insert(domain.table, place, _events(domain))
         if domain.table == "visit_occurrence":
             self._sql.execute("""
-                INSERT INTO visit_ends SELECT source_id, max("end") FROM staged
-                WHERE source_table = 'visit_occurrence' GROUP BY source_id
+                INSERT INTO visit_ends SELECT whole(source_id), subject, min(time), max("end") FROM staged
+                WHERE source_table = 'visit_occurrence' GROUP BY ALL
             """)
 
     def _insert(self, table: str, place: str, query: str) -> None:
-        origin = "patient(person_id) AS subject, ? AS source_table, ? AS place"
+        origin = "whole(person_id) AS subject, ? AS source_table, ? AS place"
         self._sql.execute(f"INSERT INTO staged BY NAME SELECT {origin}, {query}", [table, place])
 
     def _batches(self, table: str, required: str, optional: str = "") -> Iterator[str]:
