@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from lxml import html
 from sklearn import metrics
 
 from clinvouch import patients
+from clinvouch.errors import InputError
 from tests.patients.records import cohort
 
 
@@ -101,3 +102,26 @@ def test_a_file_of_predictions_is_scored(tmp_path, cli):
     ).json
     (result,) = evaluation["results"]
     assert (result["overall"]["rows"], result["overall"]["scores"]["AUROC"]["value"]) == (20, 1)
+
+
+def test_a_split_by_time_needs_to_know_when_labels_from_a_file_are_settled(tmp_path):
+    dataset = cohort(tmp_path, 20)
+    labels = patients.label("guo_los", dataset)
+    task = patients.load_task("guo_los").model_copy(update={"label": None})
+    with pytest.raises(InputError, match="known_after"):
+        patients.evaluate(task, dataset, labels, methods=["counts"], split="time")
+    task = task.model_copy(update={"known_after": timedelta(days=21)})
+    evaluation = patients.evaluate(task, dataset, labels, methods=["counts"], split="time")
+    assert "Trained on 12 settled" in evaluation.protocol
+
+
+def test_predictions_are_scored_against_the_labels_given_and_not_their_own(tmp_path):
+    dataset = cohort(tmp_path, 6)
+    labels = patients.label("guo_los", dataset)
+    run = [
+        replace(patients.Prediction.about(each, ""), predicted=each.value, probabilities=(0.5, 0.5))
+        for each in labels
+    ]
+    corrected = [replace(each, value=1 - each.value) for each in labels]
+    evaluation = patients.evaluate("guo_los", dataset, corrected, methods=[], predictions={"old": run})
+    assert evaluation.results[0].overall.scores["Accuracy"].value == 0

@@ -122,6 +122,7 @@ def test_a_drafted_value_set_defines_an_outcome(tmp_path):
             f"{HEAD}label: {{kind: outcome, at: discharge, outcome: admission, within: 0 days}}",
             "after",
         ),
+        (f"{HEAD}known_after: 1 day\nlabel: {{kind: stay, at_least: 7 days}}", "leave out `known_after`"),
         ("question: [", "not valid YAML"),
         ("", "must hold keys"),
     ],
@@ -157,3 +158,40 @@ def test_a_wrong_label_names_its_row(tmp_path, row, cause):
     (tmp_path / "labels.csv").write_text(f"subject_id,prediction_time,value\n{row}\n")
     with pytest.raises(InputError, match=f"row 2.*{cause}"):
         patients.read_labels(tmp_path / "labels.csv", "guo_los")
+
+
+@pytest.mark.parametrize("stamp", ["00:00", "23:59:59"])
+def test_a_result_with_no_time_is_predicted_before_its_day_begins(tmp_path, stamp):
+    rows = [
+        event("1950-01-01", "MEDS_BIRTH"),
+        event(f"2020-01-02 {stamp}", "LOINC/718-7", 60, unit="g/L"),
+        event("2020-01-02 15:00", "PROCEDURE//transfusion"),
+    ]
+    assert labels("lab_anemia", tmp_path, rows) == [("2020-01-01 23:59:00", 3)]
+
+
+@pytest.mark.parametrize(
+    ("codes", "reported"),
+    [
+        (["DIAGNOSIS//ICD//10//I509", "DIAGNOSIS//ICD//9//4280"], True),
+        (["ICD10CM/I50.9", "ICD9CM/428.0"], True),
+        (["ICD10CM/I50.9", "LOINC/718-7"], False),
+    ],
+)
+def test_diagnoses_in_a_system_that_the_value_set_lacks_are_reported(tmp_path, caplog, codes, reported):
+    (tmp_path / "hf.csv").write_text("system,code\nICD10CM,I50.9\n")
+    task = tmp_path / "hf.yaml"
+    task.write_text(
+        f"{HEAD}label: {{kind: outcome, at: discharge, within: 90 days, outcome: {{value_set: hf.csv}}}}"
+    )
+    rows = [stay("2020-01-01 10:00", "2020-01-02 10:00"), *(event("2020-02-01 10:00", c) for c in codes)]
+    assert labels(task, tmp_path, rows) == [("2020-01-02 23:59:00", 1)]
+    assert ("also has ICD-9-CM codes" in caplog.text, "also has" in caplog.text) == (reported, reported)
+
+
+@pytest.mark.parametrize("command", ["label", "predict"])
+def test_parquet_is_not_written_under_another_formats_name(tmp_path, cli, command):
+    meds(tmp_path, [stay("2020-01-01 10:00", "2020-01-02 10:00")])
+    outcome = cli("patients", command, "guo_los", "--data", tmp_path, "--output", tmp_path / "out.csv")
+    assert (outcome.code, (tmp_path / "out.csv").exists()) == (2, False)
+    assert ".parquet" in outcome.err

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
-from clinvouch.patients.clock import DAY, MINUTE, NO_TIME, end_of_day, micros, to_datetime
+from clinvouch.patients.clock import DAY, LAST_SECOND, MINUTE, NO_TIME, end_of_day, micros, to_datetime
 from clinvouch.patients.codes import DEATH, family_of, matches, unit_in
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
 from clinvouch.patients.gate import late_if_midnight
@@ -20,6 +20,7 @@ from clinvouch.patients.history import Positions
 from clinvouch.patients.labels import Label
 from clinvouch.patients.shards import Shard
 from clinvouch.patients.tasks import OutcomeRule, ResultRule, Selection, StayRule, Task, TaskLike, load_task
+from clinvouch.terminology import system_label
 from clinvouch.workspace import Workspace, notify
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class ShardLabels:
     dropped: Counter[str]
     outcomes: int
     """How many events the rule's outcome matched."""
+    uncovered: set[str]
+    """The systems that a value set lacks, though they are used for the kind of event that it matched."""
 
 
 def label(
@@ -56,7 +59,7 @@ def label_shard(task: Task, dataset: Dataset, path: Path) -> ShardLabels:
     shard = Shard(path)
     labeller = _Labeller(task, dataset, shard)
     labels = [Label(subject, to_datetime(at - at % MINUTE), value) for subject, at, value in labeller.run()]
-    return ShardLabels(labels, shard.subjects(), labeller.dropped, labeller.outcomes)
+    return ShardLabels(labels, shard.subjects(), labeller.dropped, labeller.outcomes, labeller.uncovered)
 
 
 def merge_labels(task: Task, dataset: Dataset, results: Iterable[ShardLabels]) -> list[Label]:
@@ -65,6 +68,11 @@ def merge_labels(task: Task, dataset: Dataset, results: Iterable[ShardLabels]) -
     dataset.refuse_split_subjects(part.subjects for part in parts)
     if dropped := sum((part.dropped for part in parts), Counter[str]()):
         notify(f"Not labelled: {'; '.join(f'{n:,} {why}' for why, n in sorted(dropped.items()))}.")
+    if systems := sorted({system_label(system) for part in parts for system in part.uncovered}):
+        notify(
+            f"The data also has {' and '.join(systems)} codes, and the value set has none, so such events "
+            "never match. Add them to it, or some labels will be wrong."
+        )
     labels = sorted(label for part in parts for label in part.labels)
     if not labels:
         notify(f"No event gave a label for {task.name}. Check the task's codes and `stays` against the data.")
@@ -76,7 +84,7 @@ def merge_labels(task: Task, dataset: Dataset, results: Iterable[ShardLabels]) -
 class _Labeller:
     def __init__(self, task: Task, dataset: Dataset, shard: Shard) -> None:
         self._task, self._dataset, self._shard = task, dataset, shard
-        self.dropped, self.outcomes = Counter[str](), 0
+        self.dropped, self.outcomes, self.uncovered = Counter[str](), 0, set[str]()
 
     def run(self) -> Iterator[tuple[int, int, int]]:
         """Subject, prediction time and class."""
@@ -134,7 +142,9 @@ class _Labeller:
             elif time == record_start[subject]:
                 self.dropped["results with nothing before them"] += 1
             else:
-                yield subject, time - MINUTE, rule.class_of(float(shard.value[row]) * factor)
+                # A result with a date and no time may have come before anything else that day.
+                earliest = time - LAST_SECOND if time % DAY == LAST_SECOND else time
+                yield subject, earliest - MINUTE, rule.class_of(float(shard.value[row]) * factor)
 
     def _times(self, what: str | Selection, stays: dict[int, list[_Stay]]) -> dict[int, list[int]]:
         if what == "discharge":
@@ -186,6 +196,8 @@ class _Labeller:
         return stays
 
     def _picked(self, selection: Selection) -> Positions:
+        if selection.members:
+            self.uncovered |= selection.uncovered(self._shard.code.values, self._dataset.glossary)
         return self._rows(lambda code: selection.picks(code, self._dataset.glossary))
 
     def _rows(self, wanted: Callable[[str], bool]) -> Positions:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -21,13 +21,14 @@ from pydantic import (
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.sources import as_file
-from clinvouch.patients.codes import matches
+from clinvouch.patients.codes import family_of, matches
 from clinvouch.patients.glossary import Glossary
 from clinvouch.terminology.codes import Code
 
 _BUILT_IN = Path(__file__).parent / "builtin"
 _SPAN = re.compile(r"(\d{1,5}(?:\.\d+)?)\s*(minute|hour|day|week)s?", re.IGNORECASE)
 _LARGEST_FILE = 1 << 20
+_DIAGNOSES = {"ICD9CM", "ICD10CM"}
 
 
 def _span(text: object) -> timedelta:
@@ -63,6 +64,21 @@ class Selection(_Part):
         if matches(code, self.codes):
             return True
         return bool(self.members) and not self.members.isdisjoint(glossary.standard_codes(code))
+
+    def uncovered(self, codes: Iterable[str], glossary: Glossary) -> set[str]:
+        """Systems with no member, in a family of codes that also uses a member's: ICD-9 beside ICD-10."""
+        covered = {member.system for member in self.members}
+        systems = {code: {each.system for each in glossary.standard_codes(code)} for code in codes}
+        families = {family_of(code) for code, found in systems.items() if found & covered}
+        # Importers make each revision of the ICD a family of its own.
+        if families & _DIAGNOSES:
+            families |= _DIAGNOSES
+        return {
+            system
+            for code, found in systems.items()
+            if family_of(code) in families and not found & covered and not matches(code, self.codes)
+            for system in found
+        }
 
 
 class StayRule(_Part):
@@ -140,6 +156,8 @@ class Task(_Part):
     instructions: str = ""
     label: Annotated[StayRule | OutcomeRule | ResultRule, Field(discriminator="kind")] | None = None
     """Left out when labels come from a file."""
+    known_after: Span | None = None
+    """With no `label` rule: the longest that an outcome takes to be known. A split by time needs it."""
     stays: Stays = Stays()
 
     @model_validator(mode="after")
@@ -148,6 +166,12 @@ class Task(_Part):
         needed = 1 + len(rule.below + rule.above) if isinstance(rule, ResultRule) else 2
         if rule and len(self.classes) != needed:
             raise ValueError(f"the label rule gives {needed} classes, so `classes` needs {needed} names")
+        return self
+
+    @model_validator(mode="after")
+    def _one_horizon(self) -> Self:
+        if self.label and self.known_after:
+            raise ValueError("the label rule says when an outcome is known, so leave out `known_after`")
         return self
 
     @property
@@ -168,6 +192,13 @@ class Task(_Part):
     @property
     def horizon(self) -> timedelta:
         """How long after a prediction its label may still be unknown."""
+        if self.label is None:
+            if self.known_after:
+                return self.known_after
+            raise InputError(
+                f"A split by time must know when the labels of {self.name} are settled, or it would train "
+                "on the future. Add a line such as `known_after: 30 days` to the task."
+            )
         if isinstance(self.label, StayRule):
             return self.label.at_least
         return self.label.within if isinstance(self.label, OutcomeRule) else timedelta(minutes=1)

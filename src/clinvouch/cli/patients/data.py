@@ -9,7 +9,15 @@ from clinvouch import patients
 from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.patients import views
-from clinvouch.cli.patients.options import OUTPUT, BudgetOptions, DataOptions, LabelFile, TaskName, labels_for
+from clinvouch.cli.patients.options import (
+    OUTPUT,
+    BudgetOptions,
+    DataOptions,
+    LabelFile,
+    TaskName,
+    labels_for,
+    require_parquet_name,
+)
 from clinvouch.errors import InputError
 from clinvouch.patients.budget import PUBLISHED
 from clinvouch.workspace import notify
@@ -72,7 +80,12 @@ def tasks(name: str | None = None, /) -> None:
 
 
 def label(
-    task: TaskName, /, *, data: DataOptions, output: Annotated[Path, OUTPUT], cluster: ClusterAddress = None
+    task: TaskName,
+    /,
+    *,
+    data: DataOptions,
+    output: Annotated[Path, OUTPUT],
+    cluster: ClusterAddress = None,
 ) -> None:
     """Write a task's labels in the MEDS label format.
 
@@ -83,6 +96,7 @@ def label(
     output
         The Parquet file to write.
     """
+    require_parquet_name(output)
     loaded = patients.load_task(task)
     with open_cluster(cluster, output) as workers:
         labels = patients.label(loaded, data.open(), cluster=workers)

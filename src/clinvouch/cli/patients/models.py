@@ -19,6 +19,7 @@ from clinvouch.cli.patients.options import (
     TaskName,
     VectorFile,
     labels_for,
+    require_parquet_name,
 )
 from clinvouch.errors import InputError
 from clinvouch.patients.budget import PUBLISHED
@@ -101,6 +102,7 @@ def predict(
     """
     if model and (llm.model or method or without):
         raise InputError("A saved --model already has its method. Leave out --llm, --method and --without.")
+    require_parquet_name(output)
     loaded, dataset = patients.load_task(task), data.open()
     with open_cluster(cluster, output) as workers, llm.open() as client:
         found = labels_for(loaded, dataset, labels, workers)

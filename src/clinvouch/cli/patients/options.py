@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from clinvouch import parallel, patients
+from clinvouch.errors import InputError
 from clinvouch.patients.budget import Budget
 
 OUTPUT = Parameter(name=["--output", "-o"])
@@ -41,3 +42,9 @@ def labels_for(
     cluster: "parallel.Cluster | None" = None,
 ) -> "list[patients.Label]":
     return patients.read_labels(path, task) if path else patients.label(task, dataset, cluster=cluster)
+
+
+def require_parquet_name(output: Path | None) -> None:
+    """Under another format's name, neither this program nor a spreadsheet could read the file back."""
+    if output and output.suffix.lower() not in ("", ".parquet"):
+        raise InputError(f"The result is Parquet. Name it {output.with_suffix('.parquet')}.")

@@ -134,10 +134,12 @@ def _ask(
 
 
 def _relabel(run: Sequence[Prediction], labels: Sequence[Label]) -> list[Prediction]:
-    """The predictions for the labels' moments, each with its class from the labels unless it has its own."""
+    """The predictions for the labels' moments, each with its class from the labels."""
     classes = {(label.subject_id, label.prediction_time): label.value for label in labels}
+    # Two results in one minute may differ in class, and each keeps its own.
+    agreed = set(labels)
     return [
-        replace(each, label=classes[moment]) if each.label is None else each
+        each if each.as_label in agreed else replace(each, label=classes[moment])
         for each in run
         if (moment := (each.subject_id, each.prediction_time)) in classes
     ]
