@@ -104,3 +104,21 @@ def test_unknown_subjects_and_impossible_times_are_refused(tmp_path):
 def test_a_folder_that_is_not_meds_points_to_import(tmp_path):
     with pytest.raises(InputError, match="patients import"):
         patients.Dataset(tmp_path)
+
+
+def with_text(folder, cell):
+    (path,) = meds(folder, [event("2020-01-01 08:00", "A")]).shards
+    pq.write_table(pq.read_table(path).drop(["text_value"]).append_column("text_value", [[cell]]), path)
+    return patients.Dataset(folder).history(1, "2021-01-01")
+
+
+@pytest.mark.parametrize(("cell", "text"), [(b"high", "high"), (None, "")])
+def test_text_stored_as_bytes_or_with_no_type_is_read(tmp_path, cell, text):
+    assert with_text(tmp_path, cell).events([0])[0].text == text
+
+
+@pytest.mark.parametrize("cell", [b"secret\xff", ["secret"]])
+def test_a_text_column_that_is_not_text_is_refused_without_its_values(tmp_path, cell):
+    with pytest.raises(InputError, match="column text_value") as refusal:
+        with_text(tmp_path, cell)
+    assert "secret" not in str(refusal.value)

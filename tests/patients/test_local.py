@@ -156,3 +156,15 @@ def test_folds_keep_patients_whole_and_spread_a_rare_class():
     assert (fold.reshape(50, 3).std(axis=1) == 0).all()
     assert np.bincount(fold).tolist() == [30] * 5
     assert np.bincount(fold, classes).tolist() == [3] * 5
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"counts"', '"retired"'), ('"blocks":["counts"]', '"blocks":["recency"]')],
+)
+def test_a_model_with_other_features_asks_to_be_trained_again(dataset, tmp_path, old, new):
+    path = tmp_path / "model.json"
+    patients.train("guo_los", dataset, patients.label("guo_los", dataset), method="counts").save(path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match="Train it again"):
+        patients.load_model(path, "guo_los")

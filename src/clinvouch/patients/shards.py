@@ -17,6 +17,8 @@ from clinvouch.patients.clock import NO_TIME
 STORAGE_COLUMNS = ("storetime", "store_time", "stored_time", "storage_time", "stored_at", "recorded_time")
 """Names for the time at which a row was stored, and so could first be read."""
 
+_EXACT = (pa.int64(), pa.large_string())
+
 
 @dataclass(frozen=True, slots=True)
 class Texts:
@@ -95,9 +97,13 @@ class Shard:
     def texts(self, name: str) -> Texts:
         if not self.has(name):
             return Texts([""], np.zeros(len(self.subject), np.intp))
-        column = self._column(name, read_dictionary=[name])
+        kind = self._schema.field(name).type
+        if pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string()):
+            column = self._column(name, read_dictionary=[name])
+        else:
+            column = self._read(name, pa.large_string())
         if not pa.types.is_dictionary(column.type):
-            column = column.cast(pa.large_string()).dictionary_encode()
+            column = column.dictionary_encode()
         if name == "code":
             self._refuse_nulls(name, column)
         whole = column.unify_dictionaries().combine_chunks()
@@ -126,7 +132,7 @@ class Shard:
     def _read(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:
         column = self._column(name)
         try:
-            return column if column.type == kind else column.cast(kind, safe=kind == pa.int64())
+            return column if column.type == kind else column.cast(kind, safe=kind in _EXACT)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             # Arrow's own message quotes the value.
             raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -15,11 +15,13 @@ from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.drivers import drivers
 from clinvouch.patients.local.features import Featuriser, Reading
 from clinvouch.patients.local.vectors import PatientVectors
+from clinvouch.patients.methods import Source
 from clinvouch.patients.predictions import Prediction, cited_events
 from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import atomic_file
 
 NO_VECTOR = "There is no patient vector at or before the prediction time."
+_BLOCKS = {*get_args(Source), "counts", "vectors"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,11 @@ class Saved:
     embedder: str | None
     """The embedder's fingerprint, if the features need one."""
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
+
+    def __post_init__(self) -> None:
+        used = [part for each in self.members for part in (each.classifier.columns, each.classifier.weights)]
+        if set(self.blocks) - _BLOCKS or any(set(part) - set(self.blocks) for part in used):
+            raise ValueError("the features are not those of this version")
 
 
 @dataclass(frozen=True)
