@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from clinvouch import drugs
+from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
 from clinvouch.errors import InputError
@@ -60,6 +61,7 @@ def ask(
     source: From = None,
     format: TableOrJson = "table",
     output: Output = None,
+    cluster: ClusterAddress = None,
     llm: LlmOptions = NO_LLM,
 ) -> None:
     """Answer a question in the label's own words, or say that the label does not.
@@ -70,7 +72,7 @@ def ask(
         text: A question, or a list of medications to check in pairs.
         source: A CSV, Excel or JSON Lines file of questions, with the columns id and text.
     """
-    _answer("ask", text, (), source, format, output, llm)
+    _answer("ask", text, (), source, format, output, cluster, llm)
 
 
 @app.command
@@ -82,6 +84,7 @@ def verify(
     passage: tuple[str, ...] = (),
     format: TableOrJson = "table",
     output: Output = None,
+    cluster: ClusterAddress = None,
     llm: LlmOptions = NO_LLM,
 ) -> None:
     """Split a text into claims, and certify each against the labels.
@@ -93,7 +96,7 @@ def verify(
         source: A CSV, Excel or JSON Lines file, with the columns id, text and, if you like, passages.
         passage: Check against this evidence, and not against the stored labels. May be repeated.
     """
-    _answer("verify", text, passage, source, format, output, llm)
+    _answer("verify", text, passage, source, format, output, cluster, llm)
 
 
 @app.command(name="list")
@@ -197,18 +200,23 @@ def _answer(
     source: Path | None,
     format: str,
     output: Path | None,
+    cluster: str | None,
     llm: LlmOptions,
 ) -> None:
     from clinvouch.cli.drugs_views import as_json, print_answer
 
     if (text is None) == (source is None):
         raise InputError("Give either a text or --from FILE.")
+    if cluster and not source:
+        raise InputError("A cluster shares out the rows of a file. Add --from FILE, or leave out --cluster.")
     requests = (
         [replace(r, passages=(*r.passages, *passages)) for r in drugs.read_requests(source)] if source else []
     )
-    with llm.open() as client, open_output(output) as out:
+    with open_cluster(cluster, output) as workers, llm.open() as client, open_output(output) as out:
         if text is None:
-            answered = track(drugs.answer_all(job, requests, llm=client), "Reading labels", len(requests))
+            answered = track(
+                drugs.answer_all(job, requests, llm=client, cluster=workers), "Reading labels", len(requests)
+            )
             answers: Iterable[tuple[str, Answer]] = ((request.id, answer) for request, answer in answered)
         else:
             answers = [

@@ -9,15 +9,19 @@ from clinvouch.drugs.answers import UnreadableTextError
 from clinvouch.drugs.questions.asking import answer_question
 from clinvouch.drugs.results import Action, Answer, Claim, Status
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.bounding import current_bound
 from clinvouch.drugs.statements.verifying import verify_text
+from clinvouch.drugs.store import Store
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import Source, as_file
 from clinvouch.files.tables import Columns, Record, is_json, read_records
+from clinvouch.parallel import map_items
 from clinvouch.workspace import Workspace, notify
 
 if TYPE_CHECKING:
     from clinvouch.llm import Client, Session
+    from clinvouch.parallel import Cluster
 
 Job = Literal["ask", "verify"]
 COLUMNS = {
@@ -53,13 +57,31 @@ def verify(
 
 
 def answer_all(
-    job: Job, requests: Iterable[Request], *, llm: "Client | None" = None, workspace: Workspace | None = None
+    job: Job,
+    requests: Iterable[Request],
+    *,
+    llm: "Client | None" = None,
+    cluster: "Cluster | None" = None,
+    workspace: Workspace | None = None,
 ) -> Iterator[tuple[Request, Answer]]:
     """The answer to each request, in order. An empty or overlong text abstains, and stops nothing.
 
     A request whose LLM call failed, or waits for a batch, is left out; the client counts it.
     """
-    answer = partial(answer_one, job, Shelf(workspace))
+    shelf = Shelf(workspace)
+    inputs = partial(_grounds, shelf.workspace)
+    return map_items(partial(_answer_each, job, shelf, llm), list(requests), cluster, inputs=inputs)
+
+
+def _grounds(workspace: Workspace) -> object:
+    """Changes when the documents or the calibration do."""
+    return Store(workspace).revision(), current_bound(workspace)
+
+
+def _answer_each(
+    job: Job, shelf: Shelf, llm: "Client | None", requests: Sequence[Request]
+) -> Iterator[tuple[Request, Answer]]:
+    answer = partial(answer_one, job, shelf)
     if llm is None:
         yield from ((request, answer(None, request)) for request in requests)
         return

@@ -105,6 +105,11 @@ class Store:
             _entry(row) for row in self._rows("SELECT * FROM documents ORDER BY title COLLATE NOCASE, id")
         ]
 
+    def revision(self) -> str:
+        """Changes whenever any document does."""
+        digests = self._rows("SELECT digest FROM documents ORDER BY id")
+        return hashlib.sha256("".join(row[0] for row in digests).encode()).hexdigest()[:16]
+
     def is_empty(self) -> bool:
         return not self._rows("SELECT 1 FROM documents LIMIT 1")
 

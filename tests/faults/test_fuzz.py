@@ -1,0 +1,77 @@
+"""Whatever is done to a terminology, a drug document, a record or a task, reading it never crashes."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clinvouch import Workspace, drugs, patients, terminology
+from clinvouch.errors import ClinvouchError
+from tests.drugs.labels import DOLMEX, SPL
+from tests.drugs.test_fetch import ARTICLE
+from tests.patients.test_import import OMOP, PATIENT, hemoglobin
+from tests.terminology.downloads import code_system, rxnorm, snomed, tabular, write
+from tests.terminology.formats.test_fuzz import STRANGE, places, spliced
+
+
+def import_terminology(folder):
+    terminology.import_terminology(folder / "in", workspace=Workspace(folder / "home"))
+
+
+def import_documents(folder):
+    drugs.import_documents(folder / "in", workspace=Workspace(folder / "home"))
+
+
+def import_records(folder):
+    patients.import_records(folder / "in", folder / "out")
+
+
+def load_task(folder):
+    patients.load_task((folder / "in" / "file.json").rename(folder / "task.yaml"))
+
+
+ENTRIES = [{"resource": PATIENT}, {"resource": hemoglobin("h", "2020-01-01T10:00:00+01:00")}]
+DOCUMENTS = {
+    "CodeSystem": (import_terminology, code_system({"a": [], "b": ["a"]}, content="complete", date="2020")),
+    "openFDA": (import_documents, {"results": [DOLMEX]}),
+    "FHIR": (import_records, {"resourceType": "Bundle", "entry": ENTRIES}),
+    "task": (load_task, yaml.safe_load(patients.task_path("lab_anemia").read_text())),
+}
+TEXTS = {
+    "ICD-10-CM": (import_terminology, {"tabular.xml": tabular(2020, {"A00": "One", "A00.1": "Two"})}),
+    "RxNorm": (import_terminology, rxnorm([(1, "IN", "one", "RXNORM", "N")], [(1, "isa", 1)])),
+    "SNOMED CT": (import_terminology, snomed(20250131, {"1": "One", "2": "Two"}, [("2", "1")])),
+    "SPL": (import_documents, {"label.xml": SPL}),
+    "PubMed": (import_documents, {"article.xml": ARTICLE}),
+    "OMOP": (import_records, {f"{name}.csv": text for name, text in OMOP.items()}),
+}
+
+
+def check(read, files, damage=lambda folder: None):
+    with TemporaryDirectory() as name, suppress(ClinvouchError):
+        damage(write(Path(name) / "in", files))
+        read(Path(name))
+
+
+@pytest.mark.parametrize("kind", DOCUMENTS)
+@given(data=st.data())
+def test_a_strange_value(kind, data):
+    read, document = DOCUMENTS[kind]
+    document = json.loads(json.dumps(document))
+    everywhere = list(places(document))
+    holder, key = everywhere[data.draw(st.integers(0, len(everywhere) - 1))]
+    holder[key] = data.draw(st.sampled_from(STRANGE))
+    check(read, {"file.json": json.dumps(document)})
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+@given(data=st.data())
+def test_damaged_bytes(kind, data):
+    read, files = TEXTS[kind]
+    name = data.draw(st.sampled_from(list(files)))
+    check(read, files, lambda folder: (folder / name).write_bytes(spliced(files[name].encode(), data)))
