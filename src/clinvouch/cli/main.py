@@ -1,6 +1,7 @@
 """The `clinvouch` command. A group's module is imported only when that group is run."""
 
 import errno
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from clinvouch.llm.failures import UnfinishedError
 from clinvouch.workspace import listening
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
@@ -75,4 +77,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    # Imports and results are many small objects that live on. By default Python searches them for cycles
+    # again and again, and once more on exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = run()
+    gc.freeze()
+    sys.exit(code)
