@@ -117,3 +117,51 @@ def test_a_sites_document_answers_for_a_drug_with_no_label(tmp_path):
     answer = drugs.ask("What is the dose of breloxan?")
     assert (answer.action, answer.claims[0].evidence[0].kind) == ("full", "site")
     assert "No label settles this" in answer.claims[0].reason
+
+
+@pytest.mark.parametrize(
+    ("question", "fragment"),
+    [
+        ("Can I take Quillon with Veltra? I have porphyria.", "Porphyria"),
+        ("She has porphyria and is on Quillon, Veltra, ketamine. Any interactions?", "Porphyria"),
+        ("I have porphyria. What is Veltra for, and can I take it?", "Porphyria"),
+        ("What is the dose of Veltra with hydroxyzine?", "hydroxyzine"),
+        ("What is the dose of Veltra in porphyria?", "Porphyria"),
+        ("Can I take Quillon with Veltra 2 g a day?", "1,000 mg per day"),
+    ],
+)
+def test_a_patient_who_must_not_have_a_drug_conflicts_wherever_it_is_named(question, fragment):
+    answer = drugs.ask(question)
+    conflicts = [claim for claim in answer.claims if claim.status == "conflicting"]
+    assert any(fragment in quote.quote for claim in conflicts for quote in claim.evidence)
+
+
+def test_a_dose_is_held_only_against_its_own_drugs_label():
+    assert drugs.ask("Can I take Quillon with Veltra 250 mg twice daily?").action == "partial"
+
+
+@pytest.mark.parametrize(
+    ("question", "action"),
+    [
+        ("Is it safe to take Clotex after a stroke?", "conflict"),
+        ("Can I take Clotex with a stroke?", "partial"),
+        ("Can I take Clotex for stroke?", "full"),
+        ("Can I take Clotex while pregnant?", "partial"),
+    ],
+)
+def test_an_indication_hides_no_contraindication(question, action):
+    store(
+        label(
+            "brenagrel",
+            "Clotex",
+            indications_and_usage="CLOTEX is indicated to reduce the rate of stroke.",
+            contraindications="CLOTEX is contraindicated in patients with a prior stroke.",
+            pregnancy="CLOTEX should not be discontinued during pregnancy.",
+        )
+    )
+    assert drugs.ask(question).action == action
+
+
+@pytest.mark.parametrize("question", ["Zyntrex, Veltra, Quillon", "I take Zyntrex 5 mg, Veltra and Quillon"])
+def test_an_unknown_drug_at_the_head_of_a_list_is_named(question):
+    assert [missing.name for missing in drugs.ask(question).missing] == ["Zyntrex"]

@@ -28,6 +28,7 @@ Rank = Callable[[str], int | None]
 _LONGEST_NAME = 6
 _EVERYDAY_RANK = 20_000
 _MOST_PRODUCTS = 3
+_DOSE = r"\d[\d.,]* ?(?:m?c?g|iu|units)\b"
 _JOINER = re.compile(r" ?[/+,-] ?| (?:and|with|plus) |, and ")
 
 
@@ -73,6 +74,11 @@ def unknown_names(text: str, rank: Rank) -> list[Mention]:
 def listed_drugs(text: str, drugs: list[Mention], rank: Rank) -> list[Mention]:
     """`drugs`, with the other items of a medication list: one that is not recognised must not be dropped."""
     separator = r"(?:[,;\n+]|\band\b)"
+    first = re.search(
+        rf"(?i)(?:^|\b(?:takes?|taking|on) )([^\W\d_]{{4,}})(?: {_DOSE})?(?:, |\n)\Z", text[: drugs[0].start]
+    )
+    if first and drugs[1:] and not (is_everyday(first[1], rank) or term_set(first[1]) <= lexicon_terms()):
+        drugs = [Mention(first[1], *first.span(1), first[1].lower()), *drugs]
     if (len(drugs) < 2 and ":" not in text[: drugs[0].start]) or len(
         re.findall(separator, text[drugs[0].start : drugs[-1].end + 40])
     ) < 2:
@@ -94,6 +100,14 @@ def listed_drugs(text: str, drugs: list[Mention], rank: Rank) -> list[Mention]:
         )
     ]
     return sorted([*drugs, *others], key=lambda mention: mention.start)
+
+
+def dose_spans(mention: Mention, text: str) -> Iterator[tuple[int, int]]:
+    """Where a dose is written beside a name: "80 mg of simvastatin", "simvastatin 80 mg"."""
+    if before := re.search(rf"(?i){_DOSE} of \Z", text[: mention.start]):
+        yield before.span()
+    if after := re.compile(rf"(?i) {_DOSE}").match(text, mention.end):
+        yield after.span()
 
 
 def missing_label(mention: Mention, store: Store) -> MissingLabel:

@@ -39,7 +39,8 @@ def answer_question(text: str, shelf: Shelf, llm: "Session | None" = None) -> An
             f"The question names {count} drugs, past the limit of {MOST_DRUGS}. Split the list."
         )
     asking = _Asking(text, drugs, shelf)
-    claims = [claim for part in read_question(text) for claim in asking.claims(part)]
+    parts = read_question(text)
+    claims = [claim for part in parts for claim in asking.claims(part)]
     # Every pair of a long list has its own claim, which one reading by a model could not promise.
     if llm and asking.inquiries and count <= 2:
         from clinvouch.drugs.llm_reading import Exhibit
@@ -51,7 +52,8 @@ def answer_question(text: str, shelf: Shelf, llm: "Session | None" = None) -> An
             for passages in one.rankings()
         ]
         claims = ask_with(llm, text, drugs, ranked, shelf)
-    warnings = [quote for inquiry in asking.inquiries for quote in inquiry.warnings()]
+    claims = [*claims, *asking.objections(parts, claims)]
+    warnings = [quote for inquiry in (*asking.inquiries, *asking.screenings) for quote in inquiry.warnings()]
     return compose(text, claims, drugs, shelf, warnings=warnings)
 
 
@@ -68,6 +70,7 @@ class _Asking:
     def __init__(self, text: str, drugs: Sequence[Mention], shelf: Shelf) -> None:
         self._text, self._mentions, self._shelf = text, drugs, shelf
         self.inquiries: list[Inquiry] = []
+        self.screenings: list[Inquiry] = []
 
     def claims(self, part: Part) -> Iterator[Claim]:
         asked = self._text[part.start : part.end].strip()
@@ -91,6 +94,28 @@ class _Asking:
                     part.intent is not Intent.INTERACTION and _ASKS_MORE.search(asked)
                 ):
                     yield from (replace(self._about(drug, None, part), asked=asked) for drug in drugs)
+
+    def objections(self, parts: Sequence[Part], claims: Sequence[Claim]) -> Iterator[Claim]:
+        """Conflicts that `claims` miss. The patient is the same for every drug, and in every part."""
+        drugs = {
+            drug.name: drug
+            for part in parts
+            if len(own := self._drugs_of(part)) > 1 or (part.start and part.form is Form.PROPOSAL)
+            for drug in own
+        }
+        whole = Part(0, parts[0].asks_from, len(self._text), Form.FACT, None)
+        shown = {quote for claim in claims if claim.status is Status.CONFLICTING for quote in claim.evidence}
+        for drug in drugs.values():
+            screenings = [
+                Inquiry(
+                    self._text, whole, drug, None, self._mentions, self._shelf.reading(label), self._shelf
+                )
+                for label in drug.labels
+            ]
+            self.screenings += screenings
+            claim = next(filter(None, (screening.objection() for screening in screenings)), None)
+            if claim and claim.evidence[0] not in shown:
+                yield replace(claim, intent=claim.intent or Intent.CONTRAINDICATION, asked=self._text)
 
     def _drugs_of(self, part: Part) -> list[Mention]:
         """The drugs that a part is about, its subject first."""

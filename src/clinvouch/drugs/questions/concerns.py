@@ -208,7 +208,7 @@ def _stance(reading: Reading, number: int, anchor: str) -> Stance:
     refused = anchor and re.search(
         rf"(?i)\b(?:do|should|must) not (?:be )?(?:\w+,? (?:or )?){{0,3}}{re.escape(anchor)}", text
     )
-    if cues.FORBIDS.search(text) or (refused and "exceed" not in refused[0]):
+    if cues.FORBIDS.search(text) or (refused and not re.search("exceed|discontinu|stop|withh", refused[0])):
         excused = re.search(
             r"(?i)\bunless|cannot be avoided|unavoidable"
             r"|to avoid\b(?! (?:\w+ )?(?:use|concomitant|alcohol|drink|tak))"

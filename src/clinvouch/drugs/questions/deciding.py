@@ -14,6 +14,7 @@ from clinvouch.drugs.results import Intent, Status
 from clinvouch.drugs.statements.checks import quantity_mismatches
 
 NOTHING_FOUND = "Nothing was found on this."
+CONTRAINDICATED = "The label contraindicates this or advises against it."
 _CAUTIONARY = (Topic.BOXED_WARNING, Topic.WARNINGS, Topic.INTERACTIONS)
 
 
@@ -31,7 +32,51 @@ def decide(
         return finding
     if part.form is Form.PROPOSAL:
         return _permission(part, question, concerns, reading)
+    # There is no dose for a patient who must not have the drug.
+    if part.intent is Intent.DOSAGE and (finding := contraindication(question, concerns, reading)):
+        return finding
     return _answer(part, asked, concerns, reading)
+
+
+def contraindication(question: Wording, concerns: Sequence[Concern], reading: Reading) -> Finding | None:
+    """The contraindications that a question's circumstances meet, other than the reason for the drug."""
+    numbers = {
+        number
+        for concern in concerns
+        if not _uses(concern, question, reading)
+        for number in _barring(concern, reading)
+    }
+    return Finding(Status.CONFLICTING, CONTRAINDICATED, numbers) if numbers else None
+
+
+def _barring(concern: Concern, reading: Reading) -> set[int]:
+    return {
+        number
+        for number, stance in concern.stances.items()
+        if stance is Stance.FORBIDS and reading.passages[number].topic is Topic.CONTRAINDICATIONS
+    }
+
+
+def _uses(concern: Concern, question: Wording, reading: Reading) -> set[int]:
+    """The passages that give a condition as a reason to take the drug.
+
+    A drug that prevents an event may be contraindicated in those who have had one.
+    """
+    past = r"after|since|had|history of|prior|previous|past|recent"
+    if concern.role is not Role.CONDITION or (
+        _barring(concern, reading) and _follows(past, concern, question)
+    ):
+        return set()
+    return {
+        number
+        for number, stance in concern.stances.items()
+        if stance is not Stance.FORBIDS and reading.passages[number].topic is Topic.INDICATIONS
+    }
+
+
+def _follows(cue: str, concern: Concern, question: Wording) -> bool:
+    pattern = rf"(?i)\b(?:{cue}) (?:\w+ ){{0,2}}{re.escape(concern.words)}"
+    return bool(re.search(pattern, question.text))
 
 
 def _answer(part: Part, asked: Wording, concerns: Sequence[Concern], reading: Reading) -> Finding:
@@ -90,10 +135,11 @@ def _permission(part: Part, question: Wording, concerns: Sequence[Concern], read
     silent = []
     for concern in concerns:
         own = {number: stance for number, stance in concern.stances.items() if number in guidance}
-        approved = {number for number in indicated & set(own) if own[number] is not Stance.FORBIDS}
-        if approved and concern.role is Role.CONDITION:
+        if approved := _uses(concern, question, reading):
             uses |= approved  # The reason for taking the drug is no obstacle to it.
             stances |= dict.fromkeys(indicated & set(own) - approved, Stance.RESTRICTS)
+            if not _follows(r"for|treat\w*|prevent\w*", concern, question):
+                stances = dict.fromkeys(_barring(concern, reading), Stance.RESTRICTS) | stances
             continue
         if not own and concern.central:
             silent.append(concern.words)
@@ -108,9 +154,7 @@ def _permission(part: Part, question: Wording, concerns: Sequence[Concern], read
         return [number for number, stance in stances.items() if stance in wanted]
 
     if forbidding := taking(Stance.FORBIDS):
-        return Finding(
-            Status.CONFLICTING, "The label contraindicates this or advises against it.", forbidding
-        )
+        return Finding(Status.CONFLICTING, CONTRAINDICATED, forbidding)
     if (
         taking(Stance.PERMITS)
         and not taking(Stance.RESTRICTS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language.classes import classes_in
-from clinvouch.drugs.mentions import Mention
+from clinvouch.drugs.mentions import Mention, dose_spans
 from clinvouch.drugs.passages import Passage
 from clinvouch.drugs.questions.concerns import (
     Concern,
@@ -16,8 +16,9 @@ from clinvouch.drugs.questions.concerns import (
     group_concerns,
     phrase_concerns,
 )
-from clinvouch.drugs.questions.deciding import decide
-from clinvouch.drugs.questions.findings import answering
+from clinvouch.drugs.questions.deciding import contraindication, decide
+from clinvouch.drugs.questions.findings import Finding, answering
+from clinvouch.drugs.questions.misuse import excess
 from clinvouch.drugs.questions.parts import Form, Part
 from clinvouch.drugs.questions.quoting import HOME_TOPIC, best_quotes, ranked, whole_list
 from clinvouch.drugs.reading import Reading, Wording
@@ -52,6 +53,13 @@ class Inquiry:
         shelf: Shelf,
     ) -> None:
         """An empty `part` asks only about the use of `drug` with `other`."""
+        self._has_dose = False
+        for mention in mentions:
+            for start, end in dose_spans(mention, text):
+                if mention.name == drug.name:
+                    self._has_dose = True
+                else:  # Another drug's dose must not be held against this label's limits.
+                    text = text[:start] + " " * (end - start) + text[end:]
         self._text, self._part, self._drug, self._mentions = text, part, drug, mentions
         self.reading, self._shelf = reading, shelf
         self._question = self._wording(part.start, part.end)
@@ -74,9 +82,18 @@ class Inquiry:
         )
 
     def claim(self) -> Claim:
-        finding = self._finding
+        return self._claim(self._finding)
+
+    def objection(self) -> Claim | None:
+        """Whatever is asked: a contraindication that the patient meets, or too high a dose."""
+        finding = contraindication(self._question, self._concerns, self.reading)
+        if finding is None and self._has_dose:
+            finding = excess(self._question, self._concerns, self.reading)
+        return self._claim(finding) if finding else None
+
+    def _claim(self, finding: Finding) -> Claim:
         if not self.reading.is_about(self._drug.name):
-            return Claim(self._statement(), Status.OMITTED, "The evidence is about another drug.")
+            return Claim(self._statement(finding), Status.OMITTED, "The evidence is about another drug.")
         if not finding.passages:
             # The rules miss some wordings, so the reader gets to see what came nearest.
             quotes = best_quotes([], self._nearest(), self.reading)
@@ -97,7 +114,9 @@ class Inquiry:
         grouped = any(concern.role is Role.GROUP for concern in self._concerns)
         intent = self._part.intent or (Intent.SPECIAL_POPULATION if grouped else None)
         evidence = tuple(quote.evidence() for quote in quotes)
-        return Claim(self._statement(), finding.status, finding.reason, evidence, self._scores(), intent)
+        return Claim(
+            self._statement(finding), finding.status, finding.reason, evidence, self._scores(finding), intent
+        )
 
     def rankings(self) -> list[list[Passage]]:
         """For a language model: what decided the rules' answer, all that is near, and the section asked."""
@@ -147,21 +166,21 @@ class Inquiry:
             return []
         return ranked(self._question, self._part.intent, among, self.reading, self._shelf.embedder)
 
-    def _statement(self) -> str:
+    def _statement(self, finding: Finding) -> str:
         placed = "".join(f" {c.words}" for c in self._concerns if c.role is not Role.CONDITION)
         details = ", ".join(
             c.words
             for c in self._concerns
             if c.role is Role.CONDITION and (c.central or c.stances) and not classes_in(c.words)
         )
-        if self._part.form is Form.PROPOSAL or self._finding.status is Status.CONFLICTING:
+        if self._part.form is Form.PROPOSAL or finding.status is Status.CONFLICTING:
             opening = f"{self._drug.written} can be used{placed or ' as proposed'}"
         else:
             repeats = self._part.intent in (Intent.PREGNANCY, Intent.LACTATION)
             opening = _TEMPLATES[self._part.intent].format(self._drug.written) + ("" if repeats else placed)
         return f"{opening} ({details})." if details else f"{opening}."
 
-    def _scores(self) -> Scores:
+    def _scores(self, finding: Finding) -> Scores:
         """For each stance, the largest share of the question's words in a passage that takes it."""
 
         def best(numbers: Collection[int]) -> float:
@@ -179,7 +198,7 @@ class Inquiry:
             ]
 
         # The passages that decided the status count for at least a half.
-        decided, weight = Scores.of(self._finding.status), 0.5 + best(self._finding.passages) / 2
+        decided, weight = Scores.of(finding.status), 0.5 + best(finding.passages) / 2
         return Scores(
             max(decided.support * weight, best(taking(Stance.PERMITS)) / 2),
             max(decided.conflict * weight, best(taking(Stance.FORBIDS)) / 2),

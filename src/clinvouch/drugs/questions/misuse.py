@@ -19,7 +19,7 @@ def misuse(part: Part, question: Wording, concerns: Sequence[Concern], reading: 
         for check in (_doubling, _skipped_test, _sudden_stop):
             if finding := check(question, reading):
                 return finding
-    return None if part.form is Form.OPEN else _excess(question, concerns, reading)
+    return None if part.form is Form.OPEN else excess(question, concerns, reading)
 
 
 def _doubling(question: Wording, reading: Reading) -> Finding | None:
@@ -85,7 +85,7 @@ def _sudden_stop(question: Wording, reading: Reading) -> Finding | None:
     )
 
 
-def _excess(question: Wording, concerns: Sequence[Concern], reading: Reading) -> Finding | None:
+def excess(question: Wording, concerns: Sequence[Concern], reading: Reading) -> Finding | None:
     """A proposed dose above every dose that the label gives for such a patient."""
     proposed = max((q for q in question.quantities if q.is_dose), key=_amount, default=None)
     if proposed is None:
