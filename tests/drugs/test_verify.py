@@ -155,3 +155,50 @@ def test_sources_that_disagree_are_both_shown(tmp_path):
 def test_empty_or_endless_text_is_refused(text):
     with pytest.raises(InputError, match=r"empty|limit"):
         drugs.verify(text)
+
+
+@pytest.mark.parametrize(
+    ("between", "status"),
+    [
+        ("Let's turn to Zyntrex.", "omitted"),
+        ("Insulin is another drug.", "omitted"),
+        ("Dolmex is the drug for pain.", "omitted"),
+        ("Ask before taking it with Zyntrex.", "certified"),
+        ("Nausea is common.", "certified"),
+    ],
+)
+def test_a_pronoun_that_may_mean_another_drug_is_not_certified(between, status):
+    assert statuses(f"Veltra treats gout. {between} It should be taken with food.")[-1] == status
+
+
+def test_one_label_certifies_no_dose_for_two_drugs():
+    store(
+        label("brenagrel", dosage_and_administration="Brenagrel and pexamide are given as 5 mg once daily.")
+    )
+    assert statuses("Brenagrel and pexamide are given as 5 mg once daily.") != ["certified"]
+
+
+@pytest.mark.parametrize(
+    ("text", "passages", "status"),
+    [
+        ("Warfarin thins blood. It is taken once daily.", ["Lisinopril is taken once daily."], "omitted"),
+        ("Lisinopril is common. It is taken once daily.", ["Lisinopril is taken once daily."], "certified"),
+        (
+            "Metoprolol tartrate is taken once daily.",
+            ["Metoprolol succinate is taken once daily."],
+            "omitted",
+        ),
+        (
+            "Lisinopril is taken at 10 mg once daily.",
+            ["Lisinopril is taken at 10 mg once daily.", "Lisinopril must not be taken at 10 mg once daily."],
+            "conflicting",
+        ),
+    ],
+)
+def test_given_passages_must_be_about_the_same_drug_and_agree(text, passages, status):
+    assert statuses(text, *passages)[-1] == status
+
+
+def test_the_lead_in_of_an_outer_list_is_not_dropped():
+    claims = drugs.verify("These are myths:\n1. Veltra:\n- should be taken with food").claims
+    assert (claims[0].text, claims[0].checked) == ("These are myths:", False)

@@ -18,6 +18,7 @@ _JOINT = re.compile(rf"; (?:and |but |however, )?|,? (?:and|but) (?=(?:it )?(?:a
 _SETTING = re.compile(r"(?:In|For|If|When|With|During|After|Before) [^,;]+, |[^:;,]+: ")
 _PRONOUN = re.compile(r"(?i)^(?:it|they)\b|\b(?:this|the) (?:drug|medicine|medication)\b|(?<=take )it\b")
 _COMPANION = re.compile(r"(?i)\b(?:with|avoid|such as|like)\b")
+_INTRODUCED = re.compile(r"(?!(?:It|This|That|There|Here)\b)([A-Z]\w+) is (?:an?|another|different)\b")
 _SHORTEST_CLAUSE = 4
 _RARE_RANK = 30_000
 _CAPITALISED_RARE_RANK = 12_000
@@ -34,28 +35,41 @@ class Statement:
     """Those named in `meaning`."""
     subjects: tuple[Mention, ...]
     """The drugs whose labels to read: those named, and the one that the text was last about."""
+    rival: str = ""
+    """For a claim that takes its subject from earlier text: a later name that it may be about."""
 
 
 def split_claims(text: str, shelf: Shelf) -> Iterator[Statement]:
     """Every sentence of `text`, or each of its clauses where they stand alone."""
     carried: tuple[Mention, ...] = ()
-    lead_in = ""
+    lead_in = rival = ""
+    awaits_item = False
     for start, end in sentence_spans(text):
         written = text[start:end]
         lead_in = lead_in if _MARKUP.match(written) else ""
         sentence = _MARKUP.sub("", written)
         listed = sentence.endswith(":") and _MARKUP.match(text[end : end + 16])
+        if listed and awaits_item and lead_in:
+            # An outer list's lead-in reaches no item, and must not vanish.
+            yield Statement(lead_in, lead_in, (), carried)
+        awaits_item = bool(listed)
         for clause, meaning in [(sentence, sentence)] if listed else _clauses(sentence):
             meaning = f"{lead_in} {meaning}".strip()
             drugs = tuple(find_drugs(meaning, shelf.store, shelf.nli.word_rank))
             opens_with_unknown = any(name.start == 0 for name in unknown_names(meaning, shelf.nli.word_rank))
             if drugs and not (carried and _is_bystander(drugs[0], meaning)):
-                carried = drugs[:1]
+                carried, rival = drugs[:1], ""
             elif opens_with_unknown and not drugs:
-                carried = ()
+                carried, rival = (), ""
+            elif carried and carried[0].name in (drug.name for drug in drugs):
+                rival = ""
+            elif carried:
+                rival = _rival(meaning, drugs, carried[0], shelf) or rival
             subjects = {drug.name: drug for drug in (*carried, *drugs)}
             if not listed:
-                yield Statement(f"{lead_in} {clause}".strip(), meaning, drugs, tuple(subjects.values()))
+                yield Statement(
+                    f"{lead_in} {clause}".strip(), meaning, drugs, tuple(subjects.values()), rival
+                )
         lead_in = sentence if listed else lead_in
 
 
@@ -64,6 +78,23 @@ def _is_bystander(drug: Mention, sentence: str) -> bool:
     before = sentence[: drug.start]
     nearby = " ".join(before.split()[-2:]) if drug.labels else before
     return bool(_PRONOUN.search(sentence) or _COMPANION.search(nearby))
+
+
+def _rival(sentence: str, drugs: Sequence[Mention], carried: Mention, shelf: Shelf) -> str:
+    """A name in `sentence` to which the text may have turned: "Now for Lasix", "Insulin is a hormone"."""
+    if drugs and drugs[0].start == 0:
+        return drugs[0].written
+    if introduced := _INTRODUCED.match(sentence):
+        return introduced[1]
+    readings = [shelf.reading(label) for label in carried.labels]
+    strangers = (
+        word[0]
+        for word in re.finditer(r"(?<= )[A-Z][a-z]{3,}\b(?![-'])", sentence)
+        if not is_everyday(word[0], shelf.nli.word_rank)
+        and not _is_bystander(Mention(word[0], *word.span(), word[0].lower()), sentence)
+        and not any(reading.having(term_set(word[0])) for reading in readings)
+    )
+    return next(strangers, "")
 
 
 def _clauses(sentence: str) -> list[tuple[str, str]]:

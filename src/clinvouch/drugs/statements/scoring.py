@@ -3,15 +3,16 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from clinvouch.drugs.documents import Kind
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.results import Claim, Evidence, Scores, Status
-from clinvouch.drugs.statements.checks import unstated_conditions
+from clinvouch.drugs.statements.checks import quantity_mismatches, unstated_conditions
 from clinvouch.drugs.statements.weighing import Weighed
 
 CONFLICT_THRESHOLD = 0.5
@@ -75,6 +76,9 @@ def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: floa
             text, Status.CONFLICTING, f"The evidence says otherwise{f': {why}' if why else ''}.", both, scores
         )
     if scores.support >= threshold:
+        if denial := next((one for one in weighed if _denies(one, claim, best)), None):
+            scores = replace(scores, conflict=scores.support)
+            return Claim(text, Status.CONFLICTING, "The passages disagree.", _quotes(denial, best), scores)
         return Claim(text, Status.CERTIFIED, "The evidence states this.", _quotes(best), scores)
     if scores.support >= 0.5:
         return Claim(
@@ -90,6 +94,20 @@ def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: floa
     why = f": {nearest.mismatches[0].reason}" if nearest.mismatches else ""
     return Claim(
         text, Status.OMITTED, f"The nearest passage does not state this{why}.", _quotes(weighed[0]), scores
+    )
+
+
+def _denies(one: Weighed, claim: Wording, best: Weighed) -> bool:
+    """Whether a given passage is the claim over again, but for a negation.
+
+    The scores were learned on labels, which agree with themselves. Given passages may not.
+    """
+    first, premise = one.candidate.passages[0], one.candidate.premise
+    return (
+        first.document.kind is Kind.GIVEN
+        and one.features["one_denies"] > best.features["one_denies"]
+        and claim.terms <= premise.terms <= claim.terms | best.candidate.premise.terms
+        and not any(quantity_mismatches(claim, premise))
     )
 
 

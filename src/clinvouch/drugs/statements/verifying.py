@@ -17,6 +17,7 @@ from clinvouch.drugs.results import Answer, Claim, Evidence, Status
 from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.bounding import current_bound, models_of
 from clinvouch.drugs.statements.claims import Statement, in_words_of, split_claims
+from clinvouch.drugs.statements.identity import with_identity_checked
 from clinvouch.drugs.statements.leaning import lean
 from clinvouch.drugs.statements.scoring import judge
 from clinvouch.drugs.statements.weighing import Weighed, weigh
@@ -74,7 +75,7 @@ class Verifier:
         return statement.subjects or unknown_names(statement.meaning, self.shelf.nli.word_rank)[:1]
 
     def unchecked(self, statement: Statement) -> Claim | None:
-        if statement.text.endswith("?") or not term_set(statement.meaning):
+        if statement.text.endswith(("?", ":")) or not term_set(statement.meaning):
             return Claim(
                 statement.text, Status.OMITTED, "This is not a statement that can be checked.", checked=False
             )
@@ -91,6 +92,12 @@ class Verifier:
     def claim(self, statement: Statement) -> Claim:
         if unchecked := self.unchecked(statement):
             return unchecked
+        return self.confirmed(self._judged(statement), statement)
+
+    def confirmed(self, claim: Claim, statement: Statement) -> Claim:
+        return with_identity_checked(claim, statement, self.shelf, given=self.given is not None)
+
+    def _judged(self, statement: Statement) -> Claim:
         if self.given:
             return self.against(statement, self.given)
         by_drug = [

@@ -73,4 +73,5 @@ def verify_with(llm: Session, statement: Statement, verifier: Verifier) -> Claim
                 f"The model's passage fails an exact check: {vetoes[0].reason}.",
                 evidence,
             )
-    return Claim(statement.text, status, verdict.reason, evidence, Scores.of(status))
+    claim = Claim(statement.text, status, verdict.reason, evidence, Scores.of(status))
+    return verifier.confirmed(claim, statement)
