@@ -62,7 +62,7 @@ def pack(function: object, inputs: Any, workspace: Workspace, run: str) -> tuple
     packer.dump(function)
     parcel = Parcel(
         function=packed.getvalue(),
-        llm=packer.client and packer.client.config,
+        llm=packer.client.config if packer.client else None,
         inputs=cloudpickle.dumps(inputs),
         expected=digest([workspace.settings, inputs()]),
         root=workspace.folder(),

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import dask
 import distributed
 from dask.system import CPU_COUNT
+from distributed.comm import core as comms
 
 import clinvouch
 from clinvouch.errors import InputError, ServiceError
@@ -77,7 +78,7 @@ def _reached(address: str) -> str:
 
     async def greet() -> None:
         credentials = distributed.Security().get_connection_args("client")
-        await (await distributed.comm.connect(address, _CONNECT_SECONDS, **credentials)).close()
+        await (await comms.connect(address, _CONNECT_SECONDS, **credentials)).close()
 
     try:
         # In a thread, as this one may be running a loop, in a notebook perhaps.
