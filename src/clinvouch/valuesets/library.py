@@ -61,7 +61,8 @@ class Library:
                 "SELECT id, title, publisher, version, url, size, systems FROM value_set ORDER BY id"
             )
             return [
-                LibraryEntry(**dict(row) | {"systems": tuple(orjson.loads(row["systems"]))}) for row in rows
+                LibraryEntry(id, title, publisher, version, url, size, tuple(orjson.loads(systems)))
+                for id, title, publisher, version, url, size, systems in rows
             ]
 
     def sets(self) -> Iterator[CodeSet]:

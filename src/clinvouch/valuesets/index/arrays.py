@@ -128,4 +128,4 @@ def logistic(odds: ArrayLike) -> Floats:
 
 def log_odds(probabilities: Floats) -> Floats:
     clipped = probabilities.astype(np.float64).clip(1e-6, 1 - 1e-6)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))
