@@ -72,7 +72,7 @@ def group_rows(catalog: Catalog, rows: Rows) -> Rows:
     above = catalog.ancestors[rows]
     found = np.maximum(row_max(above, category, -1), category[rows])
     parents = catalog.parents[rows]
-    parent = np.where(np.diff(parents.indptr) > 0, np.append(parents.indices, -1)[parents.indptr[:-1]], -1)
+    parent = np.where(np.diff(parents.indptr) > 0, np.pad(parents.indices, (0, 1))[parents.indptr[:-1]], -1)
     return np.where(found >= 0, found, parent).astype(int)
 
 

@@ -65,7 +65,7 @@ def in_icd(subject: Subject) -> Analogues:
     best = top(cosine, _SOURCES)
     sources = []
     for row in catalog.name_row[start + best]:
-        rows = spread(np.append(row, columns_in(catalog.descendants, row)), 4 * _NAMES_A_SOURCE)
+        rows = spread(np.insert(columns_in(catalog.descendants, row), 0, row), 4 * _NAMES_A_SOURCE)
         sources.append(catalog.names_of(rows)[1])
     return _collect(subject, sources, cosine[best])
 

@@ -98,7 +98,8 @@ def _wording(subject: Subject, names: Rows, hit: Floats) -> dict[str, Floats]:
     beyond_title = subject.weight * (np.arange(len(subject.terms)) >= count)
     # A word that no code uses still belongs to an exclusion: "juvenile zoster" does not exclude all zoster.
     exclusions = subject.shares_of(query.exclusions, subject.rarity)
-    next_in_title = in_title[used.indices] * np.append(in_title[used.indices[1:]], 0)
+    entry_in_title = np.pad(in_title[used.indices], (0, 1))
+    next_in_title = entry_in_title[:-1] * entry_in_title[1:]
     next_in_title[used.indptr[1:][np.diff(used.indptr) > 0] - 1] = 0
     return {
         "title_cover": covers(title),
@@ -107,7 +108,7 @@ def _wording(subject: Subject, names: Rows, hit: Floats) -> dict[str, Floats]:
         "title_kept": -((1 - hit[:, :count]) * subject.weight[:count]).max(axis=1, initial=0),
         "title_fit": covers(title) * np.sqrt(said),
         "title_said": said,
-        "title_leads": np.append(in_title[used.indices], 0)[used.indptr[:-1]],
+        "title_leads": entry_in_title[used.indptr[:-1]],
         "title_adjacent": ratio(
             csr_array((next_in_title, used.indices, used.indptr), used.shape).sum(1), count - 1
         ),
