@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 import onnxruntime
+from numpy.typing import ArrayLike, NDArray
 
 from clinvouch.errors import NotFoundError, ServiceError
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -63,6 +65,14 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def by_rows(function: Callable[[NDArray[Any]], ArrayLike], table: NDArray[Any], least: int) -> NDArray[Any]:
+    """`function(table)`, with the rows shared among the cores so long as each gets `least` of them."""
+    shares = min(cpu_count() or 1, len(table) // least)
+    if shares < 2:
+        return np.asarray(function(table))
+    return np.concatenate(list(in_threads(function, np.array_split(table, shares))))
 
 
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -10,12 +10,14 @@ import simsimd
 from numpy.typing import NDArray
 
 from clinvouch.search.embedder import Embedder, Vectors
+from clinvouch.search.models import by_rows
 from clinvouch.workspace import Workspace, atomic_file, track
 
 Packed = NDArray[np.int8]
 """Rows scaled to fill a byte. Only their direction means anything."""
 
 _TEXTS_PER_SHARD = 2048
+_ROWS_PER_THREAD = 30_000
 
 
 def pack(vectors: NDArray[np.floating[Any]]) -> Packed:
@@ -34,8 +36,13 @@ def cosines(packed: Packed, queries: NDArray[np.floating[Any]]) -> Vectors:
     if not len(packed) or not len(queries):
         return np.empty((len(packed), len(queries)), np.float32)
     # Not `out=`: with it SimSIMD 6.5 drops a reference to None at each call, which in time ends Python 3.11.
-    distances = simsimd.cdist(packed, pack(queries), metric="cosine", out_dtype="float32")
-    return np.asarray(1 - np.asarray(distances), np.float32)
+    against = pack(queries)
+    distances = by_rows(
+        lambda rows: np.asarray(simsimd.cdist(rows, against, metric="cosine", out_dtype="float32")),
+        packed,
+        _ROWS_PER_THREAD,
+    )
+    return np.asarray(1 - distances, np.float32)
 
 
 def embed_once(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:

@@ -53,7 +53,8 @@ class Library:
     def revision(self) -> str:
         """Equal to `revision_of(self.sets())`, without reading the members."""
         with self._database.reading() as sql:
-            return _combine(digest for (digest,) in sql.execute("SELECT digest FROM value_set"))
+            (digests,) = sql.execute("SELECT group_concat(digest, ' ') FROM value_set").fetchone()
+        return _combine((digests or "").split())
 
     def entries(self) -> list[LibraryEntry]:
         with self._database.reading() as sql:

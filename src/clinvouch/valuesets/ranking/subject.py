@@ -141,7 +141,7 @@ class Subject:
     def name_cosines(self, vector: Vectors) -> Floats:
         """By name: the cosine with one vector, or -1 outside the wanted systems."""
         scores = np.full(len(self.catalog.name_row), -1, np.float32)
-        for span in self.name_spans:
+        for span in self.name_spans if self.request.systems else [slice(None)]:
             scores[span] = cosines(self.catalog.name_vectors[span], vector.reshape(1, -1))[:, 0]
         return scores
 

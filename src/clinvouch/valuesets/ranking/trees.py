@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clinvouch.search.models import open_session
+from clinvouch.search.models import by_rows, open_session
 from clinvouch.valuesets.index.arrays import Floats, logistic
+
+_ROWS_PER_THREAD = 300
 
 Features = dict[str, ArrayLike]
 """A value for each row, or one for all rows. A name that starts with `held_` can only raise a score and one
@@ -42,7 +44,8 @@ class Trees:
     def predict(self, table: Floats) -> Floats:
         if not len(table):
             return np.empty(0, np.float32)
-        return logistic(self._session.run(None, {"features": table})[0][:, 0])
+        run = self._session.run
+        return logistic(by_rows(lambda rows: run(None, {"features": rows})[0][:, 0], table, _ROWS_PER_THREAD))
 
 
 def fit_trees(
