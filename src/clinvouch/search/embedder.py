@@ -38,7 +38,8 @@ class OnnxEmbedder:
         self.name = name
         self.fingerprint = hashlib.sha256(graph).hexdigest()[:16]
         self._session = open_session(graph)
-        self._tokenizer = Tokenizer.from_file(folder / _TOKENIZER).compile()
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        self._tokenizer.no_padding()
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._width: int = self._session.get_outputs()[0].shape[-1]
 
@@ -53,7 +54,7 @@ class OnnxEmbedder:
         # keeps a vector independent of its neighbours, and so reproducible.
         vectors = np.empty((len(texts), self._width), np.float32)
         for row, text in enumerate(texts):
-            ids = np.array([self._tokenizer.encode(text, padding=None).ids], np.int64)
+            ids = np.array([self._tokenizer.encode(text).ids], np.int64)
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
             vectors[row] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].sum(0)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

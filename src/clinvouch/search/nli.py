@@ -44,7 +44,9 @@ class NliModel:
 
     def __init__(self, name: str, source: Path, converted: Path) -> None:
         self.name = name
-        self._tokenizer = Tokenizer.from_file(source / "tokenizer.json").compile()
+        self._tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._session = open_session(converted / "graph.onnx")
         self._words = np.load(converted / "words.npy", mmap_mode="r")
         # A batch asks some things twice, as when a claim is judged and then its whole sentence is.
@@ -63,7 +65,7 @@ class NliModel:
         return self._tokenizer.token_to_id(f"▁{word}")
 
     def _infer(self, pair: tuple[str, str]) -> Inference:
-        ids = self._tokenizer.encode(pair, padding=None, truncation=None).ids
+        ids = self._tokenizer.encode(*pair).ids
         if len(ids) > MAX_TOKENS:
             return Inference(np.array([0, 1, 0], np.float32), np.zeros(self._words.shape[1], np.float32))
         buckets = _relative_buckets()[: len(ids), : len(ids)]
