@@ -27,6 +27,7 @@ def models(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch, models):
     """An empty workspace, which is also the default one."""
+    monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.setenv("CLINVOUCH_HOME", str(tmp_path / "home"))
     workspace = Workspace()
     (workspace.folder() / "models").symlink_to(models)

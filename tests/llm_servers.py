@@ -22,7 +22,7 @@ from threading import Event, Thread
 
 import pytest
 
-from clinvouch.llm import Config
+from clinvouch.llm import Config, chat
 
 
 @dataclass
@@ -177,3 +177,21 @@ def llama_server(monkeypatch):
         pytest.skip("CLINVOUCH_TEST_LLAMA_URL names no llama-server; run the tests through .ci/llama-server")
     monkeypatch.setenv("LLAMACPP_BASE_URL", url)
     return Config("llamacpp:tiny", concurrency=1, output_tokens=300)
+
+
+@pytest.fixture
+def terse_llama_server(llama_server, monkeypatch):
+    """`llama_server` with the least room in every schema: a tiny model never ends a list or a string."""
+
+    def terse(schema):
+        if schema.get("type") == "array":
+            return schema | {"maxItems": schema.get("minItems", 1)}
+        return (
+            schema | {"maxLength": 20} if schema.get("type") == "string" and "enum" not in schema else schema
+        )
+
+    roomy = chat.strict_schema
+    monkeypatch.setattr(
+        chat, "strict_schema", lambda *a, **k: json.loads(json.dumps(roomy(*a, **k)), object_hook=terse)
+    )
+    return llama_server

@@ -192,12 +192,10 @@ def test_a_scheduler_that_dies_ends_the_run(tmp_path):
     with ExitStack() as resources:
         own = Dask(tmp_path, resources)
         own.add_worker()
-        with Cluster(own.address) as cluster:
-            results = cluster.map(time.sleep, [0, 5, 5], inputs=int, patient_data=False)
-            next(results)
-            own.scheduler.kill()
-            with pytest.raises(ServiceError, match="was lost"):
-                next(results)
+        # The part itself kills the scheduler, so that no result can get through first.
+        kill = partial(os.kill, own.scheduler.pid)
+        with Cluster(own.address) as cluster, pytest.raises(ServiceError, match="was lost"):
+            list(cluster.map(kill, [signal.SIGKILL], inputs=int, patient_data=False))
 
 
 @pytest.mark.parametrize("address", ["", "host", "http://127.0.0.1:1", "tcp://127.0.0.1:port", "a@b:1"])

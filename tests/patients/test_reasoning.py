@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from clinvouch import patients
-from clinvouch.llm import Client, chat
+from clinvouch.llm import Client
 from tests.llm_servers import answer_batch, refusal
 from tests.patients.records import answer, cohort, event, meds, stay
 
@@ -152,19 +152,9 @@ def test_evaluate_runs_llm_methods_and_their_ablations(llm_server, tmp_path, cli
     )
 
 
-def terse(schema):
-    """The same schema with the least room: a tiny model fills every list and string to its limit."""
-    room = {"maxItems": schema.get("minItems", 1), "maxLength": 20}
-    return schema | {key: min(most, schema[key]) for key, most in room.items() if key in schema}
-
-
-def test_ehr_rag_end_to_end_on_a_real_server(llama_server, dataset, monkeypatch):
-    roomy = chat.strict_schema
-    monkeypatch.setattr(
-        chat, "strict_schema", lambda *a, **k: json.loads(json.dumps(roomy(*a, **k)), object_hook=terse)
-    )
+def test_ehr_rag_end_to_end_on_a_real_server(terse_llama_server, dataset):
     budget = patients.Budget(chunk_size=2, overlap=0, chunks=1, indicators=1, values=1, rounds=1)
-    prediction = ask(replace(llama_server, output_tokens=150), dataset, budget=budget)
+    prediction = ask(replace(terse_llama_server, output_tokens=150), dataset, budget=budget)
     assert prediction.status == "done", prediction.error
     assert sum(prediction.probabilities) == pytest.approx(1)
     assert (len(prediction.calls), len(prediction.arguments)) == (4, 2)

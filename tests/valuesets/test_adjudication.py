@@ -205,8 +205,8 @@ def test_batch_files_give_the_same_draft_as_live_calls(indexed, cli, tmp_path, a
     )
 
 
-def test_a_real_local_model_stays_inside_the_pool(stocked, llama_server):
-    with Client(llama_server) as client:
+def test_a_real_local_model_stays_inside_the_pool(stocked, terse_llama_server):
+    with Client(terse_llama_server) as client:
         result = valuesets.draft("Atorvastatin", systems=["rxnorm"], llm=client)
     assert result.llm.input_tokens > 300
     assert {each.code for each in result.candidates} == {"900001", "900002", "900003", "900004", "900011"}

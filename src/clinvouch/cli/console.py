@@ -55,7 +55,11 @@ def open_output(path: Path | None, *, private: bool = False) -> Iterator[TextIO]
 
 
 def table(*columns: str | Column, title: str | None = None) -> Table:
-    return Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    """In a narrow window a cell wraps. It is never cut, since half a code or a figure misleads."""
+    rows = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    for column in rows.columns:
+        column.overflow = "fold"
+    return rows
 
 
 def print_json(stream: TextIO, value: object) -> None:

@@ -105,7 +105,7 @@ def _show(entries: Sequence[LibraryEntry], format: str, output: Path | None, if_
                 print_json(stream, entry)
         elif entries:
             rows = table(
-                Column("Id", overflow="fold"),
+                "Id",
                 "Title",
                 Column("Codes", justify="right"),
                 "Systems",

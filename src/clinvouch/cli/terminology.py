@@ -117,13 +117,13 @@ def _show_releases(releases: list[Release], format: str, output: Path | None) ->
                 print_json(stream, facts | {"current": release in current})
             return
         rows = table(
-            Column("System", overflow="fold"),
+            "System",
             "Version",
             Column("Date", no_wrap=True),
             Column("Concepts", justify="right", no_wrap=True),
             "Use",
-            Column("Fingerprint", overflow="fold"),
-            Column("Source", overflow="fold"),
+            "Fingerprint",
+            "Source",
         )
         for release in releases:
             use = ", ".join(["current"] * (release in current) + ["partial"] * (not release.complete))

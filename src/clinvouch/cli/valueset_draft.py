@@ -80,8 +80,8 @@ def draft(
         drafter.check(request)
     with open_cluster(cluster, output) as workers, llm.open() as client:
         drafts: Iterable[Draft]
-        if client and len(requests) == 1:
-            drafts = [client.run(drafter.draft_with, requests[0])]
+        if len(requests) == 1 and (client or not workers):
+            drafts = [client.run(drafter.draft_with, requests[0]) if client else drafter.draft(requests[0])]
         else:
             drafts = track(
                 drafter.draft_all(requests, llm=client, cluster=workers), "Drafting", len(requests)

@@ -19,6 +19,18 @@ if TYPE_CHECKING:
     from clinvouch.valuesets import Report
 
 _PUBLISHERS_SHOWN = 8
+_MEASURES = {
+    "sets": ("Sets", ","),
+    "f1": ("Macro F1", ""),
+    "precision": ("Precision", ".3f"),
+    "recall": ("Recall", ".3f"),
+    "pool_recall": ("Pool recall", ""),
+    "pool_size": ("Codes in the pool", ",.0f"),
+    "listed_size": ("Codes included or to review", ",.0f"),
+    "listed_recall_in_pool": ("Their recall within the pool", ".3f"),
+    "calibration_error": ("Calibration error", ".3f"),
+    "input_tokens": ("Input tokens", ",.0f"),
+}
 _GIVEN = {
     "title": "title only",
     "systems": "title and systems",
@@ -82,37 +94,26 @@ def evaluate(
             if format == "json":
                 print_json(stream, report)
             else:
-                console(stream).print(_table(report), "")
+                console(stream).print(_summary(report), "", _publishers(report), "")
 
 
-def _table(report: Report) -> Table:
-    names = [
-        "Sets",
-        "Macro F1",
-        "Precision",
-        "Recall",
-        "Pool recall",
-        "Pool",
-        "Listed",
-        "Listed recall in pool",
-        "Calibration error",
-    ]
-    tokens = report.overall.input_tokens > 0
+def _summary(report: Report) -> Table:
+    groups = {"All": report.overall, "Held-out publishers": report.held_out_publishers}
+    shown = {name: scores for name, scores in groups.items() if scores}
+    title = f"{report.protocol.capitalize()} protocol; {_GIVEN[report.given]}; {report.split} split"
+    rows = table("", *(Column(name, justify="right") for name in shown), title=title)
+    for field, (label, style) in _MEASURES.items():
+        if field != "input_tokens" or report.overall.input_tokens:
+            rows.add_row(label, *(format(getattr(scores, field), style) for scores in shown.values()))
+    return rows
+
+
+def _publishers(report: Report) -> Table:
     rows = table(
-        "",
-        *(Column(name, justify="right") for name in [*names, *["Input tokens"] * tokens]),
-        title=f"{report.protocol.capitalize()} protocol; {_GIVEN[report.given]}; {report.split} split",
+        "Largest publishers", *(Column(name, justify="right") for name in ("Sets", "Macro F1", "Pool recall"))
     )
-    groups = [("All", report.overall), ("Held-out publishers", report.held_out_publishers)]
-    for name, scores in [*groups, *list(report.by_publisher.items())[:_PUBLISHERS_SHOWN]]:
-        if name and scores:
-            rows.add_row(
-                name,
-                f"{scores.sets:,}",
-                str(scores.f1),
-                *(f"{share:.3f}" for share in (scores.precision, scores.recall, scores.pool_recall.value)),
-                *(f"{size:,.0f}" for size in (scores.pool_size, scores.listed_size)),
-                *(f"{share:.3f}" for share in (scores.listed_recall_in_pool, scores.calibration_error)),
-                *[f"{scores.input_tokens:,.0f}"] * tokens,
-            )
+    for name, scores in list(report.by_publisher.items())[:_PUBLISHERS_SHOWN]:
+        rows.add_row(
+            name or "Not stated", f"{scores.sets:,}", str(scores.f1), f"{scores.pool_recall.value:.3f}"
+        )
     return rows

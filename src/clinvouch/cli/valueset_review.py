@@ -35,7 +35,7 @@ def list(*, archived: bool = False, format: TableOrJson = "table", output: Outpu
                 print_json(out, summary)
         elif summaries:
             counts = (Column(name, justify="right") for name in ("Included", "To review", "Conflicts"))
-            rows = table(Column("Id", overflow="fold"), "Title", *counts, "Published", "Last change")
+            rows = table("Id", "Title", *counts, "Published", "Last change")
             for each in summaries:
                 published = (
                     f"version {each.version}{', changed since' * each.changed}" if each.version else "no"
