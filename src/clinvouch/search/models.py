@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from os import cpu_count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import ThreadpoolController
 
 from clinvouch.errors import NotFoundError, ServiceError
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -65,6 +68,16 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def without_blas_threads() -> AbstractContextManager[object]:
+    """BLAS gains little on small matrices, and its threads then spin on the cores that `by_rows` needs."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def by_rows(function: Callable[[NDArray[Any]], ArrayLike], table: NDArray[Any], least: int) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import clinvouch
 from clinvouch.errors import NotFoundError
 from clinvouch.parallel import in_processes, map_items
+from clinvouch.search.models import without_blas_threads
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
@@ -89,7 +90,8 @@ class Drafter:
     def select(self, request: Request, session: Session | None = None) -> Selection:
         self.check(request)
         self.method.check_llm(named=session is not None)
-        selection = select(Subject(request, self.view), self.ranker, self.method)
+        with without_blas_threads():
+            selection = select(Subject(request, self.view), self.ranker, self.method)
         if session is None:
             return selection
         from clinvouch.valuesets.adjudication import default, published

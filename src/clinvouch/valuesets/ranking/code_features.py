@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _CUES = {
     "combination": r"combination|\bcombo",
     "descendants": r"descend[ae]nt|children|hierarchy|subtypes",
 }
-_kind_terms = cache(terms)
+_terms = lru_cache(1024)(terms)
 
 
 def code_features(subject: Subject, rows: Rows) -> Features:
@@ -44,8 +44,8 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         return np.array(values, np.float32)[kind]
 
     def mentions(text: str) -> Floats:
-        said = set(terms(text))
-        return by_kind([len(said.intersection(_kind_terms(each))) for each in kinds])
+        said = set(_terms(text))
+        return by_kind([len(said.intersection(_terms(each))) for each in kinds])
 
     def cue(pattern: str) -> int:
         wanted, unwanted = (

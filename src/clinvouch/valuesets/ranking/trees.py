@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from clinvouch.search.models import by_rows, open_session
 from clinvouch.valuesets.index.arrays import Floats, logistic
 
-_ROWS_PER_THREAD = 300
+_ROWS_PER_THREAD = 200
 
 Features = dict[str, ArrayLike]
 """A value for each row, or one for all rows. A name that starts with `held_` can only raise a score and one
