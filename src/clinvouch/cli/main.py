@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -77,6 +78,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or a bare locale, has an encoding that cannot hold every display.
+        sys.stdout.reconfigure(encoding="utf-8")
     # Imports and results are many small objects that live on. By default Python searches them for cycles
     # again and again, and once more on exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
