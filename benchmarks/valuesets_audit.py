@@ -16,7 +16,7 @@ from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import spread, top
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.episodes import blind, codes_of, hiding
-from clinvouch.valuesets.learning.omissions import Omission, hide_at_random
+from clinvouch.valuesets.learning.omissions import hide_at_random, later_additions
 from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.ranker import load_ranker
 from clinvouch.valuesets.ranking.subject import Subject
@@ -69,11 +69,8 @@ def main(sets: Path, earlier: Path, *, split: str = "val"):
     recall = mean_estimate(list(in_processes(partial(hidden_recall, trees), hidden)))
     print(f"A fifth hidden in {len(hidden):,} sets. Found within three times as many suggestions: {recall}")
 
-    versions = []
-    for old in terminology.read_sets(earlier):
-        members = np.unique([row for row in corpus.index.catalog.rows(old.codes) if row is not None])
-        if old.id in episodes and len(members) and len((pair := Omission(episodes[old.id], members)).missing):
-            versions.append(pair)
+    cases = [case for case in corpus.cases if case.split == split]
+    versions = list(later_additions(corpus, cases, everything, terminology.read_sets(earlier)))
     misses = np.array(list(in_processes(partial(later_misses, trees), versions)))
     print(f"Later additions to {len(versions):,} sets. Share missed by the top 50:")
     for name, column in zip(

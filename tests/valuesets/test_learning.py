@@ -13,6 +13,7 @@ from clinvouch.valuesets.index.arrays import columns_in
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.episodes import protocol_episodes
+from clinvouch.valuesets.learning.omissions import later_additions
 from clinvouch.valuesets.ranking import trees
 from clinvouch.valuesets.ranking.policy import best_cut
 from clinvouch.valuesets.ranking.ranker import load_ranker
@@ -107,6 +108,13 @@ def test_a_site_trains_its_own_ranker_and_drafts_use_it(stocked, cli):
     own = valuesets.draft("Gout")
     assert own.provenance.ranker != shipped
     assert own.included[0].display.lower().count("gout")
+
+
+def test_an_earlier_version_lacks_what_was_added_since(stocked):
+    corpus, asthma = load_corpus(stocked), valuesets.Library().find("J45")
+    earlier = [replace(asthma, codes=asthma.codes[1:]), asthma, replace(asthma, id="unknown")]
+    (omission,) = later_additions(corpus, corpus.cases, corpus.in_splits("train", "val", "test"), earlier)
+    assert corpus.index.catalog.take(omission.missing) == [asthma.codes[0]]
 
 
 def test_too_few_sets_cannot_train(indexed, cli):

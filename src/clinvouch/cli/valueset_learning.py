@@ -39,7 +39,7 @@ _GIVEN = {
 }
 
 
-def train(file: Path | None = None, /, *, output: Path | None = None) -> None:
+def train(file: Path | None = None, /, *, earlier: Path | None = None, output: Path | None = None) -> None:
     """Fit the ranker to your own library and embedder. Later drafts in this workspace use it.
 
     Example: `clinvouch valueset train`
@@ -48,10 +48,13 @@ def train(file: Path | None = None, /, *, output: Path | None = None) -> None:
     ----------
     file
         Sets to learn from, in place of the library.
+    earlier
+        Earlier versions of those sets, with the same ids. Audits learn from what was added since.
     output
         Save the ranker here, and leave the workspace's as it is.
     """
-    notify(f"Saved the ranker as {valuesets.train(file, output=output)}. Check it with `valueset evaluate`.")
+    saved = valuesets.train(file, earlier=earlier, output=output)
+    notify(f"Saved the ranker as {saved}. Check it with `valueset evaluate`.")
 
 
 def evaluate(

@@ -1,15 +1,19 @@
 """Sets with some members hidden, on which the audit is trained and measured."""
 
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from clinvouch.valuesets.index.arrays import Rows
-from clinvouch.valuesets.learning.episodes import Episode
+from clinvouch.terminology.codes import CodeSet
+from clinvouch.valuesets.index.arrays import Mask, Rows
+from clinvouch.valuesets.learning.cases import Case, Corpus
+from clinvouch.valuesets.learning.episodes import Episode, blind, codes_of, hiding
 from clinvouch.valuesets.learning.lessons import Lesson, sample_pool
 from clinvouch.valuesets.ranking.completion import completion_pool
 from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,22 @@ def hide_for_training(episode: Episode) -> Omission:
     # Long SNOMED CT identifiers belong to extensions, and say nothing of age.
     age = [(len(code) % 12, code) for code in codes]
     return Omission(episode, np.sort(truth[sorted(range(len(codes)), key=age.__getitem__)[:-count]]))
+
+
+def later_additions(
+    corpus: Corpus, cases: Iterable[Case], library: Mask, earlier: Iterable[CodeSet]
+) -> Iterator[Omission]:
+    """Earlier versions of `cases`, matched by id, each lacking what was added since. Twins are hidden."""
+    index, by_id = corpus.index, {case.code_set.id: case for case in cases}
+    searchable = codes_of(index, library)
+    for old in earlier:
+        if case := by_id.get(old.id):
+            episode = blind(case, View(index, hiding(library, case, twins=True), searchable), "all")
+            omission = Omission(
+                episode, np.unique([r for r in index.catalog.rows(old.codes) if r is not None])
+            )
+            if len(omission.members) and len(omission.missing):
+                yield omission
 
 
 def completion_lesson(omission: Omission) -> Lesson:

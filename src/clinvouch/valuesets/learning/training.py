@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from clinvouch.errors import InputError
+from clinvouch.terminology.codes import CodeSet
+from clinvouch.terminology.formats import read_sets
 from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
 from clinvouch.valuesets.learning.cases import Case, Corpus, load_corpus
 from clinvouch.valuesets.learning.curriculum import (
@@ -22,7 +24,7 @@ from clinvouch.valuesets.learning.lessons import (
     ranking_lesson,
     screening_lesson,
 )
-from clinvouch.valuesets.learning.omissions import completion_lesson, hide_for_training
+from clinvouch.valuesets.learning.omissions import completion_lesson, hide_for_training, later_additions
 from clinvouch.valuesets.ranking.ranker import Models, Ranker, site_ranker_path
 from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.workspace import Workspace, notify
@@ -42,10 +44,15 @@ _COMPLETION_TREES = _trees(240, 40, 0.07)
 
 
 def train(
-    path: Path | None = None, *, output: Path | None = None, workspace: Workspace | None = None
+    path: Path | None = None,
+    *,
+    earlier: Path | None = None,
+    output: Path | None = None,
+    workspace: Workspace | None = None,
 ) -> Path:
     """Fit a ranker on the sets in `path`, or else on the library, leaving the test split out.
 
+    `earlier` holds earlier versions of some of them, from which audits learn what gets added.
     It is saved to `output`, or else in the workspace, where later drafts use it.
     """
     corpus = load_corpus(workspace or Workspace(), path)
@@ -56,7 +63,9 @@ def train(
             f"Training needs at least {FEWEST_SETS} sets outside the test split, and found {len(cases)}. "
             "Import more, or keep the shipped ranker, which uses any library as it is."
         )
-    models = fit_models(corpus, fitting)
+    models = fit_models(
+        corpus, fitting, list(read_sets(earlier, workspace=corpus.workspace)) if earlier else []
+    )
     episodes = [*_episodes(corpus, calibrating, 10), *library_episodes(corpus, calibrating, 11)]
     policy = fit_policy(list(play(partial(run_trial, models), episodes, "Calibrating")))
     embedder = corpus.index.embedder
@@ -65,7 +74,7 @@ def train(
     return output
 
 
-def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
+def fit_models(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]) -> Models:
     """Each stage learns from what the one before makes of sets that it never saw, as it will in use."""
     halves = [
         [case for case in cases if zlib.crc32(case.code_set.title.lower().encode()) % 2 == n] for n in (0, 1)
@@ -96,15 +105,17 @@ def fit_models(corpus: Corpus, cases: Sequence[Case]) -> Models:
     notify("Fitting the ranker.")
     final = fit(ranked, _FINAL_TREES)
     del ranked
-    return Models(precision[-1], recall[-1], screen[-1], final, fit_completion(corpus, cases))
+    return Models(precision[-1], recall[-1], screen[-1], final, fit_completion(corpus, cases, earlier))
 
 
-def fit_completion(corpus: Corpus, cases: Sequence[Case]) -> Trees:
+def fit_completion(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]) -> Trees:
     episodes = [
         *library_episodes(corpus, cases[::3], 3, given="all"),
         *first_run_episodes(corpus, cases[1::9]),
     ]
     omissions = [hide_for_training(episode) for episode in episodes if len(episode.truth) in _AUDITED_SIZES]
+    versions = later_additions(corpus, cases, ~corpus.in_splits("test"), earlier)
+    omissions += [each for each in versions if len(each.members) < _AUDITED_SIZES.stop]
     return fit(play(completion_lesson, omissions, "Learning to audit"), _COMPLETION_TREES)
 
 
