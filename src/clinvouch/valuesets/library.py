@@ -2,8 +2,9 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from sqlite3 import Row
 
 import orjson
@@ -46,6 +47,29 @@ class LibraryChange:
     """Sets that the library already held, as they are or in a later version."""
 
 
+@dataclass(frozen=True, slots=True)
+class Stock:
+    """Sets as they stood at one moment. Unpacking all of a large library's members takes seconds."""
+
+    digests: Mapping[str, str]
+    """By id."""
+    read: Callable[[str], CodeSet]
+
+    @classmethod
+    def of(cls, sets: Iterable[CodeSet]) -> "Stock":
+        by_id = {code_set.id: code_set for code_set in sets}
+        return cls({id: _digest(each, _members(each)) for id, each in by_id.items()}, by_id.__getitem__)
+
+    def __or__(self, newer: "Stock") -> "Stock":
+        return Stock(
+            {**self.digests, **newer.digests}, lambda id: (newer if id in newer.digests else self).read(id)
+        )
+
+    @property
+    def revision(self) -> str:
+        return _combine(self.digests.values())
+
+
 class Library:
     def __init__(self, workspace: Workspace | None = None) -> None:
         self._database = (workspace or Workspace()).database("library", _MIGRATIONS)
@@ -69,6 +93,11 @@ class Library:
     def sets(self) -> Iterator[CodeSet]:
         with self._database.reading() as sql:
             yield from map(_code_set, sql.execute("SELECT * FROM value_set ORDER BY id"))
+
+    def stock(self) -> Stock:
+        with self._database.reading() as sql:
+            rows = {row["id"]: row for row in sql.execute("SELECT * FROM value_set")}
+        return Stock({id: row["digest"] for id, row in rows.items()}, lambda id: _code_set(rows[id]))
 
     def find(self, id_or_url: str) -> CodeSet | None:
         with self._database.reading() as sql:
@@ -126,7 +155,7 @@ def is_earlier(version: str, other: str) -> bool:
 
 def revision_of(sets: Iterable[CodeSet]) -> str:
     """Changes whenever any set does; the order of the sets does not matter."""
-    return _combine(_digest(code_set, _members(code_set)) for code_set in sets)
+    return Stock.of(sets).revision
 
 
 def _combine(digests: Iterable[str]) -> str:
@@ -155,6 +184,6 @@ def _row(code_set: CodeSet) -> dict[str, object]:
 
 def _code_set(row: Row) -> CodeSet:
     return CodeSet(
-        codes=tuple(Code(*member) for member in orjson.loads(zlib.decompress(row["codes"]))),
+        codes=tuple(starmap(Code, orjson.loads(zlib.decompress(row["codes"])))),
         **{name: row[name] for name in ("id", "title", "publisher", "version", "url", "scope")},
     )

@@ -54,10 +54,7 @@ class _Vocabulary:
 
 
 def build_catalog(releases: Mapping[str, Release], sets: Iterable[CodeSet], embed: Embed) -> Catalog:
-    held: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for code in (code for code_set in sets for code in code_set.codes):
-        if len(code.display) >= len(held[code.system].get(code.code, "")):
-            held[code.system][code.code] = code.display
+    held = held_codes(sets)
     uris = sorted({*releases, *held})
     by_system = [_entries(uri, releases.get(uri), held[uri]) for uri in uris]
     entries = [entry for group in by_system for entry in group]
@@ -106,6 +103,15 @@ def build_catalog(releases: Mapping[str, Release], sets: Iterable[CodeSet], embe
         excluded_terms=matrix_of(notes, term_count),
         notes=links_of(note_rows, np.arange(len(notes)), (len(entries), len(notes))),
     )
+
+
+def held_codes(sets: Iterable[CodeSet]) -> defaultdict[str, dict[str, str]]:
+    """By system and code, the longest display that any set gives. Of equals, the last."""
+    held: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for code in (code for code_set in sets for code in code_set.codes):
+        if len(code.display) >= len(held[code.system].get(code.code, "")):
+            held[code.system][code.code] = code.display
+    return held
 
 
 def _entries(system: str, release: Release | None, held: Mapping[str, str]) -> list[_Entry]:

@@ -20,7 +20,8 @@ _LEAST_SHARE = 0.015
 
 def build_priors(catalog: Catalog, sets: Sequence[CodeSet], embed: Embed) -> Priors:
     rows = np.arange(len(catalog))
-    row_of = {(code.system, code.code): row for row, code in enumerate(catalog.take(rows))} if sets else {}
+    codes = {(code.system, code.code): code for each in sets for code in each.codes}
+    row_of = dict(zip(codes, catalog.rows(codes.values()), strict=True))
     held = [np.unique(np.array([row_of[c.system, c.code] for c in each.codes], np.int32)) for each in sets]
     members = matrix_of(held, len(catalog))
     size = np.diff(members.indptr).astype(np.float32)
@@ -45,7 +46,10 @@ def build_priors(catalog: Catalog, sets: Sequence[CodeSet], embed: Embed) -> Pri
     )
     trigrams = matrix_of([trigram_slots(each.title) for each in sets], SLOTS)
     style_slots = matrix_of([np.unique(slots(terms(f"{each.title}; {each.scope}"))) for each in sets], SLOTS)
-    centroids = [unit(catalog.vectors(codes)).sum(axis=0) for codes in held]
+    centroids = [unit(catalog.vectors(own)).sum(axis=0) for own in held]
+    # In one call, as each searches all the vectors that the workspace has kept.
+    texts = [*(s.title for s in sets), *(q.title.text for q in queries), *(q.scope_text for q in queries)]
+    literal_vectors, title_vectors, scope_vectors = np.split(embed(texts, "Indexing titles and scopes"), 3)
     return Priors(
         ids=Strings.of(each.id for each in sets),
         titles=Strings.of(each.title for each in sets),
@@ -56,9 +60,9 @@ def build_priors(catalog: Catalog, sets: Sequence[CodeSet], embed: Embed) -> Pri
         kind_shares=kind_shares,
         term_shares=term_shares,
         term_users=term_shares.T.tocsr(),
-        literal_vectors=embed([each.title for each in sets], "Indexing titles"),
-        title_vectors=embed([query.title.text for query in queries], "Indexing subjects"),
-        scope_vectors=embed([query.scope_text for query in queries], "Indexing scopes"),
+        literal_vectors=literal_vectors,
+        title_vectors=title_vectors,
+        scope_vectors=scope_vectors,
         centroids=pack(np.array(centroids, np.float32).reshape(-1, catalog.name_vectors.shape[1])),
         title_slots=title_slots,
         title_users=title_users,
