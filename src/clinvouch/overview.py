@@ -70,12 +70,16 @@ def status(*, workspace: Workspace | None = None) -> Overview:
     settings = read(lambda: workspace.settings) or Settings()
     names = {"Embedder": settings.embedder, "Drug claims": settings.nli_model}
     models = tuple(Model(use, name, is_at_hand(workspace, name)) for use, name in names.items())
+    terminologies = Terminologies(workspace)
+    releases = read(terminologies.releases) or []
+    for check in (*(release.check for release in releases), terminologies.find_omop):
+        read(check)
     return Overview(
         version=clinvouch.__version__,
         python=platform.python_version(),
         extras=tuple(extra for extra, module in _EXTRAS.items() if find_spec(module)),
         workspace=workspace.root,
-        releases=tuple(map(str, read(Terminologies(workspace).releases) or ())),
+        releases=tuple(map(str, releases)),
         models=models,
         library_sets=read(lambda: len(Library(workspace).entries())),
         sets_in_review=read(lambda: len(Reviews(workspace).summaries())),

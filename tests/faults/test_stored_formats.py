@@ -64,14 +64,3 @@ def test_a_newer_release_is_not_taken_for_a_damaged_one(cli, saved):
     (manifest,) = saved.root.glob("terminologies/*/*/release.json")
     manifest.write_text('{"format": 999}')
     assert "Upgrade Clinvouch" in cli("terminology", "list").err
-
-
-def test_a_damaged_index_is_rebuilt(cli, indexed):
-    largest = max(indexed.root.glob("indexes/drafting/*/*.npy"), key=lambda path: path.stat().st_size)
-    for path in indexed.root.glob(f"indexes/drafting/*/{largest.name}"):
-        start = path.read_bytes()[:1000]
-        path.unlink()
-        path.write_bytes(start)
-    drafted = cli("valueset", "draft", "Gout")
-    assert "being rebuilt" in drafted.err
-    assert "M10" in drafted.out

@@ -42,7 +42,7 @@ def list_(*, format: TableOrJson = "table", output: Output = None) -> None:
     Example: `clinvouch terminology list`
     """
     terminologies = Terminologies()
-    terminologies.current()
+    terminologies.install_bundled()
     _show_releases(terminologies.releases(), format, output)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,10 @@ def _checksum(shard: NDArray[np.void]) -> str:
 
 def _read_shard(path: Path, record: np.dtype[np.void]) -> NDArray[np.void]:
     """A shard is named by its checksum. A damaged one is dropped, so that its texts are embedded again."""
-    try:
+    # NumPy reads a file's header as Python source, so a damaged one can raise nearly anything.
+    with suppress(Exception):
         shard: NDArray[np.void] = np.load(path)
-        if _checksum(shard) == path.stem:
+        if shard.dtype == record and _checksum(shard) == path.stem:
             return shard
-    except (ValueError, EOFError, FileNotFoundError):
-        pass
     path.unlink(missing_ok=True)
     return np.empty(0, record)

@@ -19,6 +19,7 @@ from clinvouch.terminology.release import Release
 from clinvouch.terminology.staging import Sql, Staged, build_release, connect
 from clinvouch.terminology.store import OMOP_FOLDER, Terminologies, write_manifest
 from clinvouch.workspace import Workspace, notify
+from clinvouch.workspace.checksums import seal
 
 
 def import_terminology(
@@ -102,7 +103,10 @@ def _build(path: Path, date: datetime.date | None, installed: set[str], scratch:
                         folder = built / staged.fingerprint
                         folder.mkdir()
                         write_manifest(build_release(sql, staged, source=source, folder=folder), folder)
+                        seal(folder)
                     found.add(staged.fingerprint)
+    if (built / OMOP_FOLDER).exists():
+        seal(built / OMOP_FOLDER)
     return found
 
 

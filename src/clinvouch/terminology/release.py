@@ -16,6 +16,7 @@ from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import IS_A, Concept, Designation, Property, Relation
 from clinvouch.terminology.systems import RXNORM, normalize_code, system_label
+from clinvouch.workspace.checksums import is_intact
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -70,6 +71,11 @@ class Release:
         """Whether `name` is this release's version, SNOMED CT edition, date, month or fingerprint."""
         names = (self.version, *self.version.split("/version/"), self.date, self.date[:7], self.fingerprint)
         return name in names
+
+    def check(self) -> None:
+        """Raise `WorkspaceError` if its files are no longer as they were imported."""
+        if isinstance(self.storage, Path) and not is_intact(self.storage):
+            raise damaged(self.storage, str(self), self.source)
 
     def concepts(self) -> pa.Table:
         """One row a concept, ordered by code, with a column for each field of `Concept` but `system`."""
@@ -214,11 +220,12 @@ class Release:
 
         if not isinstance(self.storage, Path):
             return self.storage[name]
+        self.check()
         try:
             return pa.ipc.open_stream(pa.memory_map(str(self.storage / f"{name}.arrows"))).read_all()
         except (OSError, pa.ArrowInvalid) as error:
-            raise damaged(self.storage) from error
+            raise damaged(self.storage, str(self), self.source) from error
 
 
-def damaged(folder: Path) -> WorkspaceError:
-    return WorkspaceError(f"The release in {folder} is damaged. Delete that folder and import it again.")
+def damaged(folder: Path, name: str = "The release", source: str = "its download") -> WorkspaceError:
+    return WorkspaceError(f"{name} is damaged. Delete the folder {folder}, then import {source} again.")

@@ -1,7 +1,6 @@
 """The releases installed in a workspace."""
 
 import json
-import re
 from dataclasses import fields
 from functools import lru_cache
 from importlib.util import find_spec
@@ -9,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinvouch.errors import NotFoundError, WorkspaceError
+from clinvouch.terminology.formats.identifiers import version_order
 from clinvouch.terminology.release import Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.workspace.checksums import is_intact
 
 if TYPE_CHECKING:
     from clinvouch.terminology.omop import OmopVocabulary
@@ -41,14 +42,14 @@ class Terminologies:
 
     def current(self) -> dict[str, Release]:
         """The newest release of each system, by URI. ICD-10-CM is always among them."""
-        self._install_bundled()
+        self.install_bundled()
         return {release.system: release for release in self.releases()}
 
     def find(self, system: str, version: str | None = None) -> Release | None:
         """The newest release of a system, or the newest with this version, date or fingerprint."""
         system = resolve_system(system)
         if system == ICD10CM:
-            self._install_bundled()
+            self.install_bundled()
         matches = [
             release
             for release in self.releases()
@@ -70,12 +71,15 @@ class Terminologies:
 
     def find_omop(self) -> "OmopVocabulary | None":
         """OMOP's concept ids, ancestry and mappings, from the Athena download that was imported last."""
-        folders = sorted(self.folder.glob(f"[!.]*/{OMOP_FOLDER}"), key=lambda path: path.stat().st_mtime_ns)
-        if not folders:
+        tables = list(self.folder.glob(f"[!.]*/{OMOP_FOLDER}/*.parquet"))
+        if not tables:
             return None
+        folder = max(tables, key=lambda path: path.stat().st_mtime_ns).parent
+        if not is_intact(folder):
+            raise damaged(folder.parent, "The OMOP vocabulary", "the Athena download")
         from clinvouch.terminology.omop import OmopVocabulary
 
-        return OmopVocabulary(folders[-1])
+        return OmopVocabulary(folder)
 
     def omop(self, why: str = "OMOP concepts are needed") -> "OmopVocabulary":
         """Like `find_omop`, but its absence is an error that starts with `why`."""
@@ -86,7 +90,8 @@ class Terminologies:
             "`clinvouch terminology import PATH`."
         )
 
-    def _install_bundled(self) -> None:
+    def install_bundled(self) -> None:
+        """Install the ICD-10-CM that comes with Clinvouch, if it is missing or damaged."""
         tabular = bundled_tabular()
 
         def build(folder: Path) -> None:
@@ -117,8 +122,7 @@ def write_manifest(release: Release, folder: Path) -> None:
 
 
 def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
-    numbers = [int(number) for number in re.findall(r"\d{1,18}", release.short_version)]
-    return release.system, release.complete, release.date, numbers
+    return release.system, release.complete, release.date, version_order(release.short_version)
 
 
 @lru_cache(maxsize=16384)

@@ -54,7 +54,7 @@ def upgrade_sets(
     `since` and `to` name other releases, by version, date or fingerprint. `systems` limits the check.
     """
     terminologies = Terminologies(workspace)
-    terminologies.current()
+    terminologies.install_bundled()
     releases, only = terminologies.releases(), {resolve_system(system) for system in systems}
     for name in (*since, *to):
         if not any(release.is_named(name) for release in releases):

@@ -1,13 +1,11 @@
-"""Files and folders that appear whole or not at all."""
+"""Files that appear whole or not at all."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock
 
 
 @contextmanager
@@ -25,23 +23,8 @@ def atomic_file(path: Path, *, private: bool = False) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.exists() and not private:
+            shutil.copymode(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def built_folder(path: Path, build: Callable[[Path], object]) -> Path:
-    """Return `path`, first having `build` fill it if it is missing. Of several processes, one builds."""
-    if path.is_dir():
-        return path
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        if not path.is_dir():
-            scratch = path.with_name(f".{path.name}.partial")
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir(mode=0o700)
-            try:
-                build(scratch)
-                scratch.rename(path)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-    return path

@@ -1,7 +1,6 @@
 """Finding, building and retiring index folders. A folder is named by everything that went into it."""
 
 import hashlib
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -19,12 +18,14 @@ from clinvouch.valuesets.index.catalog import Catalog
 from clinvouch.valuesets.index.priors import Priors
 from clinvouch.valuesets.library import Library, revision_of
 from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.workspace.building import discard_folder
+from clinvouch.workspace.checksums import sealed_at
 
 _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 """Package codes and OMOP's own vocabularies are most of an Athena download, and would take hours to embed."""
 
-_FORMAT = 2
+_FORMAT = 3
 """Raised whenever the same inputs would give other arrays."""
 _FOLDERS_KEPT = 3
 
@@ -44,6 +45,7 @@ class Index:
         return _load, (
             self.workspace.root,
             self.folder,
+            sealed_at(self.folder),
             self.embedder.name,
             self.releases,
             self.library_revision,
@@ -97,19 +99,15 @@ def _open(workspace: Workspace, revision: str, read_sets: Callable[[], Sequence[
         arrays.save(build_priors(catalog, sets, embed), scratch, "priors.")
         _retire_old_folders(folder.parent)
 
-    def load() -> Index:
-        return _load(workspace.root, built_folder(folder, build), embedder.name, releases, revision)
-
-    try:
-        return load()
-    except (ValueError, EOFError, FileNotFoundError):
-        notify("The index is damaged, and is being rebuilt.")
-        shutil.rmtree(folder, ignore_errors=True)
-        return load()
+    built_folder(folder, build)
+    return _load(workspace.root, folder, sealed_at(folder), embedder.name, releases, revision)
 
 
 @lru_cache(maxsize=_FOLDERS_KEPT)
-def _load(root: Path, folder: Path, embedder: str, releases: tuple[Release, ...], revision: str) -> Index:
+def _load(
+    root: Path, folder: Path, sealed: int, embedder: str, releases: tuple[Release, ...], revision: str
+) -> Index:
+    """`sealed` is part of the cache's key, so that an index that was rebuilt is mapped again."""
     workspace = Workspace(root)
     catalog, priors = arrays.load(Catalog, folder, "catalog."), arrays.load(Priors, folder, "priors.")
     folder.touch()
@@ -119,7 +117,7 @@ def _load(root: Path, folder: Path, embedder: str, releases: tuple[Release, ...]
 def _retire_old_folders(parent: Path) -> None:
     by_last_use = sorted(parent.glob("[!.]*"), key=lambda folder: -folder.stat().st_mtime)
     for folder in by_last_use[_FOLDERS_KEPT - 1 :]:
-        shutil.rmtree(folder, ignore_errors=True)
+        discard_folder(folder)
 
 
 @lru_cache(maxsize=1)
