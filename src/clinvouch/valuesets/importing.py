@@ -5,7 +5,7 @@ from pathlib import Path
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats import read_sets
 from clinvouch.valuesets.index.store import open_index
-from clinvouch.valuesets.library import Library, LibraryChange, is_earlier, latest_versions
+from clinvouch.valuesets.library import Library, LibraryChange, Stock, is_earlier, latest_versions
 from clinvouch.workspace import Workspace, track
 
 
@@ -30,7 +30,7 @@ def import_sets(
     incoming = latest_versions(track(found, "Reading sets"))
     if not incoming:
         raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
-    merged = {code_set.id: code_set for code_set in library.sets()}
-    merged |= {s.id: s for s in incoming if not is_earlier(s.version, merged.get(s.id, s).version)}
-    open_index(workspace, list(merged.values()))
+    versions = {entry.id: entry.version for entry in library.entries()}
+    newer = Stock.of(s for s in incoming if not is_earlier(s.version, versions.get(s.id, "")))
+    open_index(workspace, library.stock() | newer)
     return library.add(incoming)

@@ -67,6 +67,7 @@ class Stock:
 
     @property
     def revision(self) -> str:
+        """Changes whenever any set does; the order of the sets does not matter."""
         return _combine(self.digests.values())
 
 
@@ -75,7 +76,7 @@ class Library:
         self._database = (workspace or Workspace()).database("library", _MIGRATIONS)
 
     def revision(self) -> str:
-        """Equal to `revision_of(self.sets())`, without reading the members."""
+        """Equal to `self.stock().revision`, without reading the members."""
         with self._database.reading() as sql:
             (digests,) = sql.execute("SELECT group_concat(digest, ' ') FROM value_set").fetchone()
         return _combine((digests or "").split())
@@ -151,11 +152,6 @@ def latest_versions(sets: Iterable[CodeSet]) -> list[CodeSet]:
 def is_earlier(version: str, other: str) -> bool:
     """A missing version is neither earlier nor later."""
     return bool(version and other) and version_order(version) < version_order(other)
-
-
-def revision_of(sets: Iterable[CodeSet]) -> str:
-    """Changes whenever any set does; the order of the sets does not matter."""
-    return Stock.of(sets).revision
 
 
 def _combine(digests: Iterable[str]) -> str:

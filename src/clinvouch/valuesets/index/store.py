@@ -16,7 +16,7 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.valuesets.index import arrays
 from clinvouch.valuesets.index.catalog import Catalog
 from clinvouch.valuesets.index.priors import Priors
-from clinvouch.valuesets.library import Library, revision_of
+from clinvouch.valuesets.library import Library, Stock
 from clinvouch.workspace import Workspace, built_folder, notify
 from clinvouch.workspace.building import discard_folder
 from clinvouch.workspace.checksums import sealed_at
@@ -52,14 +52,15 @@ class Index:
         )
 
 
-def open_index(workspace: Workspace, sets: Sequence[CodeSet] | None = None) -> Index:
+def open_index(workspace: Workspace, sets: Sequence[CodeSet] | Stock | None = None) -> Index:
     """The index over the current releases and `sets`, by default the library. Built if there is none."""
     if sets is not None:
-        return _open(workspace, revision_of(sets), lambda: sets)
+        stock = sets if isinstance(sets, Stock) else Stock.of(sets)
+        return _open(workspace, stock.revision, lambda: stock)
     library = Library(workspace)
     while True:
         try:
-            return _open(workspace, revision := library.revision(), partial(_sets_at, library, revision))
+            return _open(workspace, revision := library.revision(), partial(_stock_at, library, revision))
         except _LibraryChangedError:
             continue
 
@@ -68,36 +69,42 @@ class _LibraryChangedError(Exception):
     """Another command wrote to the library while its index was about to be built."""
 
 
-def _sets_at(library: Library, revision: str) -> Sequence[CodeSet]:
-    sets = list(library.sets())
-    if library.revision() != revision:
+def _stock_at(library: Library, revision: str) -> Stock:
+    if (stock := library.stock()).revision != revision:
         raise _LibraryChangedError
-    return sets
+    return stock
 
 
-def _open(workspace: Workspace, revision: str, read_sets: Callable[[], Sequence[CodeSet]]) -> Index:
+def _open(workspace: Workspace, revision: str, read_stock: Callable[[], Stock]) -> Index:
     embedder = load_embedder(workspace)
     installed = Terminologies(workspace).current().values()
     releases = tuple(
         r for r in installed if r.size <= _LARGEST_RELEASE and not r.system.startswith(_NOT_FOR_VALUE_SETS)
     )
-    inputs = [_FORMAT, _lexicon_digest(), embedder.fingerprint, revision, *(r.fingerprint for r in releases)]
-    folder = workspace.folder("indexes", "drafting") / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    inputs = [_FORMAT, _lexicon_digest(), embedder.fingerprint, *(r.fingerprint for r in releases)]
+    basis = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    folder = workspace.folder("indexes", "drafting") / f"{basis}-{revision}"
+    embed = partial(embed_once, workspace, embedder)
 
     def build(scratch: Path) -> None:
+        from clinvouch.valuesets.index.build_update import save_index, updated_index
+
+        stock, earlier = read_stock(), _by_last_use(folder.parent, f"{basis}-*")
+        catalog, priors = updated_index(earlier, stock, embed) or from_nothing(stock)
+        save_index(catalog, priors, stock, scratch)
+        _retire_old_folders(folder.parent)
+
+    def from_nothing(stock: Stock) -> tuple[Catalog, Priors]:
         from clinvouch.valuesets.index.build_catalog import build_catalog
         from clinvouch.valuesets.index.build_priors import build_priors
 
-        sets = sorted(read_sets(), key=lambda code_set: code_set.id)
+        sets = list(map(stock.read, sorted(stock.digests)))
         sources = [*map(str, releases), *[f"{len(sets):,} library sets"] * bool(sets)]
         notify(f"Indexing {', '.join(sources)}. This is done once, and resumes if it is interrupted.")
         if skipped := [str(release) for release in installed if release not in releases]:
             notify(f"Drafts do not search {', '.join(skipped)}.")
-        embed = partial(embed_once, workspace, embedder)
         catalog = build_catalog({release.system: release for release in releases}, sets, embed)
-        arrays.save(catalog, scratch, "catalog.")
-        arrays.save(build_priors(catalog, sets, embed), scratch, "priors.")
-        _retire_old_folders(folder.parent)
+        return catalog, build_priors(catalog, sets, embed)
 
     built_folder(folder, build)
     return _load(workspace.root, folder, sealed_at(folder), embedder.name, releases, revision)
@@ -114,9 +121,12 @@ def _load(
     return Index(catalog, priors, load_embedder(workspace, embedder), releases, revision, workspace, folder)
 
 
+def _by_last_use(parent: Path, pattern: str) -> list[Path]:
+    return sorted(parent.glob(pattern), key=lambda folder: -folder.stat().st_mtime)
+
+
 def _retire_old_folders(parent: Path) -> None:
-    by_last_use = sorted(parent.glob("[!.]*"), key=lambda folder: -folder.stat().st_mtime)
-    for folder in by_last_use[_FOLDERS_KEPT - 1 :]:
+    for folder in _by_last_use(parent, "[!.]*")[_FOLDERS_KEPT - 1 :]:
         discard_folder(folder)
 
 
