@@ -7,7 +7,7 @@ from clinvouch.drugs.language.drug_names import ingredients
 from clinvouch.drugs.language.quantities import find_quantities
 from clinvouch.drugs.language.sentences import LONGEST, sentence_spans
 from clinvouch.drugs.language.terms import plain
-from clinvouch.drugs.questions.parts import read_question
+from clinvouch.drugs.questions.parts import parts_of
 from clinvouch.drugs.reading import Wording
 from clinvouch.drugs.statements.checks import mismatches
 
@@ -105,7 +105,7 @@ def test_sentences_lose_nothing(text, repeats):
 @given(texts)
 def test_any_text_can_be_parsed(text):
     assert all(0 <= q.start < q.end <= len(plain(text)) for q in find_quantities(plain(text)))
-    assert read_question(f"x{text}")[-1].end == len(text) + 1
+    assert parts_of(f"x{text}")[-1].end == len(text) + 1
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from clinvouch.drugs.language.drug_names import (
     name_words,
     salts,
 )
-from clinvouch.drugs.language.terms import FILLER, lexicon_terms, plain, term_set
+from clinvouch.drugs.language.terms import lexicon_terms, plain, term_set
 from clinvouch.drugs.results import MissingLabel
 from clinvouch.drugs.store import Entry, Store
 
@@ -28,7 +28,6 @@ Rank = Callable[[str], int | None]
 _LONGEST_NAME = 6
 _EVERYDAY_RANK = 20_000
 _MOST_PRODUCTS = 3
-_DOSE = r"\d[\d.,]* ?(?:m?c?g|iu|units)\b"
 _JOINER = re.compile(r" ?[/+,-] ?| (?:and|with|plus) |, and ")
 
 
@@ -71,45 +70,6 @@ def unknown_names(text: str, rank: Rank) -> list[Mention]:
     return sorted(rare, key=lambda mention: not mention.written[0].isupper())
 
 
-def listed_drugs(text: str, drugs: list[Mention], rank: Rank) -> list[Mention]:
-    """`drugs`, with the other items of a medication list: one that is not recognised must not be dropped."""
-    separator = r"(?:[,;\n+]|\band\b)"
-    first = re.search(
-        rf"(?i)(?:^|\b(?:takes?|taking|on) )([^\W\d_]{{4,}})(?: {_DOSE})?(?:, |\n)\Z", text[: drugs[0].start]
-    )
-    if first and drugs[1:] and not (is_everyday(first[1], rank) or term_set(first[1]) <= lexicon_terms()):
-        drugs = [Mention(first[1], *first.span(1), first[1].lower()), *drugs]
-    if (len(drugs) < 2 and ":" not in text[: drugs[0].start]) or len(
-        re.findall(separator, text[drugs[0].start : drugs[-1].end + 40])
-    ) < 2:
-        return drugs
-    items = re.finditer(
-        rf"(?:{separator}|:)[ *•-]*(?:and )?([^\W\d][\w'-]*(?: (?!and\b)[^\W\d][\w'-]*){{0,2}}?)"
-        rf"(?= *(?:{separator}|[.?]|$|\d+ ?(?:m?c?g|iu|units)))",
-        text,
-        re.IGNORECASE,
-    )
-    others = [
-        Mention(item[1], *item.span(1), item[1].lower())
-        for item in items
-        if not any(drug.start < item.end(1) and item.start(1) < drug.end for drug in drugs)
-        and name_words(item[1])[0] not in FILLER | {"ok", "okay", "safe", "please"}
-        and not (
-            term_set(item[1]) <= lexicon_terms()
-            and all(is_everyday(word, rank) for word in name_words(item[1]))
-        )
-    ]
-    return sorted([*drugs, *others], key=lambda mention: mention.start)
-
-
-def dose_spans(mention: Mention, text: str) -> Iterator[tuple[int, int]]:
-    """Where a dose is written beside a name: "80 mg of simvastatin", "simvastatin 80 mg"."""
-    if before := re.search(rf"(?i){_DOSE} of \Z", text[: mention.start]):
-        yield before.span()
-    if after := re.compile(rf"(?i) {_DOSE}").match(text, mention.end):
-        yield after.span()
-
-
 def missing_label(mention: Mention, store: Store) -> MissingLabel:
     name = mention.name.replace("+", " and ")
     spelled_alike = get_close_matches(name, store.names_starting(name[0]), cutoff=0.72)
@@ -129,6 +89,7 @@ def _looks_like_drug(word: str, store: Store, rank: Rank) -> bool:
         len(word) > 4
         and not is_everyday(word, rank)
         and word.lower() not in FORMS
+        and not routes_in(word)
         and store.classes(word.lower())
     )
     return bool(listed) or has_drug_stem(word)

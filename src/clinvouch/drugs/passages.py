@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from string import digits
 
 from clinvouch.drugs.documents import Document, Row, Section, Topic
 from clinvouch.drugs.language.drug_names import name_words
@@ -76,6 +77,42 @@ def cut(document: Document) -> list[Passage]:
     return passages
 
 
+class _Lists:
+    """The lists that are open at a place in the text, outermost first."""
+
+    def __init__(self) -> None:
+        self._lead_ins: list[str] = []
+        self._markers: list[str] = []
+        """Of each list's items. The innermost has none until its first item comes."""
+
+    @property
+    def lead_in(self) -> str:
+        return ": ".join(self._lead_ins)
+
+    @property
+    def has_items(self) -> bool:
+        return bool(self._markers)
+
+    def close(self, kept: int = 0) -> None:
+        del self._lead_ins[kept:], self._markers[kept:]
+
+    def before_item(self, marker: str, *, opens_list: bool) -> None:
+        """An item belongs to the innermost list with its marker. One that opens a list, to the outermost."""
+        depths = [depth for depth, own in enumerate(self._markers, 1) if own == marker]
+        if len(self._markers) < len(self._lead_ins):
+            self._markers.append(marker)
+        elif depths:
+            self.close(kept=min(depths) if opens_list else max(depths))
+
+    def after(self, reading: str, *, is_item: bool) -> None:
+        if reading.endswith(":"):
+            if not is_item:
+                self.close()
+            self._lead_ins.append(reading[-_LEAD_IN_LENGTH:].rstrip(": "))
+        elif not is_item and (self.has_items or ":" not in reading):
+            self.close()
+
+
 class _Cutter:
     """Walks through a section, keeping track of the headings and the list that it is under.
 
@@ -87,8 +124,8 @@ class _Cutter:
         product = document.product
         self._own_words = set(name_words(" ".join([*product.brands, product.generic]))) if product else set()
         self._heading = section.title.partition(" > ")[2].replace(" > ", ": ")
-        self._subheading = self._lead_in = ""
-        self._bulleted = False
+        self._subheading = ""
+        self._lists = _Lists()
 
     def passages(self, rows: list[Row]) -> Iterator[Passage]:
         position = self._section.start
@@ -101,7 +138,8 @@ class _Cutter:
                 continue
             yield from self._running_text(position, row.start)
             position = min(row.end, self._section.end)
-            self._subheading = self._lead_in = ""
+            self._subheading = ""
+            self._lists.close()
             if row.reading:
                 yield replace(self._passage(row.start, position, row.reading), lead_in=_clean(row.context))
             else:
@@ -115,14 +153,17 @@ class _Cutter:
         for first, last in sentence_spans(self._document.text, start, end):
             sentence = self._document.text[first:last]
             if item := _ITEM.match(sentence):
-                first, sentence, self._bulleted = first + item.end(), sentence[item.end() :], True
-            elif (self._bulleted and self._document.text[first - 1] == "\n") or _NUMBERED.match(sentence):
-                self._lead_in = ""
+                first, sentence = first + item.end(), sentence[item.end() :]
+                self._lists.before_item(item[0].lstrip(digits), opens_list=sentence.endswith(":"))
+            elif (self._lists.has_items and self._document.text[first - 1] == "\n") or _NUMBERED.match(
+                sentence
+            ):
+                self._lists.close()
             self._note_headings(sentence, in_list=bool(item))
             passage = self._passage(first, last, sentence)
             if re.search(r"\w\w", passage.reading):
                 yield passage
-            self._note_list(passage.reading, in_list=bool(item))
+            self._lists.after(passage.reading, is_item=bool(item))
 
     def _note_headings(self, sentence: str, *, in_list: bool) -> None:
         title = _TITLE.match(sentence)
@@ -140,7 +181,7 @@ class _Cutter:
             and self._is_heading(words, sentence[title.end() :])
         ):
             self._subheading = heading
-        elif in_list and not self._lead_in:
+        elif in_list and not self._lists.lead_in:
             self._subheading = ""
 
     def _is_heading(self, capitals: list[str], rest: str) -> bool:
@@ -151,12 +192,6 @@ class _Cutter:
             return bool(re.match(r" (?:®|is|are|can|may|has|was|should|must|\(|tablets|capsules)", rest))
         return not re.fullmatch(r"The|In|For|If|When|Use|Avoid|Take|Give|Table", capitals[0])
 
-    def _note_list(self, reading: str, *, in_list: bool) -> None:
-        if reading.endswith(":"):
-            self._lead_in, self._bulleted = reading[-_LEAD_IN_LENGTH:].rstrip(": "), False
-        elif not in_list and (self._bulleted or ":" not in reading):
-            self._lead_in, self._bulleted = "", False
-
     def _passage(self, start: int, end: int, reading: str) -> Passage:
         topic = self._section.topic
         if topic is Topic.POPULATIONS:
@@ -164,7 +199,7 @@ class _Cutter:
             topic = next((t for pattern, t in _TOPIC_OF_HEADING if any(map(pattern.match, headings))), topic)
         heading = ": ".join(dict.fromkeys(filter(None, (self._heading, self._subheading))))
         return Passage(
-            self._document, self._section, topic, start, end, heading, self._lead_in, _clean(reading)
+            self._document, self._section, topic, start, end, heading, self._lists.lead_in, _clean(reading)
         )
 
 

@@ -82,6 +82,7 @@ class Reading:
         self._expand = Rewriter(defined_abbreviations(document.text))
         self._names = _name_pattern(document)
         self._premises: dict[int, Wording] = {}
+        self._own_words = [self.word(passage.reading) for passage in self.passages]
         self._vectors: dict[tuple[str, str], Vectors] = {}
         self._postings: dict[str, dict[int, float]] = defaultdict(dict)
         self._terms: list[frozenset[str]] = []
@@ -99,6 +100,10 @@ class Reading:
         return product is not None and any(
             name == own and role != "part" for own, role in product_names(product)
         )
+
+    def own_words(self, number: int) -> Wording:
+        """A passage in plain wording, without what it stands under."""
+        return self._own_words[number]
 
     def premise(self, number: int) -> Wording:
         if number not in self._premises:
@@ -132,6 +137,15 @@ class Reading:
         """The numbers of the passages that have every one of these terms, headings included."""
         sets = [set(self._postings.get(term, ())) for term in wanted]
         return set.intersection(*sets) if sets else set()
+
+    def having_any(self, wanted: Iterable[str]) -> set[int]:
+        return {number for term in wanted for number in self._postings.get(term, ())}
+
+    def about(self, *topics: Topic) -> set[int]:
+        return {number for number, passage in enumerate(self.passages) if passage.topic in topics}
+
+    def matching(self, pattern: str | re.Pattern[str], among: Iterable[int]) -> set[int]:
+        return {number for number in among if re.search(pattern, self.passages[number].reading)}
 
     def terms_of(self, number: int) -> frozenset[str]:
         return self._terms[number]
@@ -187,7 +201,7 @@ class Reading:
             context = f"{_TOPIC_WORDS.get(passage.topic, '')} {_context(passage)}"
             if context not in contexts:
                 contexts[context] = self.word(context).terms
-            own = self.word(passage.reading).terms | set(
+            own = self.own_words(number).terms | set(
                 re.findall(r"\d+(?:\.\d+)?", passage.reading.replace(",", ""))
             )
             self._terms.append(own | contexts[context])

@@ -10,7 +10,7 @@ from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.terms import term_set
 from clinvouch.drugs.mentions import find_drugs
 from clinvouch.drugs.passages import Passage
-from clinvouch.drugs.questions.parts import read_question
+from clinvouch.drugs.questions.parts import parts_of
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Action, Claim, Intent, Scores, Status, action_for
@@ -38,7 +38,7 @@ def cues_and_thresholds(case: Case, shelf: Shelf) -> Guess:
     The paper leaves its selector's constants out, so this one takes the fixed thresholds.
     """
     scored = _cue_scores(case, shelf)
-    intent = read_question(case.request.text)[0].intent if case.job == "ask" else None
+    intent = parts_of(case.request.text)[0].intent if case.job == "ask" else None
     if intent in _NEEDS_INSTRUCTION:
         scored = [(passage, scores) for passage, scores in scored if term_set(passage.reading) & _INSTRUCTION]
     guess = _thresholded(scored)

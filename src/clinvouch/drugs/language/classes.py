@@ -17,9 +17,10 @@ _CLASSES = [
     ),
     ("beta blocker", r"(?:beta|β)[- ]?(?:adrenergic[- ])?(?:receptor[- ])?block", "olol|ilol|alol"),
     ("alpha blocker", r"alpha[- ]?1?[- ]?(?:adrenergic[- ])?(?:block|antag)", "azosin|ulosin"),
-    ("calcium channel blocker", r"calcium[- ]channel", "dipine|pamil|tiazem"),
+    ("calcium channel blocker", r"calcium[- ](?:channel|antagonist)", "dipine|pamil|tiazem"),
     ("antihypertensive", r"anti-?hypertensive", "pril|sartan|olol|dipine|thiazide"),
     ("diuretic", r"diuretic", "thiazide|semide|etanide|thalidone|renone"),
+    ("potassium-sparing diuretic", r"potassium[- ]sparing", "renone|lactone|terene|^amilor"),
     ("antiarrhythmic", r"anti-?arrhythmic", "arone|cainide|etilide|afenone"),
     ("nitrate", r"\bnitrates\b|organic nitrate|nitrate vasodilator", "nitrate|^nitrogl"),
     ("PDE5 inhibitor", r"pde[- ]?5|phosphodiesterase", "afil"),
@@ -137,10 +138,17 @@ def has_drug_stem(word: str) -> bool:
 
 def memberships(label: Document) -> set[tuple[str, str]]:
     """The (drug, class) pairs that a label states: of its own drug, and in lists of examples."""
-    return {*_own_classes(label), *_examples(label)}
+    return {*_stated_classes(label), *_examples(label)}
 
 
-def _own_classes(label: Document) -> Iterator[tuple[str, str]]:
+def own_classes(label: Document) -> set[str]:
+    """The classes of a label's own drug, as it states them and as the names of its ingredients show."""
+    names = ingredients(label.product.generic) if label.product else ()
+    words = [word for name in names for word in name.split()]
+    return {drug_class for _, drug_class in _stated_classes(label)}.union(*map(stem_classes, words))
+
+
+def _stated_classes(label: Document) -> Iterator[tuple[str, str]]:
     if label.product is None:
         return
     opening = next(

@@ -131,6 +131,12 @@ def lexicon_terms() -> frozenset[str]:
     return term_set(" ".join(usual for sign in "=~" for _, usual in _entries(sign)))
 
 
+@cache
+def lexicon_words() -> frozenset[str]:
+    """Every word of the lexicon, lay forms included."""
+    return frozenset(WORD.findall(" ".join(" ".join(entry) for sign in "=~" for entry in _entries(sign))))
+
+
 def defined_abbreviations(text: str) -> dict[str, str]:
     """Initialisms that a text defines, as in "erosive esophagitis (EE)"."""
     found: dict[str, str] = {}

@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from clinvouch.drugs.answers import UnreadableTextError, across_products, check_text, compose, no_label_claim
+from clinvouch.drugs.answers import across_products, check_text, compose, no_label_claim
 from clinvouch.drugs.language.sentences import sentence_spans
-from clinvouch.drugs.mentions import Mention, find_drugs, listed_drugs, unknown_names
+from clinvouch.drugs.mentions import Mention
 from clinvouch.drugs.other_sources import disagreement, other_readings, with_other_sources
 from clinvouch.drugs.questions.inquiry import Inquiry
-from clinvouch.drugs.questions.parts import Form, Part, read_question
+from clinvouch.drugs.questions.parts import Form, Part
+from clinvouch.drugs.questions.question import Question, understand
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Answer, Claim, Evidence, Intent, Status
 from clinvouch.drugs.shelf import Shelf
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from clinvouch.llm import Session
 
 LONGEST_QUESTION = 4000
-MOST_DRUGS = 40
 _ABOUT_THE_PATIENT = (Intent.PREGNANCY, Intent.LACTATION, Intent.SPECIAL_POPULATION)
 _ASKS_MORE = re.compile(r"(?i)\b(?:doses?|dosage|monitor|missed|contraindications|used for)\b")
 _STRICTNESS = [Status.OMITTED, Status.CERTIFIED, Status.LIMITED, Status.CONFLICTING]
@@ -31,18 +31,11 @@ _STRICTNESS = [Status.OMITTED, Status.CERTIFIED, Status.LIMITED, Status.CONFLICT
 
 def answer_question(text: str, shelf: Shelf, llm: "Session | None" = None) -> Answer:
     text = check_text(text, "question", LONGEST_QUESTION)
-    rank = shelf.nli.word_rank
-    drugs = find_drugs(text, shelf.store, rank)
-    drugs = listed_drugs(text, drugs, rank) if drugs else unknown_names(text, rank)[:1]
-    if (count := len({drug.name for drug in drugs})) > MOST_DRUGS:
-        raise UnreadableTextError(
-            f"The question names {count} drugs, past the limit of {MOST_DRUGS}. Split the list."
-        )
-    asking = _Asking(text, drugs, shelf)
-    parts = read_question(text)
+    question = understand(text, shelf)
+    asking, drugs, parts = _Asking(question, shelf), question.drugs, question.parts
     claims = [claim for part in parts for claim in asking.claims(part)]
     # Every pair of a long list has its own claim, which one reading by a model could not promise.
-    if llm and asking.inquiries and count <= 2:
+    if llm and asking.inquiries and question.drug_count <= 2:
         from clinvouch.drugs.llm_reading import Exhibit
         from clinvouch.drugs.questions.with_llm import ask_with
 
@@ -67,8 +60,13 @@ def _one_from_each(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
 class _Asking:
     """Puts each part of a question to each document that bears on it."""
 
-    def __init__(self, text: str, drugs: Sequence[Mention], shelf: Shelf) -> None:
-        self._text, self._mentions, self._shelf = text, drugs, shelf
+    def __init__(self, question: Question, shelf: Shelf) -> None:
+        self._question, self._text, self._mentions, self._shelf = (
+            question,
+            question.text,
+            question.drugs,
+            shelf,
+        )
         self.inquiries: list[Inquiry] = []
         self.screenings: list[Inquiry] = []
 
@@ -107,9 +105,7 @@ class _Asking:
         shown = {quote for claim in claims if claim.status is Status.CONFLICTING for quote in claim.evidence}
         for drug in drugs.values():
             screenings = [
-                Inquiry(
-                    self._text, whole, drug, None, self._mentions, self._shelf.reading(label), self._shelf
-                )
+                Inquiry(self._question, whole, drug, None, self._shelf.reading(label), self._shelf)
                 for label in drug.labels
             ]
             self.screenings += screenings
@@ -168,9 +164,7 @@ class _Asking:
 
     def _about(self, drug: Mention, other: Mention | None, part: Part) -> Claim:
         def inquire(reading: Reading) -> Claim:
-            self.inquiries.append(
-                Inquiry(self._text, part, drug, other, self._mentions, reading, self._shelf)
-            )
+            self.inquiries.append(Inquiry(self._question, part, drug, other, reading, self._shelf))
             return self.inquiries[-1].claim()
 
         asked = self._text[part.start : part.end].strip()

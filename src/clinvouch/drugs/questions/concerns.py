@@ -1,56 +1,41 @@
 """The circumstances in a question (another drug, a group, a condition), and what a label says of each."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 
-from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language import cues
-from clinvouch.drugs.language.classes import classes_in, without_strength
-from clinvouch.drugs.language.drug_names import FORMS
-from clinvouch.drugs.language.terms import lexicon_terms, stem, term_set, worded_terms
-from clinvouch.drugs.mentions import Rank
+from clinvouch.drugs.language.classes import classes_in, own_classes, without_strength
+from clinvouch.drugs.language.terms import stem, term_set
 from clinvouch.drugs.questions.groups import applies, groups_in
-from clinvouch.drugs.reading import SUBJECT, Reading, Wording
+from clinvouch.drugs.questions.phrases import Phrase, clinical_core, phrases_in
+from clinvouch.drugs.questions.stances import Stance, stance_on
+from clinvouch.drugs.reading import Reading, Wording
+from clinvouch.drugs.shelf import Shelf
 
-_COMMON_RANK = 1200
 _ENOUGH_OF_PHRASE = 0.7
 _ALLERGY = stem("hypersensitivity")
-# The words of asking, which name no circumstance.
-_ASKING = term_set(
-    """drink milligram ok okay fine alright safe safely acceptable appropriate allowed usable suitable
-    advisable proceed ahead correct right dose drug start stop continue keep stay switch add
-    prescribe recommend advice instruction guidance label labeling fda list indicated
-    contraindicated precaution warning interact interaction interfere affect effect adjust monitor
-    need periodic maximum minimum daily day week month year hour minute time tonight tomorrow
-    yesterday today morning night weekend ago mg mcg ml min kg yo twice three four five six seven
-    eight nine ten half first second third next last usual typical standard normal full miss double
-    restart titrate titration load loading maintenance duration schedule target aim range
-    therapeutic level lab blood test draw drawn treatment prevent help cure effective condition
-    disease disorder problem issue reason risk harm concern data study reported linked shown mom dad
-    mother father husband wife son daughter partner sister brother women men adult traveler lady guy
-    recipient increase decrease before after concomitant history known prior past newly diagnosed
-    develop currently recently bad mild moderate severe impairment function age old want wondering
-    tell please plan push bump happen happens mean feel accident mistake bothering altogether
-    instead anymore remember pill shot injection infusion taking absolute considered supposed
-    chronic acute avoid wait type kind try"""
-) | {stem(word) for word in FORMS}
-_GROUP_WORDS = term_set("breast human infant clearance child end stage pass excreted present wean feeding")
+_CLASS_TOPICS = (*SERIOUS, Topic.INTERACTIONS, Topic.DOSAGE, Topic.WARNINGS)
+_ANOTHER_MEMBER = re.compile(r"(?i)\b(?:other|another|dual|additional|second)\b")
+_GROUP_TERMS = {
+    "children": "pediatric adolescent infant age",
+    "older adults": "elderly",
+    "pregnancy": "pregnancy fetus",
+    "breastfeeding": "breastfeeding milk",
+    "renal impairment": "renal creatinine gfr dialysis",
+    "hepatic impairment": "hepatic pugh cirrhosis",
+    "poor metabolizers": "poor",
+}
+_GROUP_WORDS = "breast human infant clearance child end stage pass excreted present wean feeding"
+_NOT_ABOUT_CHILDREN = re.compile(r"(?i)your child|reach of children|away from children")
 
 
 class Role(Enum):
     DRUG = auto()
     GROUP = auto()
     CONDITION = auto()
-
-
-class Stance(IntEnum):
-    MENTIONS = 0
-    PERMITS = 1
-    RESTRICTS = 2
-    FORBIDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,43 +48,41 @@ class Concern:
     central: bool = True
     """False for a detail of the story, on which the label's silence does not matter."""
 
+    def taking(self, *stances: Stance) -> set[int]:
+        return {number for number, stance in self.stances.items() if stance in stances}
+
 
 def drug_concern(name: str, classes: set[str], reading: Reading, question: Wording) -> Concern:
     """What a label says of another drug, by name or by class."""
-    named = {number for part in name.split("+") for number in reading.having(term_set(part))}
-    # In flattened text a heading may outlast its subject, as it often does in the pharmacology section.
-    stances = {
-        n: _stance(reading, n, name.split("+")[0])
-        for n in named
-        if reading.passages[n].topic is not Topic.PHARMACOLOGY
-        or term_set(name) & reading.word(reading.passages[n].reading).terms
+    ingredients = name.split("+")
+    named = {
+        number: stance_on(ingredients[0], reading, number)
+        for ingredient in ingredients
+        for number in reading.having(term_set(ingredient))
+        # In flattened text a heading may outlast its subject, as it often does in the pharmacology section.
+        if reading.passages[number].topic is not Topic.PHARMACOLOGY
+        or term_set(name) & reading.own_words(number).terms
     }
-    weakened = set(map(without_strength, classes))
-    for number in _possible_class_passages(classes, reading) - named:
-        spoken = classes_in(reading.word(reading.passages[number].reading).text) or classes_in(
-            reading.premise(number).text
-        )
-        stance = _stance(reading, number, "")
-        if spoken & (classes | weakened) and (stance or reading.passages[number].topic is Topic.INTERACTIONS):
-            stances[number] = stance
-        elif set(map(without_strength, spoken)) & classes - {without_strength(c) for c in classes - weakened}:
-            # The drug acts on this enzyme, but no stored label says how strongly.
-            stances[number] = min(stance, Stance.RESTRICTS)
-    return Concern(f"with {name.replace('+', ' and ')}", _relevant(stances, reading, question), Role.DRUG)
+    stances = dict(_class_stances(classes, reading)) | named
+    return Concern(f"with {' and '.join(ingredients)}", _relevant(stances, reading, question), Role.DRUG)
 
 
-def _possible_class_passages(classes: set[str], reading: Reading) -> set[int]:
-    topics: tuple[Topic, ...] = (
-        Topic.BOXED_WARNING,
-        Topic.CONTRAINDICATIONS,
-        Topic.INTERACTIONS,
-        Topic.DOSAGE,
-        Topic.WARNINGS,
-    )
-    own = classes_in(" ".join(reading.document.product.classes)) if reading.document.product else set()
-    # A label speaks of its own class throughout, and only its interactions section means another member.
-    topics = topics[1:3] if own & classes else topics
-    return {n for n, passage in enumerate(reading.passages) if classes and passage.topic in topics}
+def _class_stances(classes: set[str], reading: Reading) -> Iterator[tuple[int, Stance]]:
+    broad = set(map(without_strength, classes))
+    # The drug acts on these enzymes, but no stored label says how strongly.
+    ungraded = classes - {without_strength(graded) for graded in classes - broad}
+    own = own_classes(reading.document)
+    for number in sorted(reading.about(*_CLASS_TOPICS)) if classes else ():
+        text = reading.own_words(number).text
+        spoken = classes_in(text) or classes_in(reading.premise(number).text)
+        # A label speaks of its own class throughout, and mostly means its own drug.
+        spoken = spoken if _ANOTHER_MEMBER.search(text) else spoken - own
+        if spoken & (classes | broad):
+            stance = stance_on("", reading, number)
+            if stance or reading.passages[number].topic is Topic.INTERACTIONS:
+                yield number, stance
+        elif set(map(without_strength, spoken)) & ungraded:
+            yield number, min(stance_on("", reading, number), Stance.RESTRICTS)
 
 
 def group_concerns(question: Wording, reading: Reading) -> Iterator[Concern]:
@@ -107,130 +90,77 @@ def group_concerns(question: Wording, reading: Reading) -> Iterator[Concern]:
     for group in sorted(groups_in(question)):
         stances = {}
         for number in _group_passages(group, reading):
-            covers = applies(group, question, reading.word(reading.passages[number].reading))
+            covers = applies(group, question, reading.own_words(number))
             if covers is not False:
                 stance = _group_stance(group, reading, number)
                 stances[number] = stance if covers else min(stance, Stance.RESTRICTS)
         yield Concern(f"in {group}", _relevant(stances, reading, question), Role.GROUP)
 
 
-_GROUP_TERMS = {
-    "children": "pediatric adolescent infant age",
-    "older adults": "elderly",
-    "pregnancy": "pregnancy fetus",
-    "breastfeeding": "breastfeeding milk",
-    "renal impairment": "renal creatinine gfr dialysis",
-    "hepatic impairment": "hepatic pugh cirrhosis",
-    "poor metabolizers": "poor",
-}
-
-
-def _group_passages(group: str, reading: Reading) -> list[int]:
-    numbers = sorted({number for term in term_set(_GROUP_TERMS[group]) for number in reading.having([term])})
-    found = [n for n in numbers if group in cues.populations_in(reading.premise(n).text)]
+def _group_passages(group: str, reading: Reading) -> set[int]:
+    numbers = reading.having_any(term_set(_GROUP_TERMS[group]))
     if group == "children":
-        return [n for n in found if reading.passages[n].topic not in (Topic.PREGNANCY, Topic.LACTATION)]
-    return found
+        numbers -= reading.about(Topic.PREGNANCY, Topic.LACTATION)
+        numbers -= reading.matching(_NOT_ABOUT_CHILDREN, numbers)
+    return {number for number in numbers if group in cues.populations_in(reading.premise(number).text)}
 
 
 def _group_stance(group: str, reading: Reading, number: int) -> Stance:
-    text = reading.word(reading.passages[number].reading).text
+    text = reading.own_words(number).text
     cue = cues.POPULATIONS[group].search(text)
     if cues.ANIMAL.search(text) and not cues.FORBIDS.search(text):
         return Stance.MENTIONS
-    if (
-        group == "pregnancy"
-        and cue
-        and re.search(r"(?i)\b(?:when|if)\b[^.]{0,30}pregnan[^.]{0,40}discontinue", text)
-    ):
+    if group == "pregnancy" and re.search(r"(?i)\b(?:when|if)\b[^.]{0,30}pregnan[^.]{0,40}discontinue", text):
         return Stance.FORBIDS
-    stance = _stance(reading, number, cue[0] if cue else "")
-    under_heading = cue is None and reading.passages[number].topic is not Topic.CONTRAINDICATIONS
-    return (
-        min(stance, Stance.RESTRICTS)
-        if under_heading and group in ("pregnancy", "breastfeeding", "children")
-        else stance
-    )
+    stance = stance_on(cue[0] if cue else "", reading, number)
+    only_by_heading = cue is None and reading.passages[number].topic is not Topic.CONTRAINDICATIONS
+    if only_by_heading and group in ("pregnancy", "breastfeeding", "children"):
+        return min(stance, Stance.RESTRICTS)
+    return stance
 
 
-def phrase_concerns(asked: Wording, story: Wording, reading: Reading, rank: Rank) -> Iterator[Concern]:
-    """What a label says of each run of specific words: a condition, a test, a food, an unknown drug."""
+def phrase_concerns(asked: Wording, story: Wording, reading: Reading, shelf: Shelf) -> Iterator[Concern]:
+    """What a label says of each class of drugs in a question, and of each run of specific words."""
     whole = Wording(f"{story.text} {asked.text}")
-    groups = term_set(" ".join(_GROUP_TERMS[group] for group in groups_in(whole)))
-    ignored = _ASKING | groups | (_GROUP_WORDS if groups else frozenset()) | {stem(SUBJECT)}
-    for drug_class in sorted(classes_in(asked.text)):
-        yield drug_concern(drug_class, {drug_class}, reading, whole)
+    groups = [_GROUP_TERMS[group] for group in groups_in(whole)]
+    ignored = term_set(" ".join([*groups, _GROUP_WORDS] if groups else []))
     for wording in (asked, story):
-        for words, wanted in _phrases(wording.text, ignored, rank):
-            if wanted == {_ALLERGY} and re.search(r"(?i)allerg\w+ to (?!it\b)\w", wording.text):
+        for drug_class in sorted(classes_in(wording.text) - own_classes(reading.document)):
+            yield drug_concern(drug_class, {drug_class}, reading, whole)
+        for phrase in phrases_in(wording.text, ignored, shelf):
+            if phrase.terms == {_ALLERGY} and re.search(r"(?i)allerg\w+ to (?!it\b)\w", wording.text):
                 continue  # The circumstance is the allergen, which comes next.
-            sharing = {number for term in wanted for number in reading.having([term])}
-            numbers = [n for n in sorted(sharing) if _has_phrase(wanted, reading, n)]
-            anchor = max(sorted(wanted), key=lambda term: reading.weight(term) * reading.has(term))
-            if not numbers and classes_in(words):
-                continue
-            stances = {number: _stance(reading, number, anchor) for number in numbers}
-            for number, stance in stances.items():
-                if applies("", whole, reading.word(reading.passages[number].reading)) is False:
-                    stances[number] = min(stance, Stance.RESTRICTS)
-            yield Concern(words, _relevant(stances, reading, whole), Role.CONDITION, central=wording is asked)
+            if not _passages_with(phrase, reading):
+                phrase = clinical_core(phrase, wording.text, shelf)
+            stances = _phrase_stances(phrase, reading, whole)
+            if stances or (phrase.worded and not classes_in(phrase.words)):
+                yield Concern(phrase.words, stances, Role.CONDITION, central=wording is asked)
 
 
-def _has_phrase(wanted: frozenset[str], reading: Reading, number: int) -> bool:
-    return reading.coverage(wanted, reading.terms_of(number)) >= _ENOUGH_OF_PHRASE
+def _passages_with(phrase: Phrase, reading: Reading) -> list[int]:
+    return [
+        number
+        for number in sorted(reading.having_any(phrase.terms))
+        if reading.coverage(phrase.terms, reading.terms_of(number)) >= _ENOUGH_OF_PHRASE
+    ]
 
 
-def _phrases(text: str, ignored: frozenset[str], rank: Rank) -> Iterator[tuple[str, frozenset[str]]]:
-    run: list[tuple[str, str]] = []
-    for term, word in [*worded_terms(text), ("", "")]:
-        follows = run and (
-            word == run[-1][1] or re.search(rf"\b{re.escape(run[-1][1])}(?:'s)?[- ]{re.escape(word)}\b", text)
-        )
-        if run and (term in ignored or not word or not follows):
-            if (
-                any((rank(w.lower()) or math.inf) > _COMMON_RANK or t in lexicon_terms() for t, w in run)
-                or len(run) > 1
-            ):
-                yield " ".join(dict.fromkeys(w for _, w in run)), frozenset(t for t, _ in run)
-            run = []
-        if len(word) > 1 and term not in ignored:
-            run.append((term, word))
-
-
-def _stance(reading: Reading, number: int, anchor: str) -> Stance:
-    """What a passage does about the thing named by `anchor`, judged by the cues in its clause."""
-    passage = reading.passages[number]
-    if passage.topic is Topic.CONTRAINDICATIONS and not cues.PERMITS.search(passage.reading):
-        return Stance.FORBIDS if not passage.reading.startswith("None") else Stance.MENTIONS
-    text = reading.word(f"{passage.lead_in}: {passage.reading}" if passage.lead_in else passage.reading).text
-    clauses = re.split(r"(?<=[a-z)]); (?![^:;]{1,30}:)|, but |\. ", text)
-    text = next((clause for clause in clauses if anchor and anchor.lower() in clause.lower()), text)
-    refused = anchor and re.search(
-        rf"(?i)\b(?:do|should|must) not (?:be )?(?:\w+,? (?:or )?){{0,3}}{re.escape(anchor)}", text
-    )
-    if cues.FORBIDS.search(text) or (refused and not re.search("exceed|discontinu|stop|withh", refused[0])):
-        excused = re.search(
-            r"(?i)\bunless|cannot be avoided|unavoidable"
-            r"|to avoid\b(?! (?:\w+ )?(?:use|concomitant|alcohol|drink|tak))"
-            r"|doses? (?:\w+ ){0,3}(?:greater|above|higher|exceeding)",
-            text,
-        )
-        return Stance.RESTRICTS if excused else Stance.FORBIDS
-    if cues.PERMITS.search(text) and not re.search(r"(?i)caution|monitor|however", text):
-        return Stance.PERMITS
-    return Stance.RESTRICTS if cues.RESTRICTS.search(text) else Stance.MENTIONS
+def _phrase_stances(phrase: Phrase, reading: Reading, question: Wording) -> dict[int, Stance]:
+    anchor = max(sorted(filter(reading.has, phrase.terms)), key=reading.weight, default="")
+    stances = {}
+    for number in _passages_with(phrase, reading):
+        stance, covers = stance_on(anchor, reading, number), applies("", question, reading.own_words(number))
+        stances[number] = min(stance, Stance.RESTRICTS) if covers is False else stance
+    return _relevant(stances, reading, question)
 
 
 def _relevant(stances: dict[int, Stance], reading: Reading, question: Wording) -> dict[int, Stance]:
     """An allergy to something forbids nothing to those who are not allergic to it."""
-    allergic = _ALLERGY in question.terms or re.search(
-        r"(?i)reaction|angioedema|urticaria|rash", question.text
-    )
+    if _ALLERGY in question.terms or re.search(r"(?i)reaction|angioedema|urticaria|rash", question.text):
+        return stances
     return {
-        number: Stance.RESTRICTS
-        if stance is Stance.FORBIDS
-        and not allergic
-        and _ALLERGY in reading.word(reading.passages[number].reading[:160]).terms
+        number: min(stance, Stance.RESTRICTS)
+        if _ALLERGY in reading.word(reading.passages[number].reading[:160]).terms
         else stance
-        for number, stance in sorted(stances.items())
+        for number, stance in stances.items()
     }

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language.terms import term_set
-from clinvouch.drugs.questions.concerns import Concern, Role, Stance
+from clinvouch.drugs.questions.concerns import Concern, Role
 from clinvouch.drugs.questions.findings import Finding, answering, guidance_of
 from clinvouch.drugs.questions.misuse import misuse
 from clinvouch.drugs.questions.parts import Form, Part
+from clinvouch.drugs.questions.stances import Stance
 from clinvouch.drugs.reading import Reading, Wording
 from clinvouch.drugs.results import Intent, Status
 from clinvouch.drugs.statements.checks import quantity_mismatches
@@ -82,7 +83,10 @@ def _follows(cue: str, concern: Concern, question: Wording) -> bool:
 def _answer(part: Part, asked: Wording, concerns: Sequence[Concern], reading: Reading) -> Finding:
     """A request for information is met if passages of the right kind speak of everything that it names."""
     central = [concern for concern in concerns if concern.central] or list(concerns)
-    loose = central and part.intent in (Intent.INTERACTION, Intent.CONTRAINDICATION)
+    loose = any(
+        concern.role is Role.DRUG or part.intent in (Intent.INTERACTION, Intent.CONTRAINDICATION)
+        for concern in central
+    )
     numbers = guidance_of(reading) if loose else answering(part.intent, reading)
     numbers = _with_amounts(part, asked, numbers, reading)
     if part.intent is None and not central:

@@ -1,17 +1,16 @@
 """One part of a question, put to one document."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language.classes import classes_in
-from clinvouch.drugs.mentions import Mention, dose_spans
+from clinvouch.drugs.mentions import Mention
 from clinvouch.drugs.passages import Passage
 from clinvouch.drugs.questions.concerns import (
     Concern,
     Role,
-    Stance,
     drug_concern,
     group_concerns,
     phrase_concerns,
@@ -19,8 +18,11 @@ from clinvouch.drugs.questions.concerns import (
 from clinvouch.drugs.questions.deciding import contraindication, decide
 from clinvouch.drugs.questions.findings import Finding, answering
 from clinvouch.drugs.questions.misuse import excess
+from clinvouch.drugs.questions.naming import dose_spans
 from clinvouch.drugs.questions.parts import Form, Part
+from clinvouch.drugs.questions.question import Question
 from clinvouch.drugs.questions.quoting import HOME_TOPIC, best_quotes, ranked, whole_list
+from clinvouch.drugs.questions.stances import Stance
 from clinvouch.drugs.reading import Reading, Wording
 from clinvouch.drugs.results import Claim, Evidence, Intent, Scores, Status
 from clinvouch.drugs.shelf import Shelf
@@ -44,16 +46,16 @@ _TEMPLATES = {
 class Inquiry:
     def __init__(
         self,
-        text: str,
+        question: Question,
         part: Part,
         drug: Mention,
         other: Mention | None,
-        mentions: Sequence[Mention],
         reading: Reading,
         shelf: Shelf,
     ) -> None:
         """An empty `part` asks only about the use of `drug` with `other`."""
         self._has_dose = False
+        text, mentions = question.stated, question.drugs
         for mention in mentions:
             for start, end in dose_spans(mention, text):
                 if mention.name == drug.name:
@@ -75,7 +77,7 @@ class Inquiry:
         )
         self._concerns += [
             *group_concerns(self._question, reading),
-            *phrase_concerns(asked, story, reading, shelf.nli.word_rank),
+            *phrase_concerns(asked, story, reading, shelf),
         ]
         self._finding = decide(
             part, self._question, self._wording(part.asks_from, part.end), self._concerns, reading

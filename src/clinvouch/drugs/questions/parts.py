@@ -34,19 +34,27 @@ _WH = r"what|what's|whats|how|when|which|who|why|where"
 _AUXILIARY = r"do|does|did|is|isn't|are|was|has|have|can|could|may|should|will|would|must"
 _JOINT = re.compile(
     rf"(?i),? (?:and|also|plus)(?: also)?,? (?=(?:{_WH}|{_AUXILIARY}) (?!been|had|never|no\b|a\b))"
+    r"|, and (?=(?:is|does|should|can) an? )"
     rf"|, and (?=for |in )|; (?=(?:{_WH}|{_AUXILIARY}) )"
 )
 _OPENING = re.compile(
     rf"(?i)(?:^|[,;:-] (?:so |but )?|\b(?:so|but) )(?=(?:{_WH}|{_AUXILIARY}|ok|okay|any)\b)"
 )
+_EFFECT = (
+    r"(?!(?:i|we|he|she|they|you|someone|an?)\b)(?:(?!be\b)\S+ ){1,5}(?:cause|affect|interact|interfere|make|lead"
+    r"|harm|hurt|damage|trigger|worsen|raise|lower|increase|decrease|reduce|prolong|pass|cross|reach|get into"
+    r"|give (?:me|you|him|her))\b"
+)
+"""What follows "can" when it asks what a drug does, and not whether it may be taken."""
 _PROPOSAL = re.compile(
-    r"(?i)\b(?:(?:can|could|may)(?:'t)? (?!.*\b(?:cause|affect|interact|make|lead|harm|raise|lower"
-    r"|increase|decrease|pass)\b)"
+    rf"(?i)\b(?:(?:can|could|may)(?:'t)? (?!{_EFFECT})"
     r"|ok(?:ay)?\b|(?<!less )safe(?:ly)?\b|fine\b|alright|all right|acceptable|appropriate|allowed|usable"
-    r"|suitable|advisable|go ahead|proceed"
+    r"|suitable|advisable|go ahead|proceed|(?<!it )possible(?= (?:on|with|while|during|to))|an option|too late"
+    r"|off.limits|reasonable|permitted|any (?:issue|problem|concern|reason)|good to|a candidate|eligible|compatible"
     r"|(?:right|correct|good)\?|the right|rule out|a (?:problem|reason|contraindication|good idea)"
     r"|contraindicated (?:in|with|for|during)|within (?:the )?label"
-    r"|should (?:i|we|he|she|they) (?:keep|continue|stay|start|stop|avoid|give|use|double)|plan|let's"
+    r"|should (?:i|we|he|she|they) (?:still|keep|continue|stay|start|stop|avoid|give|use|double|add|treat|prescribe"
+    r"|restart|switch|try)|plan|let's"
     r"|(?:i|we)'ll|going to|want)"
 )
 _TERSE = 11
@@ -57,13 +65,15 @@ _INTENTS = [
         Intent.MISSED_DOSE,
         r"\bmiss(?:ed|es|ing)?\b|forg[eo]t"
         r"|skip\w* (?:\w+'s |a |one |my |the )?(?:dose|day|tablet|yesterday|last)|skipped"
-        r"|(?:didn't|did not) take|\blate for|before taking my|(?:days|weeks) without|been off",
+        r"|(?:didn't|did not) take|\blate (?:for|with|on)|(?:hours?|days?|running) late|overdue"
+        r"|before taking my|(?:days|weeks) without|been off|catch up|make (?:it up|up for)|(?:push|move)\w* back"
+        r"|(?:vomit\w*) (?:\w+ ){0,3}(?:after|my|the|a)\b",
     ),
     (
         Intent.MONITORING,
-        r"monitor|\bcheck|\btest(?:s|ing|ed)?\b|\blabs?\b|screen|\bscans?\b|\bexams?\b"
+        r"monitor|\bcheck|\btest(?:s|ing|ed)?\b(?! (?:dose|positive|pregnant))|\blabs?\b|screen|\bscans?\b|\bexams?\b"
         r"|blood (?:work|count)|trough|(?:target|therapeutic|aim)\b.*level|level.*(?:target|aim|range)"
-        r"|\bdrawn|followed|genotyp|electrocardiogram|\bmris?\b",
+        r"|\bdrawn|followed|genotyp(?:ing|ed)|electrocardiogram|\bmris?\b",
     ),
     (Intent.LACTATION, r"breastfe|milk|lactat|\bnurse\b|pump and dump"),
     (
@@ -79,18 +89,18 @@ _INTENTS = [
     (Intent.INTERACTION, r"interact|interfer|which drugs|what drugs|other drugs"),
     (
         Intent.DOSAGE,
-        r"\bdos(?:e|es|ed|ing|age)\b|how (?:much|many|often|long)|maximum|regimen|titrat|\bload"
-        r"|\d ?(?:mg|mcg|g)\b|how (?:\w+ ){1,3}(?:take|taken|give|given|administer)",
+        r"\bdos(?:e|es|ed|ing|age)\b|how (?:much|many|often|long|fast|quickly|far apart)|maximum|time of day|milligram|regimen|titrat|\bload"
+        r"|\d ?(?:mg|mcg|g)\b|how (?:\w+ ){1,3}(?:take|taken|give|given|administer|use|apply|inject)",
     ),
     (
         Intent.INDICATION,
-        r"indicat|approved|\b(?:used|prescribed|good|effective|works?) (?:for|to)|\bworks? in"
+        r"indicat|approved|\b(?:used|prescribed|good|effective|works?) (?:for|to)|\bworks? in|approval"
         r"|\b(?:help|treat|cure|prevent)s?\b|\bfor\W*$|^is \w+(?: \w+)? for\b",
     ),
 ]
 
 
-def read_question(text: str) -> list[Part]:
+def parts_of(text: str) -> list[Part]:
     """The parts of a question. Together they cover the whole text."""
     parts: list[Part] = []
     for start, asks_from, end in _spans(text):

@@ -59,13 +59,13 @@ def _render(element: Element | None) -> str:
     if element is None:
         return ""
     lines = (re.sub(" +", " ", line).strip() for line in "".join(_fragments(element, "\n")).split("\n"))
-    return re.sub(r"•\s+(?:•\s*)?", "• ", "\n".join(filter(None, lines)))
+    return re.sub(r"([•◦▪])\s+(?:•\s*)?", r"\1 ", "\n".join(filter(None, lines)))
 
 
 def _fragments(element: Element, line_break: str) -> Iterator[str]:
     name = local_name(element)
     edge = line_break if name in _BLOCKS else " " if name in ("footnote", "sup") else ""
-    yield edge + {"item": "• ", "td": "\t", "th": "\t"}.get(name, "")
+    yield edge + (_marker(element) if name == "item" else "\t" if name in ("td", "th") else "")
     yield re.sub(r"\s+", " ", element.text or "")
     for child in element:
         yield from _fragments(
@@ -75,6 +75,12 @@ def _fragments(element: Element, line_break: str) -> Iterator[str]:
         glued = len(child.text or "") > 2 and (child.tail or "")[:1].isalpha()
         yield " " * glued + re.sub(r"\s+", " ", child.tail or "")
     yield edge
+
+
+def _marker(item: Element) -> str:
+    """Each depth of list has its own marker, which is all that plain text keeps of the nesting."""
+    depth = sum(1 for _ in item.iterancestors("{*}item"))
+    return f"{'•◦▪'[min(depth, 2)]} "
 
 
 def _product(root: Element, *, over_the_counter: bool) -> Product:

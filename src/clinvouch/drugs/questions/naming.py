@@ -1,0 +1,84 @@
+"""The drugs of a question. One with no label must be named as missing, and never read as some other thing."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from clinvouch.drugs.language.drug_names import name_words
+from clinvouch.drugs.language.terms import FILLER, lexicon_terms, term_set
+from clinvouch.drugs.mentions import Mention, Rank, find_drugs, is_everyday, unknown_names
+from clinvouch.drugs.shelf import Shelf
+
+_DOSE = r"\d[\d.,]* ?(?:m?c?g|iu|units)\b"
+_SEPARATOR = r"(?:[,;\n+]|\band\b)"
+_LIST_ITEM = re.compile(
+    rf"(?i)(?:{_SEPARATOR}|:)[ *•-]*(?:and )?([^\W\d][\w'-]*(?: (?!and\b)[^\W\d][\w'-]*){{0,2}}?)"
+    rf"(?= *(?:{_SEPARATOR}|[.?]|$|{_DOSE}))"
+)
+_TAG_QUESTIONS = frozenset({"ok", "okay", "safe", "please", "right", "correct", "alright", "thanks"})
+_OWN = r"(?: (?:my|his|her|their|some))?"
+_TAKEN = re.compile(
+    rf"(?i)\b(?:takes?|taking|took|add|adds|added|adding|interacts? with|(?:along|together) with"
+    rf"|(?:am|is|are|[’']m|[’']s|also|while|already|been|patient|pt) on){_OWN} \Z"
+)
+_BESIDE = re.compile(
+    rf"(?i)\b(?:with|on|start|started|starting|give|use|instead of|switch\w* (?:from|to)){_OWN} \Z"
+)
+_PATIENT_WITH = re.compile(
+    r"(?i)\b(?:patients?|pts?|someone|people|person|adults?|child|children|m[ae]n|wom[ae]n|old|diagnosed) with \Z"
+)
+_JOINED = re.compile(rf"(?i)(?: {_DOSE})?(?:,|,? (?:and|with|plus|\+)){_OWN} |\n")
+_CONDITION = re.compile(
+    r"(?i)\w*(?:itis|osis|emia|oma|pathy|algia|ism|uria|penia|asis)\b|\w+(?:[’']s|-)"
+    r"|\w+ (?:disease|syndrome|disorder|deficiency|infection|anemia|lymphoma|palsy|test|level|block)"
+)
+
+
+def drugs_of(text: str, shelf: Shelf) -> list[Mention]:
+    """The drugs that are recognised, and the words that stand where only a drug would, in order."""
+    rank = shelf.nli.word_rank
+    known = find_drugs(text, shelf.store, rank)
+    if not known:
+        return unknown_names(text, rank)[:1]
+    drugs = _merged(known, list(_strangers(text, known, rank)))
+    return _merged(drugs, list(_list_items(text, drugs, rank)))
+
+
+def dose_spans(mention: Mention, text: str) -> Iterator[tuple[int, int]]:
+    """Where a dose is written beside a name: "80 mg of simvastatin", "simvastatin 80 mg"."""
+    if before := re.search(rf"(?i){_DOSE} of \Z", text[: mention.start]):
+        yield before.span()
+    if after := re.compile(rf"(?i) {_DOSE}").match(text, mention.end):
+        yield after.span()
+
+
+def _merged(drugs: Sequence[Mention], others: Sequence[Mention]) -> list[Mention]:
+    apart = [one for one in others if not any(d.start < one.end and one.start < d.end for d in drugs)]
+    return sorted([*drugs, *apart], key=lambda mention: mention.start)
+
+
+def _strangers(text: str, known: Sequence[Mention], rank: Rank) -> Iterator[Mention]:
+    """Unfamiliar words that are taken, or used with a known drug. Most are brands that are not stored."""
+    for word in re.finditer(r"\b[A-Za-z][a-z]{3,}\b", text):
+        capital, before = word[0][0].isupper(), text[: word.start()]
+        unfamiliar = not is_everyday(word[0], rank) if capital else rank(word[0]) is None
+        if not unfamiliar or term_set(word[0]) <= lexicon_terms() or _CONDITION.match(text, word.start()):
+            continue
+        joined = any(
+            _JOINED.fullmatch(text, word.end(), drug.start) or _JOINED.fullmatch(text, drug.end, word.start())
+            for drug in known
+        )
+        beside = joined or (_BESIDE.search(before) and not _PATIENT_WITH.search(before))
+        if _TAKEN.search(before) or (beside and (capital or "together" in text)):
+            yield Mention(word[0], *word.span(), word[0].lower())
+
+
+def _list_items(text: str, drugs: Sequence[Mention], rank: Rank) -> Iterator[Mention]:
+    """The items of a medication list, which may be everyday words, as "fish oil" is."""
+    opened = len(drugs) > 1 or ":" in text[: drugs[0].start]
+    if not opened or len(re.findall(_SEPARATOR, text[drugs[0].start : drugs[-1].end + 40])) < 2:
+        return
+    for item in _LIST_ITEM.finditer(text):
+        words = name_words(item[1])
+        familiar = term_set(item[1]) <= lexicon_terms() and all(is_everyday(word, rank) for word in words)
+        if words[0] not in FILLER | _TAG_QUESTIONS and not familiar:
+            yield Mention(item[1], *item.span(1), item[1].lower())
