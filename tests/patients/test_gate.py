@@ -58,16 +58,31 @@ def test_a_result_is_hidden_until_it_is_stored(tmp_path):
     assert seen(tmp_path, rows, "2020-03-02 01:00") == ["LAB//1", "A"]
 
 
-def test_a_null_time_is_static_unless_its_family_has_times(tmp_path):
-    rows = [
-        event(None, "GENDER//F"),
-        event(None, "DX//b"),
-        event(None, "MEDS_DEATH"),
-        event("2019-01-01 08:00", "DX//a"),
+@pytest.mark.parametrize("dated", [[], [event("2019-01-01 08:00", "DX//a", subject=2)]])
+def test_of_events_with_no_time_only_the_facts_that_hold_from_birth_are_seen(tmp_path, caplog, dated):
+    static = ["Ethnicity/Not Hispanic", "GENDER//F", "RACE/8527", "demographics//sex//F"]
+    others = [
+        "DX//b",
+        "MEDS_DEATH",
+        "IN_HOSPITAL_MORTALITY",
+        "SEXUAL_HISTORY//x",
+        "SNOMED/22298006",
+        "Weight",
     ]
-    dataset = meds(tmp_path, rows)
-    assert codes_in(dataset.history(1, NOW)) == ["GENDER//F", "DX//a"]
-    assert dataset.summary().missing_times == 2
+    dataset = meds(tmp_path, [BORN, *dated, *(event(None, code) for code in static + others)])
+    assert codes_in(dataset.history(1, "2100-01-01")) == [*static, "MEDS_BIRTH"]
+    assert dataset.summary().missing_times == 6
+    assert "6 events have no time" in caplog.text
+
+
+def test_a_timed_procedure_does_not_give_a_time_to_the_diagnoses_of_its_vocabulary(tmp_path, caplog):
+    rows = [event("2020-03-01", "SNOMED/271737000"), event("2020-03-01 08:00", "SNOMED/80146002")]
+    assert seen(tmp_path, rows) == ["SNOMED/80146002"]
+    assert "23:59:59: SNOMED (1 of its codes)." in caplog.text
+
+
+def test_the_year_1_is_a_missing_time(tmp_path):
+    assert seen(tmp_path, [event(datetime.min, "DX//b"), event(NOW, "A")]) == ["A"]
 
 
 CODES = ["LOINC/718-7", "LAB//sodium//mmol/L", "DX//sepsis", "DX//anemia", "Visit/IP", "Weight", "MEDS_DEATH"]
@@ -87,7 +102,9 @@ LATER, EARLIER = (
     SPANS.map(lambda span: NOW + timedelta(minutes=2) - span - timedelta(days=1)),
 )
 PAST = events(st.one_of(EARLIER, st.just(datetime(2020, 3, 1)), st.just(NOW)))
-FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER)).map(lambda both: both[0] + both[1])
+FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER), events(st.none())).map(
+    lambda kinds: [row for rows in kinds for row in rows]
+)
 
 
 def everything_derived(folder, rows, server):

@@ -42,7 +42,7 @@ def unused(folder):
         return sorted((row["source_id"], row["reason"]) for row in csv.DictReader(file))
 
 
-def omop(tmp_path, tables=OMOP, form="csv"):
+def omop(tmp_path, tables=OMOP, form="csv", **options):
     source = tmp_path / "omop"
     source.mkdir()
     for name, text in tables.items():
@@ -55,8 +55,8 @@ def omop(tmp_path, tables=OMOP, form="csv"):
                 f"\ufeffExport\n{header.upper()}\n\n{rows}{';' * header.count(';')}\n", newline="\r\n"
             )
         else:
-            (source / f"{name}.csv").write_text(text)
-    return patients.import_records(source, tmp_path / "meds")
+            (source / f"{name}.csv").write_text(text, errors="surrogateescape")
+    return patients.import_records(source, tmp_path / "meds", **options)
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "spreadsheet"])
@@ -108,6 +108,18 @@ def test_every_unusable_omop_row_is_listed(tmp_path):
         ("33", "its patient is not in the source"),
         ("34", "it has no concept and no source value"),
     ]
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_row_that_is_malformed_and_not_utf_8_is_refused_in_one_line(tmp_path):
+    with pytest.raises(InputError, match=r"measurement\.csv is damaged, or is not Parquet or UTF-8"):
+        omop(tmp_path, OMOP | {"measurement": OMOP["measurement"] + "35,Andr\udce9\n"})
+
+
+@pytest.mark.parametrize(("written", "codes"), [("female", ["GENDER/F"]), ("Missing", [])])
+def test_a_sex_is_taken_from_the_sources_word_only_if_it_names_one(tmp_path, written, codes):
+    omop(tmp_path, {"person": f"person_id,gender_source_value,year_of_birth\n-7,{written},1950\n"})
+    assert [row[1] for row in events(tmp_path / "meds")] == [*codes, "MEDS_BIRTH"]
 
 
 def test_a_failed_import_leaves_nothing_and_an_existing_folder_is_kept(tmp_path):

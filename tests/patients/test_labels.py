@@ -36,6 +36,7 @@ def test_a_long_stay_is_168_hours_and_same_day_stays_are_dropped(tmp_path):
         stay("2020-02-01 10:00", "2020-02-08 09:59"),
         stay("2020-03-01 10:00", "2020-03-01 22:00"),
         stay("2020-04-01 10:00", None),
+        stay("2020-05-01 10:00", "9999-12-31"),
     ]
     assert labels("guo_los", tmp_path, rows[::-1]) == [("2020-01-01 23:59:00", 1), ("2020-02-01 23:59:00", 0)]
 

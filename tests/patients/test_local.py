@@ -1,15 +1,17 @@
 import json
 import pickle
+import shutil
 from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from clinvouch import patients
-from clinvouch.errors import InputError
+from clinvouch.errors import InputError, NotFoundError
 from clinvouch.patients.local.folds import folds_by_subject
 from clinvouch.patients.predicting import merge_predictions, predict_shard, split_by_shard
 from tests.patients.records import at, cohort, event, meds
@@ -87,6 +89,58 @@ def test_a_saved_model_and_shards_run_elsewhere_give_the_same_predictions(datase
         patients.load_model(tmp_path / "model.json", "guo_los")
 
 
+def chances(model, dataset):
+    labels = patients.label("guo_los", dataset)[:6]
+    return [each.probabilities for each in patients.predict(model, dataset, labels)]
+
+
+def saved(dataset, path, **options):
+    patients.train("guo_los", dataset, patients.label("guo_los", dataset), **options).save(path)
+    return patients.load_model(path, "guo_los")
+
+
+def test_a_saved_model_always_reads_codes_with_the_descriptions_that_it_trained_on(dataset, tmp_path):
+    names, moved = tmp_path / "names.csv", tmp_path / "moved.csv"
+    names.write_text("code,description\nDIAGNOSIS//septic shock,Broken toe\n")
+    described = patients.Dataset(dataset.folder, descriptions=names)
+    plain, model = saved(dataset, tmp_path / "plain.json"), saved(described, tmp_path / "model.json")
+    expected = chances(model, described)
+    assert chances(model, dataset) == expected != chances(plain, dataset) == chances(plain, described)
+    moved.write_text("Code;Description\nDIAGNOSIS//septic shock;Broken toe\n")
+    for change in (lambda: names.write_text("code,description\nA,B\n"), names.unlink):
+        change()
+        assert chances(model, patients.Dataset(dataset.folder, descriptions=moved)) == expected
+        with pytest.raises(InputError, match=r"names\.csv, which has since moved or changed"):
+            chances(model, patients.Dataset(dataset.folder))
+
+
+def test_a_terminology_changes_no_model_that_was_trained_without_it(dataset, tmp_path, cli, workspace):
+    for shard in dataset.shards:
+        rows = pq.read_table(shard)
+        coded = pc.replace_substring(rows["code"], "LAB//heart rate", "LOINC/8867-4")
+        pq.write_table(rows.set_column(2, "code", coded), shard)
+    before = saved(dataset, tmp_path / "before.json")
+    expected = chances(before, dataset)
+    loinc = {"resourceType": "CodeSystem", "url": "http://loinc.org", "version": "1", "content": "complete"}
+    (tmp_path / "loinc.json").write_text(
+        json.dumps(loinc | {"concept": [{"code": "8867-4", "display": "Pulse"}]})
+    )
+    assert cli("terminology", "import", tmp_path / "loinc.json").code == 0
+    assert chances(before, patients.Dataset(dataset.folder)) == expected
+    after = saved(patients.Dataset(dataset.folder), tmp_path / "after.json")
+    shutil.rmtree(workspace.root / "terminologies")
+    with pytest.raises(NotFoundError, match="trained with LOINC installed"):
+        chances(after, patients.Dataset(dataset.folder))
+
+
+def test_a_model_file_that_records_no_descriptions_still_opens(dataset, tmp_path):
+    expected = chances(saved(dataset, path := tmp_path / "model.json"), dataset)
+    fields = json.loads(path.read_text())
+    del fields["descriptions"], fields["vector_width"]
+    path.write_text(json.dumps(fields))
+    assert chances(patients.load_model(path, "guo_los"), dataset) == expected
+
+
 def test_one_class_is_refused(dataset):
     with pytest.raises(InputError, match="all of one class"):
         patients.train(
@@ -119,6 +173,10 @@ def test_supplied_vectors_are_used_only_from_their_own_time_on(dataset, tmp_path
     first, *others = patients.predict(model, dataset, labels)
     assert "no patient vector" in first.error
     assert all(each.predicted == each.label for each in others)
+    model.save(tmp_path / "model.json")
+    pq.write_table(pa.Table.from_pylist([rows[0] | {"clmbr": [1.0] * 3}]), tmp_path / "other.parquet")
+    with pytest.raises(InputError, match="vectors of 2 numbers"):
+        patients.load_model(tmp_path / "model.json", "guo_los", vectors=tmp_path / "other.parquet")
 
 
 def test_several_classes_follow_the_tests_own_past_across_units(tmp_path):

@@ -26,12 +26,12 @@ from .local.training import labels_to_learn as labels_to_learn
 from .local.training import train as train
 from .predicting import predict as predict
 from .predicting import predict_subject as predict_subject
+from .prediction_files import read_predictions as read_predictions
+from .prediction_files import write_predictions as write_predictions
 from .predictions import Argument as Argument
 from .predictions import Prediction as Prediction
 from .predictions import Predictor as Predictor
 from .predictions import Reason as Reason
-from .predictions import read_predictions as read_predictions
-from .predictions import write_predictions as write_predictions
 from .reasoning.predictor import LlmPredictor as LlmPredictor
 from .retrieval import Chunk as Chunk
 from .retrieval import Indicator as Indicator

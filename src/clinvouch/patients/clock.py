@@ -2,6 +2,9 @@
 
 from datetime import date, datetime, timedelta
 
+import numpy as np
+from numpy.typing import NDArray
+
 from clinvouch.errors import InputError
 
 SECOND = 1_000_000
@@ -33,6 +36,10 @@ def to_datetime(ticks: int) -> datetime:
 
 def end_of_day(ticks: int) -> int:
     return ticks - ticks % DAY + LAST_SECOND
+
+
+def late_if_midnight(times: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.where(times % DAY == 0, times + LAST_SECOND, times)
 
 
 def parse_moment(moment: datetime | date | str) -> datetime:

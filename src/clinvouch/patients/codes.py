@@ -9,6 +9,10 @@ BIRTH, DEATH = "MEDS_BIRTH", "MEDS_DEATH"
 _VOCABULARY = re.compile(r"([A-Za-z][\w .-]*)/(.+)")
 _SUBFAMILY = re.compile(r"[A-Z_]+")
 _SEX = re.compile(r"(?:gender|sex)/+(?:(f|female)|m|male)", re.IGNORECASE)
+_STATIC = re.compile(
+    r"((demographics?|patient|person|static)/+)?(gender|sex|race|ethnicity|meds_birth)(/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
 _UNIT_LAST = {"LAB", "SUBJECT_FLUID_OUTPUT"}
 UNKNOWN = "UNK"
 
@@ -25,13 +29,24 @@ def parts_of(code: str) -> list[str]:
 
 @_remembered
 def family_of(code: str) -> str:
-    """The codes that come from one source, and so share a way of stamping times.
-
-    That is the first part, with the second if it is a word in capitals and more follows: `LOINC`, `LAB`,
-    `PROCEDURE//ICD`.
-    """
+    """The first part, and a second in capitals if more follows: `LOINC`, `LAB`, `PROCEDURE//ICD`."""
     parts = parts_of(code)
     return "//".join(parts[:2]) if len(parts) > 2 and _SUBFAMILY.fullmatch(parts[1]) else parts[0]
+
+
+def source_of(code: str) -> str:
+    """A name for the codes that share a way of stamping times.
+
+    A family such as `LAB` comes from one table. A vocabulary does not: `SNOMED` holds timed procedures
+    beside dated diagnoses, so each of its codes stands alone.
+    """
+    return family_of(code) if "//" in code else code
+
+
+@_remembered
+def is_static(code: str) -> bool:
+    """Whether a fact holds from birth. Any other, such as a diagnosis, may have come after a prediction."""
+    return _STATIC.fullmatch(code) is not None
 
 
 def unit_in(code: str) -> str:

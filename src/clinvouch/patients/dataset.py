@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.parallel import map_parts
-from clinvouch.patients.clock import NEVER, NO_TIME, parse_moment, to_ticks
-from clinvouch.patients.codes import family_of
-from clinvouch.patients.gate import FIXED_STAMPING, Record, RecordReader, Stamping, survey_stamping
+from clinvouch.patients.clock import parse_moment, to_ticks
+from clinvouch.patients.gate import Record, RecordReader
 from clinvouch.patients.glossary import Glossary, Origin
 from clinvouch.patients.history import History
+from clinvouch.patients.parquet import read_parquet
 from clinvouch.patients.shards import Shard
+from clinvouch.patients.stamping import Stamping
 from clinvouch.terminology import Terminologies
 from clinvouch.workspace import Workspace, notify, track
 
@@ -40,12 +39,7 @@ class Survey:
 
     subjects: tuple[NDArray[np.int64], ...]
     """Those of each shard."""
-    stamping: dict[str, Stamping]
-
-    @property
-    def date_only(self) -> tuple[str, ...]:
-        dated = {name for name, s in self.stamping.items() if s.first_dated < s.first_timed == NEVER}
-        return tuple(sorted(dated - FIXED_STAMPING.keys()))
+    stamping: Stamping
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +52,7 @@ class Summary:
     """The share of events whose description has each origin."""
     date_only: tuple[str, ...]
     missing_times: int
-    """Events with a null time in a family that has times. They are never shown."""
+    """Events that have a null time and are not static facts. They are never shown."""
     mixed_units: int
     """Codes with numbers in more than one unit. Each unit is its own series."""
 
@@ -114,16 +108,19 @@ class Dataset:
         return track(map_parts(function, parts, cluster, inputs=inputs), doing, len(parts))
 
     def _survey(self, cluster: "Cluster | None") -> Survey:
-        subjects, stamping = [], dict[str, Stamping]()
-        for in_shard, families in self.map(_survey_shard, self.shards, cluster, "Surveying"):
+        subjects, stamping = [], Stamping({}, 0)
+        for in_shard, found in self.map(_survey_shard, self.shards, cluster, "Surveying"):
             subjects.append(in_shard)
-            for family, found in families.items():
-                stamping[family] = found.merge(stamping.get(family, found))
+            stamping = stamping.merge(found)
         self.refuse_split_subjects(subjects)
-        survey = Survey(tuple(subjects), stamping)
-        if survey.date_only:
-            notify(f"Stamped only at midnight, so counted from 23:59:59: {_some(survey.date_only)}.")
-        return survey
+        if date_only := stamping.date_only:
+            notify(f"Stamped only at midnight, so counted from 23:59:59: {_some(date_only)}.")
+        if stamping.undated:
+            notify(
+                f"{stamping.undated:,} events have no time and are not sex, race or ethnicity, so no "
+                "prediction sees them. Give each the time from which it was known."
+            )
+        return Survey(tuple(subjects), stamping)
 
     @property
     def subjects(self) -> list[int]:
@@ -136,15 +133,13 @@ class Dataset:
         if not (path := next(filter(Path.is_file, found), None)):
             return {}
         try:
-            with pq.ParquetFile(path) as file:
-                columns = file.read().to_pydict()
-            return dict(
-                zip(columns.get("subject_id") or columns["patient_id"], columns["split"], strict=True)
-            )
-        except (pa.ArrowInvalid, KeyError):
-            raise InputError(
-                f"{path} must be a Parquet file with the columns subject_id and split."
-            ) from None
+            rows = read_parquet(path)
+            return {
+                int(row["subject_id" if "subject_id" in row else "patient_id"]): str(row["split"])
+                for row in rows
+            }
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{path} must have the columns subject_id and split.") from None
 
     def refuse_split_subjects(self, subjects: Iterable[NDArray[np.int64]]) -> None:
         """`subjects` holds those of each shard. Half a record would give wrong labels and evidence."""
@@ -183,13 +178,10 @@ class Dataset:
 
     def summary(self) -> Summary:
         """Size, the coverage of descriptions, and how times and units will be read."""
-        events, units, missing_times = Counter[str](), set[tuple[str, str]](), 0
-        stamping = self.survey.stamping | FIXED_STAMPING
+        events, units = Counter[str](), set[tuple[str, str]]()
         for shard in map(Shard, track(self.shards, "Counting")):
             codes = shard.code.values
             events += dict(zip(codes, np.bincount(shard.code.index).tolist(), strict=False))
-            dated = np.array([stamping[family_of(code)].first_dated != NEVER for code in codes])
-            missing_times += int(dated[shard.code.index[shard.time == NO_TIME]].sum())
             width = len(shard.unit.values)
             pairs = np.unique((shard.code.index * width + shard.unit.index)[~np.isnan(shard.value)])
             units.update((codes[pair // width], shard.unit.values[pair % width]) for pair in pairs)
@@ -202,8 +194,8 @@ class Dataset:
             codes=len(events),
             shards=len(self.shards),
             described={origin: count / events.total() for origin, count in described.most_common()},
-            date_only=self.survey.date_only,
-            missing_times=missing_times,
+            date_only=self.survey.stamping.date_only,
+            missing_times=self.survey.stamping.undated,
             mixed_units=sum(count > 1 for count in Counter(code for code, _ in units).values()),
         )
 
@@ -218,9 +210,9 @@ def as_dataset(data: Data, workspace: Workspace | None = None, cluster: "Cluster
     return dataset
 
 
-def _survey_shard(path: Path) -> tuple[NDArray[np.int64], dict[str, Stamping]]:
+def _survey_shard(path: Path) -> tuple[NDArray[np.int64], Stamping]:
     shard = Shard(path)
-    return shard.subjects(), survey_stamping(shard)
+    return shard.subjects(), Stamping.of(shard)
 
 
 def _stamps(files: Iterable[Path], workspace: Workspace) -> object:

@@ -1,5 +1,6 @@
 """Words for codes, from the best source that has any."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from clinvouch.errors import InputError
+from clinvouch.errors import InputError, NotFoundError
 from clinvouch.patients.codes import BIRTH, DEATH, UNKNOWN, parts_of, unit_in
-from clinvouch.terminology import Code, Release, Terminologies
+from clinvouch.patients.parquet import read_parquet
+from clinvouch.terminology import Code, Release, Terminologies, system_label
 from clinvouch.terminology.formats.meds_codes import parse_meds_code, standard_codes
 from clinvouch.workspace import Workspace
 
@@ -34,13 +33,51 @@ class Term:
     origin: Origin
 
 
-class Glossary:
-    """Tries a user's table, the metadata, installed terminologies, parents, then the code itself."""
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """Where descriptions come from, besides the dataset. A model must always be given the same."""
 
-    def __init__(self, metadata: Path, table: Path | None, workspace: Workspace) -> None:
-        self._metadata, self._table, self._workspace = metadata, table, workspace
+    table: Path | None
+    digest: str
+    """Of the table's descriptions, however they are saved."""
+    systems: tuple[str, ...]
+    """The installed terminologies."""
+
+
+class Glossary:
+    """Tries a user's table, the metadata, installed terminologies, parents, then the code itself.
+
+    With `systems`, it uses those terminologies and no others.
+    """
+
+    def __init__(
+        self, metadata: Path, table: Path | None, workspace: Workspace, systems: tuple[str, ...] | None = None
+    ) -> None:
+        self._metadata, self._table, self._workspace, self._systems = metadata, table, workspace, systems
         self._terms: dict[str, Term] = {}
         self._releases: dict[str, Release | None] = {}
+        self._others: dict[Sources, Glossary] = {}
+
+    @cached_property
+    def sources(self) -> Sources:
+        digest = hashlib.sha256(repr(sorted(self._users_descriptions.items())).encode()).hexdigest()[:16]
+        return Sources(self._table, digest, tuple(sorted(Terminologies(self._workspace).current())))
+
+    def as_trained(self, sources: Sources) -> "Glossary":
+        """The words for this dataset's codes from a model's own sources."""
+        same_table = self.sources.digest == sources.digest
+        if same_table and self.sources.systems == sources.systems:
+            return self
+        if sources not in self._others:
+            table = self._table if same_table else sources.table
+            other = Glossary(self._metadata, table, self._workspace, sources.systems)
+            if (table and not table.is_file()) or other.sources.digest != sources.digest:
+                raise InputError(
+                    f"The model was trained with the descriptions in {table}, which has since moved or "
+                    "changed. Name the same table with --descriptions, or train again."
+                )
+            self._others[sources] = other
+        return self._others[sources]
 
     @property
     def files(self) -> list[Path]:
@@ -100,10 +137,20 @@ class Glossary:
         if not (parsed := parse_meds_code(code)):
             return ""
         if parsed.system not in self._releases:
-            self._releases[parsed.system] = Terminologies(self._workspace).find(parsed.system)
+            self._releases[parsed.system] = self._release(parsed.system)
         release = self._releases[parsed.system]
         concept = release.lookup(parsed.code) if release else None
         return concept.display if concept else ""
+
+    def _release(self, system: str) -> Release | None:
+        if self._systems is not None and system not in self._systems:
+            return None
+        if (release := Terminologies(self._workspace).find(system)) is None and self._systems:
+            raise NotFoundError(
+                f"The model was trained with {system_label(system)} installed, which describes some of these "
+                "codes. Install it with `clinvouch terminology import`, or train again."
+            )
+        return release
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, Any]]:
@@ -124,10 +171,10 @@ class Glossary:
 
 
 def _read_codes(path: Path) -> dict[str, dict[str, Any]]:
-    try:
-        with pq.ParquetFile(path) as file:
-            return {
-                row["code"]: row for row in file.read(["code", "description", "parent_codes"]).to_pylist()
-            }
-    except (pa.ArrowInvalid, KeyError):
-        raise InputError(f"{path} must be a Parquet file with the columns code and description.") from None
+    rows = read_parquet(path, ["code", "description", "parent_codes"])
+    for row in rows:
+        parents = row.get("parent_codes") or []
+        cells = [row.get("code", 0), row.get("description"), *(parents if isinstance(parents, list) else [0])]
+        if not all(isinstance(cell, str | None) for cell in cells):
+            raise InputError(f"{path} needs text in code and description, and any parent_codes as lists.")
+    return {row["code"]: row for row in rows if row["code"]}

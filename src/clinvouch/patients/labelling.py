@@ -12,14 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
-from clinvouch.patients.clock import DAY, LAST_SECOND, MINUTE, NO_TIME, end_of_day, micros, to_datetime
-from clinvouch.patients.codes import DEATH, family_of, matches, unit_in
+from clinvouch.patients.clock import (
+    DAY,
+    LAST_SECOND,
+    MINUTE,
+    NEVER,
+    NO_TIME,
+    end_of_day,
+    late_if_midnight,
+    micros,
+    to_datetime,
+)
+from clinvouch.patients.codes import DEATH, matches, source_of, unit_in
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
-from clinvouch.patients.gate import late_if_midnight
 from clinvouch.patients.history import Positions
 from clinvouch.patients.labels import Label
+from clinvouch.patients.rules import OutcomeRule, ResultRule, Selection, StayRule
 from clinvouch.patients.shards import Shard
-from clinvouch.patients.tasks import OutcomeRule, ResultRule, Selection, StayRule, Task, TaskLike, load_task
+from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.terminology import system_label
 from clinvouch.workspace import Workspace, notify
 
@@ -132,9 +142,8 @@ class _Labeller:
         shard, record_start = self._shard, self._extreme(np.minimum)
         for row in self._picked(rule.test):
             subject, time = int(shard.subject[row]), int(shard.time[row])
-            unit = shard.unit.values[shard.unit.index[row]] or unit_in(
-                shard.code.values[shard.code.index[row]]
-            )
+            code = shard.code.values[shard.code.index[row]]
+            unit = shard.unit.values[shard.unit.index[row]] or unit_in(code)
             if np.isnan(shard.value[row]):
                 self.dropped["results with no number"] += 1
             elif (factor := rule.factor(unit)) is None:
@@ -162,12 +171,14 @@ class _Labeller:
         """Read as midnight, an outcome dated the day after a prediction would fall before its window."""
         shard = self._shard
         time = shard.time[rows]
-        families = np.array([family_of(shard.code.values[code]) for code in shard.code.index[rows]], str)
-        date_only = {DEATH}
+        codes = [shard.code.values[code] for code in shard.code.index[rows]]
+        timed = {source_of(code) for code, stamp in zip(codes, time % DAY, strict=True) if stamp} - {DEATH}
         # A survey reads every shard, so it is made only if these rows leave the question open.
-        if set(families) - set(families[time % DAY != 0]) - date_only:
-            date_only.update(self._dataset.survey.date_only)
-        return list(np.where(np.isin(families, list(date_only)), late_if_midnight(time), time).tolist())
+        date_only = [
+            source_of(code) not in timed and self._dataset.survey.stamping.timed_from(code) == NEVER
+            for code in codes
+        ]
+        return list(np.where(date_only, late_if_midnight(time), time).tolist())
 
     def _stays(self) -> dict[int, list[_Stay]]:
         shard, patterns = self._shard, self._task.stays

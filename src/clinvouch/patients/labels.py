@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.patients.clock import parse_moment
+from clinvouch.patients.parquet import read_parquet, write_parquet
 from clinvouch.patients.tasks import Task, TaskLike, load_task
-from clinvouch.workspace import atomic_file
 
 _COLUMNS = {
     "subject_id": ["patient_id", "person_id"],
@@ -48,12 +47,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     if not (files := sorted(path.rglob("*.parquet")) if path.is_dir() else [path]):
         raise InputError(f"{path} holds no Parquet files. Name the label file itself.")
     for file in files:
-        try:
-            with pq.ParquetFile(file) as parquet:
-                rows = parquet.read().to_pylist()
-        except pa.ArrowInvalid:
-            raise InputError(f"{file} is not a Parquet file, or is cut short. Write it again.") from None
-        yield from ((f"{file}, row {number}", row) for number, row in enumerate(rows, 1))
+        yield from ((f"{file}, row {number}", row) for number, row in enumerate(read_parquet(file), 1))
 
 
 def parse_label(place: str, row: dict[str, Any], task: Task) -> Label:
@@ -112,8 +106,3 @@ def class_column(prefix: str, values: Sequence[int | None], task: Task) -> dict[
 def write_labels(labels: Sequence[Label], task: TaskLike, path: str | Path) -> None:
     """A MEDS label file that only its owner can read."""
     write_parquet(pa.table(label_columns(labels, load_task(task))), Path(path))
-
-
-def write_parquet(table: pa.Table, path: Path) -> None:
-    with atomic_file(path, private=True) as scratch:
-        pq.write_table(table, scratch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
-from clinvouch.patients.clock import NO_TIME
+from clinvouch.patients.clock import NEVER, NO_TIME, late_if_midnight, to_ticks
+from clinvouch.patients.parquet import UNREADABLE
 
 STORAGE_COLUMNS = ("storetime", "store_time", "stored_time", "storage_time", "stored_at", "recorded_time")
 """Names for the time at which a row was stored, and so could first be read."""
 
 _EXACT = (pa.int64(), pa.large_string())
+_EARLIEST, _LATEST = to_ticks(datetime(2, 1, 1)), to_ticks(datetime(9999, 1, 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +36,11 @@ class Shard:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
-            self._schema = pq.read_schema(path)
-        except pa.ArrowInvalid:
-            raise InputError(f"{path} is not a Parquet file, or is cut short. Copy it again.") from None
+        with path.open("rb") as stream:
+            try:
+                self._schema = pq.read_schema(stream)
+            except UNREADABLE:
+                raise InputError(f"{path} is not a Parquet file, or is cut short. Copy it again.") from None
         # MEDS 0.3.0 still said `patient_id`.
         self._subject_column = "subject_id" if self.has("subject_id") else "patient_id"
         if missing := {self._subject_column, "time", "code"} - set(self._schema.names):
@@ -55,7 +59,8 @@ class Shard:
 
     @cached_property
     def stored(self) -> NDArray[np.int64] | None:
-        found = [self.times(name) for name in STORAGE_COLUMNS if self.has(name)]
+        """When each row was stored, if the shard says. A midnight is taken as a date."""
+        found = [late_if_midnight(self.times(name, not_yet=NEVER)) for name in STORAGE_COLUMNS if self.has(name)]
         return np.maximum.reduce(found) if found else None
 
     @cached_property
@@ -85,14 +90,16 @@ class Shard:
         column = self._column(name) if self.has(name) else None
         return {row: None if column is None else column[row].as_py() for row in rows.tolist()}
 
-    def times(self, name: str) -> NDArray[np.int64]:
+    def times(self, name: str, *, not_yet: int = NO_TIME) -> NDArray[np.int64]:
         kind = self._schema.field(name).type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or getattr(kind, "tz", None):
             raise InputError(
                 f"The column {name} of {self.path} is {kind}, but MEDS times are timestamps without a zone. "
                 "Convert it to local time and drop the zone."
             )
-        return np.maximum(np.asarray(self._read(name, pa.timestamp("us"))).view(np.int64), NO_TIME)
+        ticks = np.asarray(self._read(name, pa.timestamp("us"))).view(np.int64)
+        # Databases write "unknown" as the year 1, and "not yet" as the year 9999 or as infinity.
+        return np.where(ticks < _EARLIEST, NO_TIME, np.where(ticks < _LATEST, ticks, not_yet))
 
     def texts(self, name: str) -> Texts:
         if not self.has(name):
@@ -126,7 +133,7 @@ class Shard:
         try:
             with pq.ParquetFile(self.path, **options) as file:
                 return file.read([name]).column(0)
-        except (pa.ArrowInvalid, OSError):
+        except UNREADABLE:
             raise InputError(f"The column {name} of {self.path} is damaged. Copy the file again.") from None
 
     def _read(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:

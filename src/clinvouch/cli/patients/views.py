@@ -51,10 +51,6 @@ def show_summary(out: Console, summary: Summary) -> None:
     out.print(coverage)
     if summary.described.get("none", 0) > _POORLY_DESCRIBED:
         out.print("Retrieval cannot find events that have no words. Supply a table with --descriptions.")
-    if summary.missing_times:
-        out.print(
-            f"{summary.missing_times:,} events lack a time that others of their kind have, and stay hidden."
-        )
     if summary.mixed_units:
         out.print(f"{summary.mixed_units:,} codes have values in several units. Each unit is its own series.")
 

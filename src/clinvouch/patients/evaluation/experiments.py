@@ -14,16 +14,15 @@ from clinvouch.patients.budget import PUBLISHED, Budget
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
 from clinvouch.patients.evaluation.scores import HEADLINE, Curves, Outcomes, Scorecard, score
 from clinvouch.patients.labels import Label
+from clinvouch.patients.local.folds import Split
 from clinvouch.patients.local.model import read_vectors
-from clinvouch.patients.local.training import Examples, Rows, blocks_of, gather
+from clinvouch.patients.local.training import Examples, blocks_of, gather
 from clinvouch.patients.methods import LlmMethod, LocalMethod, Source, Stage, name_of
 from clinvouch.patients.predicting import histories, predict, split_by_shard
 from clinvouch.patients.predictions import Prediction
 from clinvouch.patients.reasoning.predictor import LlmPredictor
 from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import Workspace, notify, track
-
-Split = tuple[Rows, Rows]
 
 _SHOTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _LATER_SHARE = 0.3
@@ -161,9 +160,8 @@ def _by_time(examples: Examples, tested: Sequence[Label]) -> tuple[list[Split], 
     train = np.flatnonzero([label.prediction_time + horizon < cut for label in examples.labels])
     test = np.flatnonzero([label.prediction_time >= cut for label in examples.labels])
     both = len(np.intersect1d(examples.subjects[train], examples.subjects[test]))
-    return [
-        (train, test)
-    ], f"Trained on {len(train):,} settled before them; {both:,} patients are in both sets."
+    protocol = f"Trained on {len(train):,} settled before them; {both:,} patients are in both sets."
+    return [(train, test)], protocol
 
 
 def _test(

@@ -1,14 +1,20 @@
 """`import_records`: tell OMOP from FHIR, convert aside, and rename into place."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from clinvouch.errors import InputError
+import duckdb
+from filelock import FileLock
+
+from clinvouch.errors import InputError, WorkspaceError
 from clinvouch.files.archives import open_archive
 from clinvouch.patients.importers.fhir import is_fhir, stage_fhir
 from clinvouch.patients.importers.omop import is_omop, stage_omop
 from clinvouch.patients.importers.staging import ImportReport, create_tables, write_meds
+from clinvouch.patients.importers.waiting import hold_back
 from clinvouch.terminology.staging import connect
 
 
@@ -19,8 +25,7 @@ def import_records(source: str | Path, output: str | Path, *, timezone: str | No
     time at which they were written.
     """
     output = Path(output).expanduser().resolve()
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output} already exists and is not an empty folder. Name a new one.")
+    _require_new(output)
     try:
         zone = ZoneInfo(timezone) if timezone else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -33,16 +38,42 @@ def import_records(source: str | Path, output: str | Path, *, timezone: str | No
                 f"{source} holds neither OMOP tables (person.csv or person.parquet and others) nor "
                 "FHIR (.json or .ndjson). MEDS needs no import: pass it with --data."
             )
-        output.parent.mkdir(parents=True, exist_ok=True)
-        # Scratch files hold patient data, so they go where the user chose to put it, and are private.
-        with TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as name:
-            scratch, built = Path(name), Path(name) / "meds"
-            built.mkdir(mode=0o700)
+        kind, stage = ("OMOP", stage_omop) if is_omop(files) else ("FHIR", stage_fhir)
+        with _scratch(output) as scratch:
+            _require_new(output)
+            (built := scratch / "meds").mkdir(mode=0o700)
             with connect(scratch / "spill") as sql:
                 create_tables(sql)
-                if is_omop(files):
-                    report = write_meds(sql, built, "OMOP", stage_omop(sql, files, zone))
-                else:
-                    report = write_meds(sql, built, "FHIR", stage_fhir(sql, files, zone))
+                not_read = stage(sql, files, zone)
+                hold_back(sql, zone_given=zone is not None)
+                report = write_meds(sql, built, kind, not_read)
             built.replace(output)
     return report
+
+
+def _require_new(output: Path) -> None:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(f"{output} already exists and is not an empty folder. Name a new one.")
+
+
+@contextmanager
+def _scratch(output: Path) -> Iterator[Path]:
+    """A private folder for one import at a time, which also clears up after any that was killed.
+
+    Its files hold patient data, so it goes where the user chose to put that.
+    """
+    scratch, lock = (output.with_name(f".{output.name}.{ending}") for ending in ("partial", "lock"))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock):
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
+        try:
+            yield scratch
+        except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+            raise WorkspaceError(
+                f"The import ran out of room. Free some disk space in {output.parent}, and run it again."
+            ) from error
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):
+                lock.unlink()

@@ -26,7 +26,7 @@ from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import notify, track
 
 _ROWS_PER_INSERT = 50_000
-_REFERENCE = re.compile(r"(?:urn:uuid:|(?:.*/)?(?:Patient|Medication)/)([^/]+)(?:/_history/.*)?")
+_REFERENCE = re.compile(r"(?:urn:uuid:|(?:.*/)?(?:Patient|Medication|Encounter)/)([^/]+)(?:/_history/.*)?")
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 
 
@@ -108,6 +108,9 @@ class _Stager:
             return
         patient = resource.get("subject") or resource.get("patient") or {}
         origin["subject"] = _id_in(patient.get("reference", ""), ids)
+        shape = SHAPES[resource["resourceType"]]
+        if not resource.get(shape.stored) and (visit := resource.get(shape.visit, {}).get("reference")):
+            origin["visit"] = _id_in(visit, ids)
         if not (reference := resource.get("medicationReference", {}).get("reference")):
             self._add_events(origin, resource)
         elif reference.startswith("#"):

@@ -26,6 +26,8 @@ class Shape:
     """The elements that can say when it happened, best first."""
     stored: str = ""
     """The element that says when it was recorded."""
+    visit: str = ""
+    """For what is often reported long after it began, the element that says at which visit."""
 
 
 _EFFECTIVE = ("effectiveDateTime", "effectivePeriod", "effectiveInstant")
@@ -33,15 +35,15 @@ _ONSET = ("onsetDateTime", "onsetPeriod")
 MEDICATION = "medicationCodeableConcept"
 SHAPES = {
     "Encounter": Shape("class", ("period",)),
-    "Condition": Shape("code", _ONSET, "recordedDate"),
-    "AllergyIntolerance": Shape("code", _ONSET, "recordedDate"),
+    "Condition": Shape("code", _ONSET, "recordedDate", "encounter"),
+    "AllergyIntolerance": Shape("code", _ONSET, "recordedDate", "encounter"),
     "Observation": Shape("code", _EFFECTIVE, "issued"),
     "DiagnosticReport": Shape("code", _EFFECTIVE, "issued"),
     "Procedure": Shape("code", ("performedDateTime", "performedPeriod")),
     "Immunization": Shape("vaccineCode", ("occurrenceDateTime",), "recorded"),
     "MedicationRequest": Shape(MEDICATION, ("authoredOn",)),
     "MedicationAdministration": Shape(MEDICATION, _EFFECTIVE),
-    "MedicationStatement": Shape(MEDICATION, _EFFECTIVE, "dateAsserted"),
+    "MedicationStatement": Shape(MEDICATION, _EFFECTIVE, "dateAsserted", "context"),
     "MedicationDispense": Shape(MEDICATION, ("whenHandedOver", "whenPrepared")),
 }
 
@@ -72,7 +74,7 @@ def patient_rows(patient: Json, clock: Clock) -> Iterator[Row]:
     else:
         yield {"problem": "it has no date of birth"}
     if died := patient.get("deceasedDateTime"):
-        yield {"code": DEATH, "time": clock.read(died)}
+        yield {"code": DEATH} | clock.timing(died)
     elif patient.get("deceasedBoolean"):
         yield {"problem": "it has a death with no date"}
 
@@ -87,12 +89,13 @@ def event_rows(resource: Json, clock: Clock) -> Iterator[Row]:
         raise UnusableError("it asks that something not be done")
     when: str | Json = next((resource[name] for name in shape.times if resource.get(name)), {})
     period = {"start": when} if isinstance(when, str) else when
-    stored, end = clock.read(resource.get(shape.stored)), clock.read(period.get("end"))
-    if not (time := clock.read(period.get("start")) or stored or end):
+    recorded = resource.get(shape.stored)
+    if not (start := period.get("start") or recorded or period.get("end")):
         raise UnusableError("it has no date")
+    stored, end = clock.read(recorded), clock.read(period.get("end"))
     # What was measured over a period is known only at its end.
     stored = max(filter(None, [stored, end if shape.stored == "issued" else None]), default=None)
-    times = {"time": time, "end": end, "storetime": stored}
+    times = clock.timing(start) | {"end": end, "storetime": stored}
     if kind == "Encounter":
         yield times | _visit(resource)
     elif kind == "Observation":

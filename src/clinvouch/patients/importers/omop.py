@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from clinvouch.files.sources import File
 from clinvouch.patients.codes import BIRTH, DEATH
+from clinvouch.patients.importers.omop_cells import define_cell_readers
 from clinvouch.patients.importers.omop_files import TableFile, table_of
 from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import notify, track
@@ -19,8 +20,8 @@ class _Domain:
     start: str
     """Its date and datetime columns, without those words."""
     end: str = ""
-    billed: bool = False
-    """Its source codes are billing codes, which value sets name and which may be assigned after discharge."""
+    billing_codes: bool = False
+    """Its source codes are billing codes, which value sets name."""
 
     @property
     def columns(self) -> str:
@@ -35,12 +36,11 @@ class _Domain:
         )
 
 
-# Visits come first, as billed rows look up the end of theirs.
 _DOMAINS = (
     _Domain("visit_occurrence", "visit", "visit_start", "visit_end"),
     _Domain("visit_detail", "visit_detail", "visit_detail_start", "visit_detail_end"),
-    _Domain("condition_occurrence", "condition", "condition_start", "condition_end", billed=True),
-    _Domain("procedure_occurrence", "procedure", "procedure", "procedure_end", billed=True),
+    _Domain("condition_occurrence", "condition", "condition_start", "condition_end", billing_codes=True),
+    _Domain("procedure_occurrence", "procedure", "procedure", "procedure_end", billing_codes=True),
     _Domain("drug_exposure", "drug", "drug_exposure_start", "drug_exposure_end"),
     _Domain("device_exposure", "device", "device_exposure_start", "device_exposure_end"),
     _Domain("measurement", "measurement", "measurement"),
@@ -58,6 +58,7 @@ _CODED_AT_DISCHARGE = (
     *range(32844, 32847),
     *range(32853, 32856),
     *range(38000183, 38000215),
+    *range(38000248, 38000266),
 )
 # Statuses: a discharge diagnosis, a primary one, a secondary one, and the final diagnosis of CDM 5.3.
 _DISCHARGE_DIAGNOSES = (32896, 32903, 32909, 4230359)
@@ -71,28 +72,6 @@ _VISITS = """
     (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
 """
 
-# An id column that has blanks is often saved as decimals: 10.0.
-# A decimal comma is read unless it could mark thousands.
-# Dates with the year last are refused, since 01/02 can be read two ways. The CDM says to write midnight when
-# the time is unknown, so midnight is taken as a date alone.
-_MACROS = r"""
-    CREATE MACRO number(text) AS nullif(try_cast(text AS BIGINT), 0);
-    CREATE MACRO amount(text) AS try_cast(regexp_replace(text, ',(\d\d?|\d{4,})\s*$', '.\1') AS FLOAT);
-    CREATE MACRO whole(text) AS regexp_replace(text, '\.0$', '');
-    CREATE MACRO clock(text) AS CASE
-        WHEN regexp_matches(text, '^\s*\d{4}[-/]') THEN try_cast(text AS TIMESTAMP)
-        ELSE try_strptime(text, '%Y%m%d') END;
-    CREATE MACRO stamp(text) AS CASE
-        WHEN clock(text)::TIME = '00:00:00' THEN clock(text) + INTERVAL 86399 SECOND
-        WHEN regexp_matches(text, ':\d\d(\.\d+)?\s*(Z|[+-][\d:]+)$')
-            THEN timezone(getvariable('zone'), try_cast(text AS TIMESTAMPTZ))
-        ELSE clock(text) END;
-    CREATE MACRO undated(precise, day) AS CASE
-        WHEN coalesce(precise, day) IS NULL THEN 'it has no date'
-        WHEN coalesce(clock(precise), clock(day)) IS NULL THEN 'its date is not written YYYY-MM-DD' END;
-"""
-
-
 _BIRTHS = f"""
     coalesce(clock(birth_datetime), try(make_date(
         number(year_of_birth), coalesce(number(month_of_birth), 1), coalesce(number(day_of_birth), 1)
@@ -101,13 +80,27 @@ _BIRTHS = f"""
 """
 _SEXES = """
     'GENDER/' || CASE number(gender_concept_id)
-        WHEN 8507 THEN 'M' WHEN 8532 THEN 'F' ELSE upper(gender_source_value[1]) END AS code
-    FROM batch WHERE code IN ('GENDER/F', 'GENDER/M')
+        WHEN 8507 THEN 'M' WHEN 8532 THEN 'F' ELSE CASE
+            WHEN lower(gender_source_value) IN ('m', 'male', 'f', 'female') THEN upper(gender_source_value[1])
+        END END AS code
+    FROM batch WHERE code IS NOT NULL
 """
-_DEATHS = f"""
-    coalesce(stamp(death_datetime), stamp(death_date)) AS time, '{DEATH}' AS code,
-    undated(death_datetime, death_date) AS problem FROM batch
-"""
+
+
+def _timed(start: str) -> str:
+    """The batch, with each row's time read from the columns whose names begin with `start`."""
+    text = f"coalesce({start}_datetime, {start}_date)"
+    return f"""(
+        SELECT *, CASE WHEN zoned THEN shift({text}) END AS shift, CASE
+            WHEN {text} IS NULL THEN 'it has no date'
+            WHEN time IS NULL THEN 'its date is not written YYYY-MM-DD' END AS undated
+        FROM (SELECT *, is_zoned({text}, time) AS zoned
+            FROM (SELECT *, either({start}_datetime, {start}_date) AS time FROM batch))
+    )"""
+
+
+def _deaths() -> str:
+    return f"time, zoned, shift, '{DEATH}' AS code, undated AS problem FROM {_timed('death')}"
 
 
 def _trait(name: str) -> str:
@@ -119,22 +112,20 @@ def _trait(name: str) -> str:
 
 
 def _events(domain: _Domain) -> str:
-    prefix, start = domain.prefix, domain.start
-    end = f"coalesce(stamp({domain.end}_datetime), stamp({domain.end}_date))" if domain.end else "NULL"
-    by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billed else "false"
+    prefix = domain.prefix
+    end = f"either({domain.end}_datetime, {domain.end}_date)" if domain.end else "NULL"
+    by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billing_codes else "false"
     standard = f"coalesce(standard.code, 'OMOP/' || number({prefix}_concept_id))"
     unmapped = f"'{domain.table.upper()}//' || {prefix}_source_value"
     code = f"CASE WHEN {by_source} THEN source.code ELSE coalesce({standard}, source.code, {unmapped}) END"
     # A ward inside a stay must not count as another stay.
     kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
-    time = f"coalesce(stamp({start}_datetime), stamp({start}_date))"
-    enclosing = f"""(
-        SELECT max(other.ended) FROM visit_ends AS other
-        WHERE other.subject = whole(person_id) AND {time} BETWEEN other.first_day AND other.ended
-    )"""
-    at_discharge = "NULL" if prefix.startswith("visit") else f"coalesce(visit_ends.ended, {enclosing}, {end})"
+    at_discharge = f"""
+        number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
+        OR number(condition_status_concept_id) IN {_DISCHARGE_DIAGNOSES}
+    """
     return f"""
-        {time} AS time,
+        time, zoned, shift,
         {end} AS "end",
         '{kind}' || {code} AS code,
         CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
@@ -144,19 +135,16 @@ def _events(domain: _Domain) -> str:
             CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END
         ) AS text_value,
         coalesce(unit.bare, unit_source_value) AS unit,
-        CASE WHEN number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
-            OR number(condition_status_concept_id) IN {_DISCHARGE_DIAGNOSES}
-            THEN {at_discharge} END AS storetime,
-        {domain.table}_id AS source_id,
-        coalesce(undated({start}_datetime, {start}_date),
+        {"false" if prefix.startswith("visit") else at_discharge} AS billed,
+        CASE WHEN billed THEN whole(visit_occurrence_id) END AS visit,
+        whole({domain.table}_id) AS source_id,
+        coalesce(undated,
             CASE WHEN {code} IS NULL THEN 'it has no concept and no source value' END) AS problem
-        FROM batch
+        FROM {_timed(domain.start)}
         LEFT JOIN concept AS standard ON standard.id = number({prefix}_concept_id)
         LEFT JOIN concept AS source ON source.id = number({prefix}_source_concept_id)
         LEFT JOIN concept AS answer ON answer.id = number(value_as_concept_id)
         LEFT JOIN concept AS unit ON unit.id = number(unit_concept_id)
-        LEFT JOIN visit_ends
-            ON visit_ends.id = whole(visit_occurrence_id) AND visit_ends.subject = whole(person_id)
     """
 
 
@@ -166,8 +154,7 @@ def is_omop(files: Sequence[File]) -> bool:
 
 def stage_omop(sql: Sql, files: Sequence[File], zone: ZoneInfo | None) -> dict[str, int | None]:
     """Fill `staged` and `people`, and return the tables that were not read."""
-    sql.execute("SET VARIABLE zone = ?", [str(zone or "UTC")])
-    sql.execute(_MACROS)
+    define_cell_readers(sql, zone)
     stager = _Stager(sql, files)
     stager.concepts()
     stager.people()
@@ -197,8 +184,7 @@ class _Stager:
         self._sql.execute("""
             CREATE TABLE concept AS
                 SELECT DISTINCT ON (id) * FROM listed WHERE code IS NOT NULL AND id <> 0 ORDER BY id, code;
-            DROP TABLE listed;
-            CREATE TABLE visit_ends (id VARCHAR, subject VARCHAR, first_day DATE, ended TIMESTAMP)
+            DROP TABLE listed
         """)
 
     def people(self) -> None:
@@ -213,16 +199,11 @@ class _Stager:
 
     def deaths(self) -> None:
         for place in self._batches("death", "person_id", "death_date death_datetime"):
-            self._insert("death", place, f"person_id AS source_id, {_DEATHS}")
+            self._insert("death", place, f"person_id AS source_id, {_deaths()}")
 
     def events(self, domain: _Domain) -> None:
         for place in self._batches(domain.table, f"person_id {domain.prefix}_concept_id", domain.columns):
             self._insert(domain.table, place, _events(domain))
-        if domain.table == "visit_occurrence":
-            self._sql.execute("""
-                INSERT INTO visit_ends SELECT whole(source_id), subject, min(time), max("end") FROM staged
-                WHERE source_table = 'visit_occurrence' GROUP BY ALL
-            """)
 
     def _insert(self, table: str, place: str, query: str) -> None:
         origin = "whole(person_id) AS subject, ? AS source_table, ? AS place"

@@ -71,7 +71,10 @@ class TableFile:
             wanted = [name for name in self._columns if name in names]
             yield from pyarrow.csv.open_csv(
                 stream,
-                pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+                # Under this name of UTF-8 Arrow checks every byte, and so never hands `_skip` a broken row.
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=_BLOCK_BYTES, use_threads=False, encoding="utf-8-sig"
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
                     # Athena's vocabulary files have tabs, and quotation marks that mean nothing.

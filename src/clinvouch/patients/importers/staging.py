@@ -26,6 +26,10 @@ STAGED = pa.schema(
         "unit": pa.string(),
         "end": pa.timestamp("us"),
         "storetime": pa.timestamp("us"),
+        "zoned": pa.bool_(),
+        "shift": pa.int32(),
+        "visit": pa.string(),
+        "billed": pa.bool_(),
         "description": pa.string(),
         "parent_code": pa.string(),
         "source_table": pa.string(),
@@ -34,7 +38,11 @@ STAGED = pa.schema(
         "problem": pa.string(),
     }
 )
-"""The table `staged`. `subject` is the source's id, and a row with a `problem` is reported and not used."""
+"""The table `staged`. `subject` is the source's id, and a row with a `problem` is reported and not used.
+
+`zoned` says that the time was written with an offset. If that was not UTC's, `shift` is the seconds by which
+the time was moved. A row waits for the end of the `visit` that it names, and a `billed` one needs a visit.
+"""
 
 UNUSED_ROWS = "metadata/unused_rows.csv"
 _EVENTS_PER_SHARD = 2_000_000
@@ -121,8 +129,9 @@ def _write_shards(sql: Sql, folder: Path, count: int) -> None:
 
 
 def _write_metadata(sql: Sql, folder: Path, source: str) -> None:
+    # The first wording of a code: a later one, such as "sepsis, fatal", would reach every earlier history.
     codes = sql.sql("""
-        SELECT code, min(description) AS description,
+        SELECT code, arg_min(description, (greatest(time, storetime), description)) AS description,
             list_sort(list(DISTINCT parent_code) FILTER (parent_code IS NOT NULL)) AS parent_codes
         FROM usable GROUP BY code ORDER BY code
     """)

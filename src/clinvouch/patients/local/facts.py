@@ -13,7 +13,8 @@ from clinvouch.patients.clock import DAY, HOUR, NEVER
 from clinvouch.patients.codes import matches
 from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.history import History, Positions
-from clinvouch.patients.tasks import OutcomeRule, ResultRule, Selection, Task
+from clinvouch.patients.rules import ResultRule, Selection
+from clinvouch.patients.tasks import Task
 
 _WINDOWS = {
     "the last day": 1,
@@ -43,13 +44,7 @@ class Summariser:
         self._rule = rule = task.label
         self._is_admission = cache(lambda code: matches(code, task.stays.admission))
         self._is_discharge = cache(lambda code: matches(code, task.stays.discharge))
-        target = (
-            rule.test
-            if isinstance(rule, ResultRule)
-            else rule.outcome
-            if isinstance(rule, OutcomeRule)
-            else None
-        )
+        target = rule.test if isinstance(rule, ResultRule) else getattr(rule, "outcome", None)
         self._is_target = cache(lambda code: isinstance(target, Selection) and target.picks(code, glossary))
 
     def facts(self, history: History) -> list[Fact]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clinvouch.patients.clock import DAY
 from clinvouch.patients.dataset import Dataset
+from clinvouch.patients.glossary import Sources, Term
 from clinvouch.patients.history import History, Positions, stable_key
 from clinvouch.patients.local.facts import Fact, Summariser
 from clinvouch.patients.local.vectors import PatientVectors
@@ -46,8 +47,13 @@ Features = dict[str, Block]
 
 
 class Featuriser:
-    def __init__(self, task: Task, dataset: Dataset, vectors: PatientVectors | None) -> None:
+    """`sources` are those of a trained model's descriptions. Without them, the dataset's own are used."""
+
+    def __init__(
+        self, task: Task, dataset: Dataset, vectors: PatientVectors | None, sources: Sources | None = None
+    ) -> None:
         self.task, self.vectors, self._workspace = task, vectors, dataset.workspace
+        self.glossary = dataset.glossary.as_trained(sources) if sources else dataset.glossary
         self.summariser = Summariser(task, dataset.glossary)
 
     @cached_property
@@ -105,9 +111,7 @@ class Reading:
         weights = self.freshness * np.array([bool(text) for text in self._texts])[:, None]
         # Hundreds of bedside observations would otherwise drown a few diagnoses.
         kinds: dict[str, int] = {}
-        kind = np.array(
-            [kinds.setdefault(concept.term.kind, len(kinds)) for concept in self.history.concepts]
-        )
+        kind = np.array([kinds.setdefault(term.kind, len(kinds)) for term in self._terms])
         totals = np.column_stack([np.bincount(kind, column) for column in weights.T])
         weights /= np.sqrt(np.maximum(totals, 1))[kind]
         return np.asarray(weights / np.maximum(weights.sum(axis=0), 1), np.float32)
@@ -124,8 +128,15 @@ class Reading:
         )
 
     @cached_property
+    def _terms(self) -> list[Term]:
+        codes = [concept.code for concept in self.history.concepts]
+        terms = self._featuriser.glossary.terms(codes)
+        return [terms[code] for code in codes]
+
+    @cached_property
     def _texts(self) -> list[str]:
-        return [concept.term.meaning or concept.text.lower() for concept in self.history.concepts]
+        pairs = zip(self._terms, self.history.concepts, strict=True)
+        return [term.meaning or concept.text.lower() for term, concept in pairs]
 
     def _summary(self) -> Block:
         return Block.dense(np.array([fact.scale(fact.value) for fact in self.facts]))

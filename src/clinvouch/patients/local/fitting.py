@@ -18,11 +18,10 @@ from scipy.special import log_softmax, softmax
 from clinvouch.patients.local.classifier import TREE_BLOCKS, Classifier, tree_inputs
 from clinvouch.patients.local.columns import Columns
 from clinvouch.patients.local.features import Features
-from clinvouch.patients.local.folds import folds_by_subject
+from clinvouch.patients.local.folds import Split, split_by_subject
 
 Matrix = NDArray[np.float64]
 Classes = NDArray[np.int64]
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 _INNER_FOLDS = 4
 _COMPONENTS = {"counts": 256, "vectors": 256}
@@ -81,8 +80,7 @@ def fit_classifier(
 
 def _splits(subjects: NDArray[np.int64], classes: Classes) -> list[Split]:
     """None when some inner fold would have to learn from one class: then the defaults stand."""
-    fold = folds_by_subject(subjects, classes, _INNER_FOLDS)
-    splits = [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
+    splits = split_by_subject(subjects, classes, _INNER_FOLDS)
     return splits if all(len(np.unique(classes[train])) > 1 for train, _ in splits) else []
 
 
@@ -107,7 +105,7 @@ def _fit_linear(
     grid = product(_PENALTIES, _PENALTIES) if splits else [(_PENALTIES[0], _PENALTIES[0])]
     candidates = np.unique([penalty(*pair) for pair in grid], axis=0)
     best, held_out = min(
-        ((p, cross_validated(p)) for p in candidates), key=lambda pair: _loss(pair[1], classes)
+        ((p, cross_validated(p)) for p in candidates), key=lambda pair: _loss_and_slope(pair[1], classes)[0]
     )
     fitted = _softmax_regression(inputs, classes, count, best)
     return _Linear(
@@ -126,10 +124,6 @@ def _basis(name: str, table: Matrix) -> Matrix:
     real = squares > 1e-9
     directions = table.T @ directions[:, real] / np.sqrt(squares[real]) if wide else directions[:, real]
     return np.asarray(directions * np.sqrt(_BLOCK_VARIANCE * len(table) / max(squares.sum(), 1e-9)))
-
-
-def _loss(logits: Matrix, classes: Classes) -> float:
-    return float(-log_softmax(logits, axis=1)[np.arange(len(classes)), classes].sum())
 
 
 def _loss_and_slope(logits: Matrix, classes: Classes) -> tuple[float, Matrix]:
@@ -177,9 +171,8 @@ def _fit_blend(members: list[Matrix], classes: Classes) -> tuple[Matrix, Matrix]
     def objective(both: Matrix) -> tuple[float, Matrix]:
         loss, slope = _loss_and_slope(np.tensordot(both[:size], members, 1) + both[size:], classes)
         gradient = np.concatenate([[(member * slope).sum() for member in members], slope.sum(axis=0)])
-        return loss + _BLEND_PRIOR * float(((both - prior) ** 2).sum()) / 2, gradient + _BLEND_PRIOR * (
-            both - prior
-        )
+        gap = both - prior
+        return loss + _BLEND_PRIOR * float((gap**2).sum()) / 2, gradient + _BLEND_PRIOR * gap
 
     bounds = [(0.05, None)] * size + [(None, None)] * count
     both = minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds).x

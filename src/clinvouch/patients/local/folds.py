@@ -3,6 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""The rows to train on, and those to test."""
+
+
+def split_by_subject(subjects: NDArray[np.int64], classes: NDArray[np.int64], count: int) -> list[Split]:
+    fold = folds_by_subject(subjects, classes, count)
+    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
+
 
 def folds_by_subject(subjects: NDArray[np.int64], classes: NDArray[np.int64], count: int) -> NDArray[np.intp]:
     """Each row's fold. Patients are dealt, largest first, to the fold that most lacks their classes."""

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from clinvouch.errors import InputError
 from clinvouch.files.sources import as_file
 from clinvouch.patients.dataset import Dataset
+from clinvouch.patients.glossary import Sources
 from clinvouch.patients.history import History
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.drivers import drivers
@@ -40,6 +41,9 @@ class Saved:
     blocks: tuple[str, ...]
     embedder: str | None
     """The embedder's fingerprint, if the features need one."""
+    descriptions: Sources | None = None
+    """Likewise. The first files of this format did not record them."""
+    vector_width: int | None = None
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -61,7 +65,7 @@ class LocalModel:
         return self.fitted.method
 
     def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
-        featuriser = Featuriser(self.task, dataset, self.vectors)
+        featuriser = Featuriser(self.task, dataset, self.vectors, self.fitted.descriptions)
         if self.fitted.embedder and self.fitted.embedder != featuriser.meanings.embedder.fingerprint:
             raise InputError("The model was trained with another embedder. Set that one, or train again.")
         return (self._predict(Reading(featuriser, history)) for history in histories)
@@ -99,7 +103,13 @@ def load_model(path: str | Path, task: TaskLike, *, vectors: str | Path | None =
         raise InputError(
             f"{path} was trained for another task, or {task.name} has changed since. Train it again."
         )
-    return LocalModel(task, saved, read_vectors(saved.blocks, vectors))
+    supplied = read_vectors(saved.blocks, vectors)
+    if supplied and saved.vector_width not in (None, supplied.width):
+        raise InputError(
+            f"{path} was trained on vectors of {saved.vector_width} numbers, and those in {vectors} have "
+            f"{supplied.width}. Give vectors from the same encoder, or train again."
+        )
+    return LocalModel(task, saved, supplied)
 
 
 def read_vectors(blocks: Iterable[str], path: str | Path | None) -> PatientVectors | None:

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
+from clinvouch.patients.history import Positions
 from clinvouch.patients.labelling import label
 from clinvouch.patients.labels import Label
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.features import Features, Featuriser, Reading
 from clinvouch.patients.local.fitting import fit_classifier
-from clinvouch.patients.local.folds import folds_by_subject
+from clinvouch.patients.local.folds import Split, split_by_subject
 from clinvouch.patients.local.model import LocalModel, Member, Saved, read_vectors
 from clinvouch.patients.local.vectors import PatientVectors
 from clinvouch.patients.meanings import load_meanings
@@ -27,8 +28,6 @@ from clinvouch.workspace import Workspace, notify, track
 
 if TYPE_CHECKING:
     from clinvouch.parallel import Cluster
-
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +46,18 @@ class Examples:
     def classes(self) -> NDArray[np.int64]:
         return np.array([each.value for each in self.labels], np.int64)
 
-    def fit(self, rows: Rows, blocks: Collection[str]) -> Classifier:
+    def fit(self, rows: Positions, blocks: Collection[str]) -> Classifier:
         classes, subjects = self.classes[rows], self.subjects[rows]
         require_two_classes(classes, "The training labels")
         features = [{name: self.features[row][name] for name in blocks} for row in rows]
         return fit_classifier(features, classes, subjects, len(self.task.classes))
 
-    def folds(self, count: int) -> list[tuple[Rows, Rows]]:
+    def folds(self, count: int) -> list[Split]:
         """The training and test rows of each fold by patient."""
         if count < 2:
             raise InputError("Cross-validation needs at least 2 folds.")
         require_two_classes(self.classes, "The labels")
-        fold = folds_by_subject(self.subjects, self.classes, count)
-        splits = [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
+        splits = split_by_subject(self.subjects, self.classes, count)
         for train_rows, _ in splits:
             require_two_classes(self.classes[train_rows], "With one fold of patients left out, the labels")
         return splits
@@ -154,6 +152,8 @@ def train(
         method=name_of(method, without),
         blocks=blocks,
         embedder=embedder,
+        descriptions=dataset.glossary.sources if embedder else None,
+        vector_width=supplied.width if supplied else None,
         members=members,
     )
     return LocalModel(task, saved, supplied)

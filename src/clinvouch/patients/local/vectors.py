@@ -24,14 +24,15 @@ class PatientVectors:
             try:
                 (vector,) = (np.array(cells, np.float32) for cells in lists)
                 found[int(row["subject_id"]), to_ticks(parse_moment(row["prediction_time"]))] = vector
-            except (KeyError, TypeError, ValueError, InputError):
+            except (KeyError, TypeError, ValueError, OverflowError, InputError):
                 raise InputError(
                     f"{place} must be Parquet with a subject_id, a prediction_time and one list of numbers."
                 ) from None
-        if len({vector.shape for vector in found.values()}) != 1:
+        if [len(shape) for shape in {vector.shape for vector in found.values()}] != [1]:
             raise InputError(f"{path} must hold vectors, all of one length.")
         self._moments = sorted(found)
         self._vectors = np.array([found[moment] for moment in self._moments])
+        self.width: int = self._vectors.shape[1]
 
     def latest(self, subject: int, at: int) -> NDArray[np.float32] | None:
         """The subject's last vector at or before a time."""
