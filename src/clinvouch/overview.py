@@ -11,7 +11,7 @@ import clinvouch
 from clinvouch.drugs.store import Store
 from clinvouch.errors import WorkspaceError
 from clinvouch.llm import Records
-from clinvouch.search.models import is_at_hand
+from clinvouch.search.model_files import is_at_hand
 from clinvouch.terminology import Terminologies
 from clinvouch.valuesets import Library, Reviews
 from clinvouch.workspace import Workspace

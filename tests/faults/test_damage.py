@@ -96,6 +96,12 @@ def test_a_downloaded_model_is_fetched_again(tmp_path):
     assert graph.read_bytes() == whole
 
 
+def test_a_model_folder_of_pointers_is_named(cli, workspace, tmp_path):
+    pointers = dict.fromkeys(["onnx/model_quantized.onnx", "tokenizer.json"], "version https://git-lfs")
+    workspace.settings_path.write_text(f"embedder = '{write(tmp_path / 'clone', pointers)}'")
+    assert "clone cannot be read" in cli("valueset", "draft", "Gout").err
+
+
 def test_the_inference_graph_is_converted_again(tmp_path, monkeypatch):
     source = write(tmp_path / "model", dict.fromkeys(nli._FILES, "{}"))
     monkeypatch.setattr("clinvouch.search.deberta.convert", lambda _, new: write(new, {"weights": "0" * 99}))

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from clinvouch.errors import NotFoundError
-from clinvouch.search.models import in_threads, model_folder, open_session
+from clinvouch.search.model_files import model_folder, reading_model
+from clinvouch.search.models import in_threads, open_session
 from clinvouch.workspace import Workspace
 
 Vectors = NDArray[np.float32]
@@ -37,8 +38,9 @@ class OnnxEmbedder:
         graph = (folder / _GRAPH).read_bytes()
         self.name = name
         self.fingerprint = hashlib.sha256(graph).hexdigest()[:16]
-        self._session = open_session(graph)
-        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        with reading_model(folder):
+            self._session = open_session(graph)
+            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
         self._tokenizer.no_padding()
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._width: int = self._session.get_outputs()[0].shape[-1]

@@ -1,4 +1,4 @@
-"""Finding model files and running them on ONNX Runtime."""
+"""Running models on ONNX Runtime, and sharing their work among the cores."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,53 +13,10 @@ import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from clinvouch.errors import NotFoundError, ServiceError
-from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.search.model_files import model_folder as model_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setting: str) -> Path:
-    """The folder that holds `files` of a model: `name` itself, or a copy downloaded once from the hub.
-
-    `setting` is the key in settings.toml through which a user names a local folder instead.
-    """
-    local = Path(name).expanduser()
-    if local.is_dir():
-        if missing := [file for file in files if not (local / file).is_file()]:
-            raise NotFoundError(f"The model folder {local} lacks {', '.join(missing)}. Copy them in.")
-        return local
-
-    def download(folder: Path) -> None:
-        import shutil
-
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        for file in files:
-            try:
-                if not isinstance(source := try_to_load_from_cache(name, file), str):
-                    notify(f"Downloading {file} of {name} from Hugging Face.")
-                    source = hf_hub_download(name, file)
-            except Exception as error:  # The hub's client raises a different class for each way to fail.
-                raise ServiceError(
-                    f"Could not download the model {name} ({type(error).__name__}). To work offline, copy "
-                    f"its files {', '.join(files)} into a folder and add "
-                    f'{setting} = "/path/to/folder" to {workspace.settings_path}.'
-                ) from error
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / file)
-
-    return built_folder(_downloaded(workspace, name), download)
-
-
-def is_at_hand(workspace: Workspace, name: str) -> bool:
-    """Whether a model is a local folder, or has been downloaded to the workspace."""
-    return Path(name).expanduser().is_dir() or _downloaded(workspace, name).is_dir()
-
-
-def _downloaded(workspace: Workspace, name: str) -> Path:
-    return workspace.folder("models") / name.replace("/", "--")
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
