@@ -83,6 +83,7 @@ def test_the_token_names_who_decided(reviews):
         ("A: b", "not valid TOML"),
         ('A = "short"', "20 or more"),
         (f'A = "{"a" * 20}"\nB = "{"a" * 20}"', "share a token"),
+        (f'A = "{"a" * 20} "', "no space at either end"),
     ],
 )
 def test_a_bad_file_of_tokens_stops_the_start(cli, tmp_path, content, cause):

@@ -12,6 +12,8 @@ from clinvouch.web.api.patients import Cohort
 from clinvouch.web.app import create_app
 from clinvouch.web.failures import BusyError
 from clinvouch.web.work import MOST_WAITING, STREAM, Lane
+from tests.valuesets.review.samples import members
+from tests.valuesets.test_adjudication import judge
 from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
 
 SET = "/api/reviews/heart-failure"
@@ -113,6 +115,11 @@ def test_a_bad_request_is_explained(client, reviews, path, content, status):
     assert (response.status_code, list(response.json())) == (status, ["detail"])
 
 
+def test_a_body_sent_as_a_form_is_told_its_type(client):
+    response = client.post("/api/reviews", data={"title": "Gout"})
+    assert (response.status_code, "Content-Type: application/json" in response.text) == (400, True)
+
+
 def test_the_description_covers_all_three_jobs(client):
     description = client.get("/api/openapi.json").json()
     assert {"/api/valuesets/draft", "/api/patients/predict", "/api/drugs/verify"} <= description[
@@ -152,3 +159,13 @@ def test_only_the_servers_own_model_is_called(indexed, llm_server):
         )
     assert llm_server.requests[0].body["model"] == "test"
     assert (response.status_code, valuesets.Reviews().summaries()) == (502, [])
+
+
+def test_the_verdicts_of_a_served_model_reach_the_review(indexed, llm_server, serve):
+    llm_server.respond = judge(lambda text: "include" * (" I09.81" in text))
+    with serve("--llm", "openai:test").client() as client:
+        assert client.post("/api/reviews", json={"title": "Heart failure"}).json() == {
+            "ids": ["heart-failure"]
+        }
+    assert "I09.81" in members(valuesets.Reviews())
+    assert "openai:test" in valuesets.Reviews().read("heart-failure").header.provenance

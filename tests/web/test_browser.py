@@ -166,6 +166,8 @@ def test_a_whole_branch_a_sheet_and_a_new_draft_show_in_the_comparison(reviews, 
     expect(page.get_by_role("heading", level=1)).to_have_text("Cardiac failure")
     page.get_by_role("link", name="Versions").click()
     expect(page.locator(".changes .code")).to_have_text(["I11.0", "I50.2", "I50.20", "I50.23"])
+    reviews.undo("heart-failure", reviewer=reviews.history("heart-failure")[0].reviewer)
+    expect(page.locator(".changes .code")).to_have_text(["I50.2", "I50.20", "I50.23"])
 
 
 def test_signing_in_importing_and_ten_thousand_codes(indexed, serve, visit, tmp_path):
@@ -234,3 +236,9 @@ def test_a_patient_page_links_reasons_to_events(serve, visit, tmp_path):
     )
     page.reload()
     expect(page.locator(".reasons")).to_contain_text(f"{MARKUP}Unsound: cites E99")
+
+    # Nothing but the birth is known yet.
+    page.get_by_label("Subject").fill(str(SUBJECT))
+    page.get_by_label("Time", exact=True).fill("2000-01-01")
+    press(page, "Open")
+    expect(page.get_by_text("No numeric results are known")).to_be_visible()

@@ -165,6 +165,7 @@ CIRCLE = {"resourceType": "ValueSet", "url": "urn:x:a", "compose": {"include": [
         (f"{SET}/$expand?count=1&count=2", None, 400),
         (f"{SET}/$expand?exclude-system={ICD10CM}", None, 400),
         (f"{SET}/$validate-code", None, 400),
+        (f"{SET}/$validate-code?system={ICD10CM}&code=I50.9&date=2019-01-01", None, 400),
         (f"/fhir/CodeSystem/$lookup?system={ICD10CM}&code=I50.77", None, 404),
         (f"/fhir/CodeSystem/$lookup?system={SNOMED}&code=1", None, 404),
         ("/fhir/ValueSet/$expand", [], 400),

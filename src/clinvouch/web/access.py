@@ -3,6 +3,7 @@
 import getpass
 import hmac
 import ipaddress
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from clinvouch.web.failures import LARGEST_BODY, TOO_LARGE, failure
 
 SHORTEST_TOKEN = 20
 
+_TOKEN = re.compile(rf"[!-~][ -~]{{{SHORTEST_TOKEN - 2},}}[!-~]")
+"""A header loses any space at its ends."""
 _HOW_TO_MAKE_TOKENS = (
     'Give each person a line `"Full Name" = "TOKEN"`, and make each token with '
     '`python -c "import secrets; print(secrets.token_urlsafe())"`.'
@@ -52,12 +55,10 @@ class Access:
                 + _HOW_TO_MAKE_TOKENS
             )
         tokens = list(self.tokens.values())
-        if not all(
-            isinstance(t, str) and t.isascii() and t.isprintable() and len(t) >= SHORTEST_TOKEN
-            for t in tokens
-        ):
+        if not all(isinstance(t, str) and _TOKEN.fullmatch(t) for t in tokens):
             raise InputError(
-                f"A token needs {SHORTEST_TOKEN} or more ASCII characters. {_HOW_TO_MAKE_TOKENS}"
+                f"A token needs {SHORTEST_TOKEN} or more ASCII characters, with no space at either end. "
+                + _HOW_TO_MAKE_TOKENS
             )
         if len(set(tokens)) < len(tokens):
             raise InputError(

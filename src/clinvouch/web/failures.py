@@ -32,6 +32,7 @@ _STATUSES = {
 }
 _EXPLAINED = {
     404: "Nothing is at this address. /api/openapi.json and /fhir/metadata list what there is.",
+    405: "This address takes another method. /api/openapi.json and /fhir/metadata say which.",
     413: TOO_LARGE,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
@@ -58,6 +59,8 @@ def explain_failures(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes):
+            return failure(request.url.path, 400, "Send the body with `Content-Type: application/json`.")
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
         return failure(request.url.path, 400, f"Correct the request. {'; '.join(problems)}.")
 

@@ -13,6 +13,13 @@ from clinvouch.web.fhir.outcomes import parameter, parameters
 
 _SYNONYM = "900000000000013009"
 _READERS = {"boolean": lambda value: value == "true", "integer": int, "decimal": float}
+_RELATIONS = {
+    (True, True): "equivalent",
+    (True, False): "subsumes",
+    (False, True): "subsumed-by",
+    (False, False): "not-subsumed",
+}
+"""By whether the first code subsumes the second, and the second the first."""
 
 
 def lookup(context: Context) -> Resource:
@@ -40,16 +47,9 @@ def subsumes(context: Context) -> Resource:
     )
     if release != other:
         raise InputError("Only codes of one version of one system can be compared. Send two such codes.")
-    above, below = release.subsumes(first.code, second.code), release.subsumes(second.code, first.code)
-    relation = (
-        "equivalent"
-        if above and below
-        else "subsumes"
-        if above
-        else "subsumed-by"
-        if below
-        else "not-subsumed"
-    )
+    relation = _RELATIONS[
+        release.subsumes(first.code, second.code), release.subsumes(second.code, first.code)
+    ]
     if relation == "not-subsumed" and not release.complete:
         raise NotFoundError(
             f"Only a part of {release} is installed, so the answer is unknown. Import all of it."

@@ -24,10 +24,17 @@ MOST_RESOURCES = 100
 MOST_RULES = 2_000
 DEEPEST_REFERENCE = 16
 
+# Ignoring one of these would answer another question than the client asked.
+_UNSUPPORTED = ("context", "date", "exclude-system", "useSupplement")
+
 
 class Context:
     def __init__(self, holdings: Holdings, arguments: Arguments, accept_language: str = "") -> None:
         self.arguments, self._holdings, self._accept_language = arguments, holdings, accept_language
+        if unsupported := [name for name in _UNSUPPORTED if name in arguments]:
+            raise InputError(
+                f"`{unsupported[0]}` is not supported. Leave it out; name a version of the set or release."
+            )
         self._sent = arguments.objects("tx-resource")
         if len(self._sent) > MOST_RESOURCES:
             raise TooCostlyError(

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import Property
 from clinvouch.terminology.formats.fhir_writer import Resource
@@ -23,18 +22,12 @@ _FLAGS = ("activeOnly", "excludeNested", "includeDefinition", "includeDesignatio
 _VERSIONS = ("system-version", "check-system-version", "force-system-version")
 PARAMETERS = (*_FLAGS, *_VERSIONS, "count", "offset", "filter", "displayLanguage", "property", "tx-resource")
 
-# Ignoring one of these would give other members than the client asked for.
-_UNSUPPORTED = ("context", "date", "exclude-system", "useSupplement")
 _FROM_R5 = "http://hl7.org/fhir/5.0/StructureDefinition/extension-ValueSet.expansion"
 _STATUS = "http://hl7.org/fhir/concept-properties#status"
 
 
 def expand(context: Context, set_id: str | None = None) -> Resource:
     arguments = context.arguments
-    if unsupported := [name for name in _UNSUPPORTED if name in arguments]:
-        raise InputError(
-            f"`{unsupported[0]}` is not supported. Leave it out; $expand takes {', '.join(PARAMETERS)}."
-        )
     members = context.members(context.subject(set_id))
     codes = _matching(context, members)
     offset, count = arguments.number("offset"), arguments.number("count")

@@ -1,5 +1,6 @@
 // Shows the page that the address names.
 
+import { Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { drugsPage } from "./drugs/page.js";
 import { patientsPage } from "./patients/page.js";
@@ -50,7 +51,8 @@ function failed(error) {
 }
 
 addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
+  // Anything else is a fault of the page, and belongs in the console too.
+  if (event.reason instanceof Refusal) event.preventDefault();
   toast(event.reason.message, "bad");
 });
 

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
-import { button, dialog, field, form, notice } from "./widgets.js";
+import { button, field, form, notice, taskDialog } from "./widgets.js";
 
 /** The server's /api/overview. */
 export const server = {};
@@ -26,6 +26,7 @@ export async function refresh() {
     document.querySelector("#who"),
     button(".quiet", "person", h("span", server.reviewer), act, { title }),
   );
+  return server;
 }
 
 export function setReviewer(name) {
@@ -81,15 +82,8 @@ function signOut() {
 
 function rename() {
   const name = nameInput();
-  const submit = () => setReviewer(name.value).then(() => box.close());
-  const hint = "It goes into the history with each decision. Two people must not share one.";
-  const box = dialog(
-    "Who is reviewing?",
-    form(
-      ".stack",
-      submit,
-      field("Your name", name, hint),
-      h("footer", h("button.primary", { type: "submit" }, "Save")),
-    ),
+  taskDialog(
+    { title: "Who is reviewing?", verb: "Save", doing: "Saving", work: () => setReviewer(name.value) },
+    field("Your name", name, "It goes into the history with each decision. Two people must not share one."),
   );
 }

@@ -8,24 +8,25 @@ export function prose(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 }
 
+const paragraphs = (content) =>
+  content.map((part) => (typeof part === "string" ? h("p", prose(part)) : part));
+
 /** A state is always told by a word and a shape, as well as by its colour. */
 export function badge(tone, symbol, text) {
   return h(`span.badge.${tone}`, symbol && icon(symbol), text);
 }
 
 export function notice(tone, ...content) {
-  const parts = content.map((part) => (typeof part === "string" ? h("p", prose(part)) : part));
   return h(
     `.notice.${tone}`,
     { role: tone === "bad" ? "alert" : "status" },
     h("span.disc", icon("alert")),
-    parts,
+    paragraphs(content),
   );
 }
 
 export function empty(symbol, title, ...content) {
-  const parts = content.map((part) => (typeof part === "string" ? h("p", prose(part)) : part));
-  return h(".empty", icon(symbol), h("h2", title), parts);
+  return h(".empty", icon(symbol), h("h2", title), paragraphs(content));
 }
 
 export function field(label, control, hint) {
@@ -79,6 +80,23 @@ export function dialog(title, ...content) {
   document.body.append(element);
   element.showModal();
   return element;
+}
+
+/** A dialog that runs `work(report)` when it is confirmed, and closes and calls `done` if that succeeds. */
+export function taskDialog({ title, verb, doing, work, done }, ...content) {
+  const progress = h("div");
+  async function submit() {
+    const result = await working(progress, doing, work);
+    if (result === undefined) return;
+    box.close();
+    await done?.(result);
+  }
+  const buttons = h(
+    "footer",
+    button("", null, "Cancel", () => box.close()),
+    h("button.primary", { type: "submit" }, verb),
+  );
+  const box = dialog(title, form(".stack", submit, content, progress, buttons));
 }
 
 /**

@@ -47,7 +47,8 @@ export function answerView(answer, label) {
     h(
       "li.card.stack.tight.claim",
       h(".wrap", badge(...STATUSES[status]), !checked && badge("plain", null, "Not checked")),
-      h("p.statement", capital(text)),
+      // Read alone, a claim that the label contradicts would look like the answer.
+      h("p.statement", status === "certified" ? capital(text) : [h("span.muted", "Claim: "), `“${text}”`]),
       h("p.muted", reason),
       status === "omitted" && evidence.length && h("h3", "Nearest passages, which do not establish it"),
       evidence.map((each) => quote(each, text)),

@@ -8,19 +8,16 @@ import { clock, DAY, dayOf, ticks } from "./times.js";
 const SPANS = { 30: "Last 30 days", 365: "Last year", all: "Whole record" };
 const BINS = 140;
 const [TOP, FLOOR] = [26, 96];
+/** The share of its level that an indicator's plot spans at least, so that a slight change looks slight. */
+const LEAST_SPAN = 0.15;
 const TRENDS = { rising: "up", falling: "down", steady: "dash" };
 
 /** `mark(event)` shows one event on it. */
 export function timelineCard(timeline) {
   const [plot, end] = [h("div"), ticks(timeline.prediction_time)];
-  // The birth is decades before the rest, and would squeeze that into a corner.
-  const isBirth = ([day]) =>
-    timeline.age > 1 && Math.abs((end - ticks(day)) / DAY / 365.25 - timeline.age) < 0.1;
-  const later = timeline.days.filter((day) => !isBirth(day));
-  const days = later.length ? later : timeline.days;
+  const earliest = timeline.days.length ? ticks(timeline.days[0][0]) : end;
   let [span, marked] = ["all", null];
-  const draw = () =>
-    fill(plot, timelinePlot(timeline, days, span === "all" ? ticks(days[0][0]) : end - span * DAY, marked));
+  const draw = () => fill(plot, timelinePlot(timeline, span === "all" ? earliest : end - span * DAY, marked));
   draw();
   const key = (kind, text) => h("span", h(`i.${kind}`), text);
   const element = h(
@@ -41,14 +38,14 @@ export function timelineCard(timeline) {
   return { element, mark: (event) => draw((marked = event)) };
 }
 
-function timelinePlot(timeline, days, first, marked) {
+function timelinePlot(timeline, first, marked) {
   const end = ticks(timeline.prediction_time);
   const start = Math.min(first, end - DAY);
   const [width, share] = [92, (at) => Math.max((at - start) / (end - start), 0)];
   const x = (at) => `${1 + width * share(at)}%`;
   const bins = Math.min(BINS, Math.ceil((end - start) / DAY));
   const counts = new Array(bins).fill(0);
-  for (const [day, size] of days)
+  for (const [day, size] of timeline.days)
     if (ticks(day) + DAY > start)
       counts[Math.min(Math.floor(share(ticks(day)) * bins + 1e-9), bins - 1)] += size;
   const tallest = Math.sqrt(Math.max(...counts, 1));
@@ -106,11 +103,13 @@ export const amount = (value) => String(Number(value.toPrecision(5)));
 
 export function indicatorCard({ name, unit, trend, values, count: total }) {
   const [times, levels] = [values.map(({ time }) => ticks(time)), values.map(({ value }) => value)];
-  const scale = (all, from, to) => {
+  const scale = (all, from, to, leastSpan = 0) => {
     const [least, most] = [Math.min(...all), Math.max(...all)];
-    return all.map((value) => from + (to - from) * (most > least ? (value - least) / (most - least) : 0.5));
+    const span = Math.max(most - least, leastSpan) || 1;
+    return all.map((value) => from + (to - from) * (0.5 + (value - (least + most) / 2) / span));
   };
-  const [xs, ys] = [scale(times, 3, 97).map((x) => `${x}%`), scale(levels, 44, 6)];
+  const xs = scale(times, 3, 97).map((x) => `${x}%`);
+  const ys = scale(levels, 44, 6, LEAST_SPAN * Math.abs(levels.at(-1)));
   const plot = svg(
     "svg.spark",
     { height: 50, role: "img", "aria-label": `${name}: ${levels.map(amount).join(", ")}` },

@@ -3,27 +3,10 @@
 import { call, download } from "../api.js";
 import { h } from "../dom.js";
 import { nameInput, server, setReviewer } from "../session.js";
-import { button, dialog, field, form, notice, toast, working } from "../widgets.js";
+import { button, dialog, field, notice, taskDialog, toast, working } from "../widgets.js";
 import { count } from "../words.js";
 import { ideaFields } from "./idea.js";
 import { VIEWS } from "./states.js";
-
-/** A dialog that runs `work(report)` when it is confirmed, and closes and calls `done` if that succeeds. */
-function task({ title, verb, doing, work, done }, ...content) {
-  const progress = h("div");
-  async function submit() {
-    const result = await working(progress, doing, work);
-    if (result === undefined) return;
-    box.close();
-    await done(result);
-  }
-  const buttons = h(
-    "footer",
-    button("", null, "Cancel", () => box.close()),
-    h("button.primary", { type: "submit" }, verb),
-  );
-  const box = dialog(title, form(".stack", submit, content, progress, buttons));
-}
 
 export async function publishDialog(model) {
   // The signature covers the set as the person last saw it, and their own writes that are still under way.
@@ -53,7 +36,7 @@ export async function publishDialog(model) {
     return model.catchUp();
   }
   const terms = `${count(pending, "code")} still to review. Publish anyway: undecided codes stay out, and suspect members stay in.`;
-  return task(
+  return taskDialog(
     { title: `Publish version ${next}`, verb: "Sign and publish", doing: "Publishing", work, done },
     h(
       "p",
@@ -92,7 +75,7 @@ export function versionSelect(model, chosen) {
 export function draftAgainDialog(model) {
   const idea = ideaFields(model.header);
   const work = (report) => call(`${model.path}/draft`, { body: idea.read(), report });
-  task(
+  taskDialog(
     { title: "Draft again", verb: "Draft", doing: "Drafting", work, done: () => model.catchUp() },
     h(
       "p",
@@ -111,7 +94,7 @@ export function sheetDialog(model) {
     toast(`Recorded ${count(decisions, "decision")} and ${count(comments, "comment")}.`);
     return model.catchUp();
   }
-  task(
+  taskDialog(
     { title: "Apply a review sheet", verb: "Apply", doing: "Applying", work, done },
     h(
       "p",

@@ -5,6 +5,7 @@ import { button, empty, notice } from "../widgets.js";
 import { count, number } from "../words.js";
 import { addDialog } from "./adding.js";
 import { Details } from "./details.js";
+import { keyOf } from "./model.js";
 import { familyOf, largestFamilies, outline, urgencyOf } from "./outline.js";
 import { VIEWS } from "./states.js";
 import { Tree } from "./tree.js";
@@ -98,10 +99,12 @@ export function codesTab(model, signal) {
     );
   }
 
-  function familyButton({ code, display, size }) {
+  function familyButton(family) {
+    const { code, display, size } = family;
+    const belongs = (row) => keyOf(familyOf(row)) === keyOf(family);
     function show() {
       regroup("included");
-      tree.go(tree.lines.findIndex((node) => tree.rowsOf(node).some((row) => familyOf(row).code === code)));
+      tree.go(tree.lines.findIndex((node) => tree.rowsOf(node).some(belongs)));
       tree.element.focus();
     }
     return button(

@@ -4,6 +4,7 @@ import { fill, h } from "../dom.js";
 import { systemLabel } from "../session.js";
 import { badge, button, form } from "../widgets.js";
 import { count, moment, number, percent } from "../words.js";
+import { keyOf } from "./model.js";
 import { stateOf, verdictState } from "./states.js";
 
 const STANDINGS = {
@@ -24,26 +25,28 @@ export class Details {
   });
   #unsent = new Map();
   #row;
+  #key;
 
   /** `done()` is called when a comment has been saved. */
   constructor(model, done) {
     this.model = model;
     const submit = async () => {
-      const row = this.#row;
-      if (!(await model.comment(this.#text.value, row))) return;
-      this.#unsent.delete(row.code);
-      if (this.#row?.code === row.code) this.#text.value = "";
+      const key = this.#key;
+      if (!(await model.comment(this.#text.value, this.#row))) return;
+      this.#unsent.delete(key);
+      if (this.#key === key) this.#text.value = "";
       done();
     };
     this.commenting = form(".joined", submit, this.#text, h("button", { type: "submit" }, "Comment"));
-    this.#text.addEventListener("input", () => this.#unsent.set(this.#row.code, this.#text.value));
+    this.#text.addEventListener("input", () => this.#unsent.set(this.#key, this.#text.value));
     this.element = h("aside.card.flush.details", { "aria-label": "Details" }, this.#facts, this.commenting);
   }
 
   show(node, rows) {
     const row = node && !node.children ? rows[0] : undefined;
-    if (row?.code !== this.#row?.code) this.#text.value = this.#unsent.get(row?.code) ?? "";
-    this.#row = row;
+    const key = row && keyOf(row);
+    if (key !== this.#key) this.#text.value = this.#unsent.get(key) ?? "";
+    [this.#row, this.#key] = [row, key];
     this.commenting.hidden = !row;
     if (!node) return fill(this.#facts, h("p.muted", "Choose a code to see why it is here."));
     const state = row && stateOf(row);

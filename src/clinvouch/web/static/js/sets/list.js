@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { refresh, server } from "../session.js";
-import { badge, dialog, empty, field, form, button, toast, working } from "../widgets.js";
+import { badge, button, empty, field, form, taskDialog, toast, working } from "../widgets.js";
 import { count, moment, number } from "../words.js";
 import { ideaFields } from "./idea.js";
 
@@ -55,28 +55,15 @@ function importDialog(started) {
   const file = h("input", { type: "file", required: true });
   const systems = Object.entries(server.systems).map(([value, label]) => h("option", { value }, label));
   const system = h("select", h("option", { value: "" }, "As the file says"), systems);
-  const progress = h("div");
-  async function submit() {
+  function work(report) {
     const [body] = file.files;
-    const query = { name: body.name, system: system.value };
-    const result = await working(progress, "Auditing", (report) =>
-      call("/reviews/import", { query, body, report }),
-    );
-    if (!result) return;
-    box.close();
-    await started(result);
+    return call("/reviews/import", { query: { name: body.name, system: system.value }, body, report });
   }
-  const box = dialog(
-    "Import and audit",
-    form(
-      ".stack",
-      submit,
-      h("p", "Every member is kept. Suspect members, and codes that may be missing, are marked for review."),
-      field("File", file, "CSV, Excel, FHIR, VSAC, ATLAS or JSON Lines, up to 16 MiB."),
-      field("Code system", system, "For a list that does not name its own."),
-      progress,
-      h("footer", h("button.primary", { type: "submit" }, "Import")),
-    ),
+  taskDialog(
+    { title: "Import and audit", verb: "Import", doing: "Auditing", work, done: started },
+    h("p", "Every member is kept. Suspect members, and codes that may be missing, are marked for review."),
+    field("File", file, "CSV, Excel, FHIR, VSAC, ATLAS or JSON Lines, up to 16 MiB."),
+    field("Code system", system, "For a list that does not name its own."),
   );
 }
 

@@ -5,12 +5,12 @@ import { keyOf } from "./model.js";
 /** Lower comes first. */
 export const urgencyOf = (row) => (row.conflict ? 0 : row.pending ? 1 : 2);
 
-export const familyOf = (row) => row.path[0] ?? row;
+export const familyOf = (row) => ({ system: row.system, ...(row.path[0] ?? row) });
 
 /** The top branches that hold the most included codes. */
 export function largestFamilies(rows, most = 3) {
   const included = [...rows].filter((row) => row.verdict === "include");
-  const families = [...Map.groupBy(included, (row) => familyOf(row).code).values()];
+  const families = [...Map.groupBy(included, (row) => keyOf(familyOf(row))).values()];
   const largest = families.sort((a, b) => b.length - a.length).slice(0, most);
   return largest.map((members) => ({ ...familyOf(members[0]), size: members.length }));
 }

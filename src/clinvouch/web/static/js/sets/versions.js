@@ -9,15 +9,16 @@ import { downloadDialog, versionSelect } from "./actions.js";
 
 export function versionsTab(model) {
   const place = h("div");
-  let shown;
+  let shown, compared;
   function show() {
-    if (shown === model.versions.length) return;
+    if (shown === model.versions.length) return compared?.refresh();
     shown = model.versions.length;
+    compared = shown ? comparison(model) : undefined;
     const cards = model.versions.toReversed().map((version) => versionCard(model, version));
     fill(
       place,
       shown
-        ? h(".versions", h(".stack", cards), comparison(model))
+        ? h(".versions", h(".stack", cards), compared.element)
         : empty(
             "page",
             "Nothing is published yet",
@@ -82,13 +83,14 @@ function comparison(model) {
     );
   }
   compare();
-  return h(
+  const element = h(
     "section.card.stack",
     { onchange: compare },
     h("h2", "Compare"),
     h(".pair", field("From", before), field("To", after)),
     result,
   );
+  return { element, refresh: () => [before.value, after.value].includes("draft") && compare() };
 }
 
 function changes({ system, parent, added, removed, kept }) {
