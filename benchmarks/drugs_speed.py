@@ -1,16 +1,12 @@
-"""Time `ask` and `verify` beside the usual recipe on PyTorch, and with few and many labels stored.
+"""Time `ask` and `verify` with few and many labels stored.
 
 clinvouch drugs import DATA/drugs/openfda.jsonl.gz
-python benchmarks/drugs_speed.py peer PYTHON_WITH_SENTENCE_TRANSFORMERS
 python benchmarks/drugs_speed.py scale
 """
 
-import json
 import random
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -23,33 +19,6 @@ from clinvouch.drugs.store import Store
 
 HERE = Path(__file__).parent
 app = App(help=__doc__, help_format="plaintext")
-
-
-@app.command
-def peer(python: Path, /, *, labels: int = 4):
-    """Each side has its models loaded and the label prepared, and sees each text for the first time."""
-    chosen, workspace = _cases(labels), Workspace()
-    for job, cases in chosen.items():
-        for drug in sorted({case.drug for case in cases}):
-            drugs.verify(f"{drug} is a drug.")
-        ours = _seconds(job, cases, workspace)
-        texts = {case.drug: _label_text(case.drug, workspace) for case in cases}
-        pairs = json.dumps([(case.request.text, texts[case.drug]) for case in cases])
-        run = subprocess.run(
-            [python, HERE / "drugs_recipe.py"], input=pairs, text=True, capture_output=True, check=True
-        )
-        theirs = json.loads(run.stdout)
-        ratio = statistics.mean(theirs) / statistics.mean(ours)
-        print(
-            f"{job}, {len(cases)} texts: {_summary(ours)}; the recipe: {_summary(theirs)}; {ratio:.1f} times"
-        )
-        start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "clinvouch", "drugs", job, cases[0].request.text],
-            capture_output=True,
-            check=True,
-        )
-        print(f"  the whole command: {time.perf_counter() - start:.2f} s")
 
 
 @app.command
@@ -92,10 +61,6 @@ def _seconds(job, cases, workspace):
 
 def _summary(seconds):
     return f"mean {statistics.mean(seconds) * 1000:.0f} ms, median {statistics.median(seconds) * 1000:.0f} ms"
-
-
-def _label_text(drug, workspace):
-    return drugs.read_document(Store(workspace).labels(drug, "generic")[0].id).text
 
 
 def _copy(label, number):

@@ -1,16 +1,13 @@
-"""Whole commands beside ACES and meds-reader, and retrieval beside embedding every chunk.
+"""Retrieval beside embedding every chunk, and commands on very long records.
 
-    python benchmarks/patients_speed.py commands MEDS_FOLDER PEERS_BIN_FOLDER
     python benchmarks/patients_speed.py retrieval MEDS_FOLDER [--descriptions FILE] [--task NAME]
     python benchmarks/patients_speed.py planted MEDS_FOLDER [--descriptions FILE]
     python benchmarks/patients_speed.py scale
 
-MEDS_FOLDER is the MIMIC-IV demo. The peers' environment needs es-aces and meds-reader.
+MEDS_FOLDER is the MIMIC-IV demo.
 """
 
-import os
 import random
-import shutil
 import subprocess
 import sys
 import time
@@ -18,7 +15,6 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -38,15 +34,6 @@ from clinvouch.patients.retrieval import Retriever
 app = App(help=__doc__, help_format="plaintext")
 
 CLINVOUCH = [sys.executable, "-m", "clinvouch", "patients"]
-ACES_READMISSION = """
-predicates:
-  admission: {code: {regex: "^HOSPITAL_ADMISSION//"}}
-  discharge: {code: {regex: "^HOSPITAL_DISCHARGE//"}}
-trigger: discharge
-windows:
-  input: {start: null, end: trigger, start_inclusive: true, end_inclusive: true, index_timestamp: end}
-  target: {start: input.end, end: start + 30d, start_inclusive: false, end_inclusive: true, label: admission}
-"""
 PLANTED = {
     "Malaria due to Plasmodium falciparum": "tropical parasitic infection",
     "Venomous snake bite of the leg": "envenomation by an animal",
@@ -58,53 +45,9 @@ PLANTED = {
 
 def run(command: list[object]) -> tuple[float, float]:
     """Seconds on the clock, and peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
-@app.command
-def commands(data: Path, peers: Path, *, repeats: int = 3) -> None:
-    """Median wall time of each whole command, taken in turns."""
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        (scratch / "readmission.yaml").write_text(ACES_READMISSION)
-        # One shard is ACES's quickest case, as it then starts only once.
-        (scratch / "one" / "data").mkdir(parents=True)
-        whole = pa.concat_tables(map(pq.read_table, patients.Dataset(data).shards))
-        pq.write_table(whole, scratch / "one" / "data" / "0.parquet")
-        label = [*CLINVOUCH, "label", "guo_readmission", "--output", scratch / "labels.parquet", "--data"]
-        first = patients.label("guo_los", data)[0]
-        moment = ["--subject", first.subject_id, "--at", first.prediction_time]
-        aces = [peers / "aces-cli", f"cohort_dir={scratch}", "cohort_name=readmission", "data.standard=meds"]
-        shards = ",".join(f"{path.parent.name}/{path.stem}" for path in patients.Dataset(data).shards)
-        contenders = {
-            "patients label": [*label, data],
-            "aces-cli": [*aces, "data=sharded", f"data.root={data / 'data'}", f"data.shard={shards}", "-m"],
-            "patients label, one shard": [*label, scratch / "one"],
-            "aces-cli, one shard": [*aces, f"data.path={scratch / 'one' / 'data' / '0.parquet'}"],
-            "patients evidence": [*CLINVOUCH, "evidence", "guo_los", "--data", data, *moment],
-            "meds_reader_convert": [
-                peers / "meds_reader_convert",
-                data,
-                scratch / "db",
-                "--num_threads",
-                os.cpu_count(),
-            ],
-        }
-        taken = {name: [] for name in contenders}
-        # Every program gets compiled bytecode, as after an ordinary install. The first round writes it.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
-        for _ in range(repeats + 1):
-            shutil.rmtree(scratch / "db", ignore_errors=True)
-            for name, command in contenders.items():
-                taken[name].append(run(command)[0])
-    for name, times in taken.items():
-        print(f"{name}: {median(times[1:]):.2f} s")
+    measure = [sys.executable, Path(__file__).parent / "speed" / "measure.py"]
+    taken, _, memory = map(float, subprocess.check_output([*measure, *map(str, command)]).split())
+    return taken, memory
 
 
 @app.command

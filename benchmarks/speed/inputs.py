@@ -72,7 +72,7 @@ def local_set(bench, n, scale):
 
 
 def vsac_sets(bench, n, scale):
-    lines = lines_of(bench.data / "valuesets/rasc.jsonl.gz")[101 * n :: 7][: 5 * scale]
+    lines = lines_of(bench.data / "valuesets/rasc.jsonl.gz")[1_000 + 101 * n :: 7][: 5 * scale]
     return {"oids": [json.loads(line)["id"] for line in lines]}
 
 
