@@ -60,7 +60,8 @@ def test_a_killed_command_leaves_all_or_nothing_and_can_be_run_again(cli, comman
         shutil.rmtree(result.parent)
         shutil.copytree(tmp_path / "before", result.parent)
         assert finish(start("kill", step, *command))[0] == -signal.SIGKILL
-        assert (left := contents(result)) in (before, after)
+        left = contents(result)
+        assert left in (before, after)
         # What a killed command leaves holds patient data.
         assert all(path.stat().st_mode & 0o77 == 0 for path in litter(result) if path.suffix != ".lock")
         if left == before:

@@ -12,11 +12,11 @@ import pytest
 
 
 class Dask:
-    def __init__(self, folder, resources):
-        self._folder, self._resources, self.workers = folder, resources, {}
+    def __init__(self, folder, resources, *, listening=("--port", "0"), security=()):
+        self._folder, self._resources, self._security, self.workers = folder, resources, security, {}
         announced = folder / "scheduler.json"
         self.scheduler = self._start(
-            "scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", announced
+            "scheduler", *listening, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", announced
         )
         while not (announced.exists() and announced.read_text().endswith("}")):
             assert self.scheduler.poll() is None, (folder / "log").read_text()
@@ -32,6 +32,7 @@ class Dask:
         # No key and no endpoint: workers must need neither.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI")}
         command = [sys.executable, "-m", "dask", kind, "--host", "127.0.0.1", "--no-dashboard", *options]
+        command += self._security
         with (self._folder / "log").open("a") as log:
             process = subprocess.Popen(command, stderr=log, env=environment, cwd=Path(__file__).parents[2])
         self._resources.callback(process.wait)

@@ -18,7 +18,6 @@ from clinvouch.drugs.store import Store
 from clinvouch.errors import InputError, ServiceError, WorkspaceError
 from clinvouch.llm import PrivacyError, Records
 from clinvouch.parallel import Cluster, parcels, scheduler
-from clinvouch.workspace import Workspace
 from tests.drugs.labels import VELTRA, store
 from tests.llm_servers import answer_batch, completion
 from tests.parallel.conftest import Dask
@@ -141,16 +140,6 @@ def test_workers_keep_the_rule_on_patient_data(dask, predict, llm_server, worksp
     assert ask("--batch-requests", requests).code == 6
     assert len(answer_batch(requests, results, answer)) == 12
     assert [each["status"] for each in ask("--batch-results", results).json] == ["done"] * 12
-
-
-def test_patient_work_needs_tls_or_approval_to_leave_the_machine(predict, workspace, monkeypatch):
-    monkeypatch.setattr(scheduler, "connect", lambda *_: pytest.fail("It tried to connect."))
-    refused = predict("--cluster", "dask.invalid:8786")
-    assert refused.code == PrivacyError.exit_code
-    assert 'approved_endpoints = ["tcp://dask.invalid:8786"]' in refused.err
-    workspace.settings_path.write_text('approved_endpoints = ["tcp://dask.invalid:8786"]')
-    addresses = ["tcp://dask.invalid:8786", "tcp://dask.invalid:8787", "tls://other.invalid:8786"]
-    assert [scheduler.is_trusted(each, Workspace()) for each in addresses] == [True, False, True]
 
 
 def test_a_scheduler_on_loopback_does_not_vouch_for_its_workers(dask, tmp_path, monkeypatch):

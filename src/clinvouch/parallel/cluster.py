@@ -101,9 +101,12 @@ class Cluster:
         """The hosts to which the work is confined, also if others join later; None if it may go to any."""
         if not patient_data or scheduler.is_trusted(self.address, self._workspace):
             return None
-        scheduler.require_loopback([self.address], self.address, self._workspace)
+        scheduler.require_private([self.address], self.address, self._workspace)
+        if self.address.startswith(scheduler.TLS):
+            scheduler.require_private(scheduler.links_of(self._client), self.address, self._workspace)
+            return None
         workers = list(self._client.nthreads())
-        scheduler.require_loopback(workers, self.address, self._workspace)
+        scheduler.require_private(workers, self.address, self._workspace)
         return list({"127.0.0.1", *(str(urlsplit(worker).hostname) for worker in workers)})
 
     def _finish(

@@ -20,7 +20,7 @@ from clinvouch.llm import PrivacyError
 from clinvouch.llm.privacy import is_approved, is_loopback
 from clinvouch.workspace import Workspace, notify
 
-LOCAL = "local"
+LOCAL, TLS = "local", "tls://"
 
 _CONNECT_SECONDS = 10
 _LOCAL_SETTINGS: dict[str, Any] = {
@@ -46,14 +46,24 @@ def full_address(address: str) -> str:
 
 def is_trusted(address: str, workspace: Workspace) -> bool:
     """Whether patient data may go to this scheduler, and on to any worker of it."""
-    return address == LOCAL or address.startswith("tls://") or is_approved(address, workspace)
+    return address == LOCAL or is_approved(address, workspace)
 
 
-def require_loopback(addresses: Iterable[str], scheduler: str, workspace: Workspace) -> None:
-    if remote := [address for address in addresses if not is_loopback(address)]:
+def links_of(client: distributed.Client) -> list[str]:
+    """The addresses of the workers, and those at which the scheduler would take in others."""
+    return [*client.nthreads(), *client.run_on_scheduler(_listening_at)]
+
+
+def _listening_at(dask_scheduler: distributed.Scheduler) -> list[str]:
+    return [listener.listen_address for listener in dask_scheduler.listeners]
+
+
+def require_private(addresses: Iterable[str], scheduler: str, workspace: Workspace) -> None:
+    if remote := [each for each in addresses if not each.startswith(TLS) and not is_loopback(each)]:
         raise PrivacyError(
-            f"This work holds patient data, so it was not sent unencrypted to {remote[0]}. Use a tls:// "
-            "scheduler, or, if your organisation has approved that cluster for patient data, add "
+            f"This work holds patient data, so it was not sent unencrypted to {remote[0]}. Use tls:// for "
+            "the scheduler and all its workers, or, if your organisation has approved that cluster for "
+            "patient data, add "
             f'approved_endpoints = ["{scheduler}"] to {workspace.settings_path}.'
         )
 

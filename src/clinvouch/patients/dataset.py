@@ -138,7 +138,7 @@ class Dataset:
                 int(row["subject_id" if "subject_id" in row else "patient_id"]): str(row["split"])
                 for row in rows
             }
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(f"{path} must have the columns subject_id and split.") from None
 
     def refuse_split_subjects(self, subjects: Iterable[NDArray[np.int64]]) -> None:
@@ -185,9 +185,9 @@ class Dataset:
             width = len(shard.unit.values)
             pairs = np.unique((shard.code.index * width + shard.unit.index)[~np.isnan(shard.value)])
             units.update((codes[pair // width], shard.unit.values[pair % width]) for pair in pairs)
-        terms, described = self.glossary.terms(events), Counter[Origin]()
+        described = Counter[Origin]()
         for code, count in events.items():
-            described[terms[code].origin] += count
+            described[self.glossary.term(code).origin] += count
         return Summary(
             subjects=len(self.subjects),
             events=events.total(),

@@ -5,10 +5,10 @@ through a row's time, code, value, unit and text. End times and all other column
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.history import Concept, History, Positions
 from clinvouch.patients.shards import Shard
 from clinvouch.patients.stamping import Stamping
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
 _LONGEST_TEXT = 300
@@ -65,11 +68,23 @@ class Record:
         return last[1]
 
 
+class _Spelling(NamedTuple):
+    code: str
+    numeric: bool
+    unit: str
+    text: str
+
+
 class RecordReader:
     """Makes the records of one shard."""
 
     def __init__(self, shard: Shard, stamping: Stamping, glossary: Glossary) -> None:
         self._shard, self._stamping, self._glossary = shard, stamping, glossary
+        # A number makes the text beside it redundant, so "numeric" takes the place after the last text.
+        self._shape = (len(shard.code.values), len(shard.unit.values), len(shard.text.values) + 1)
+        # A shard's patients have most of their concepts in common.
+        self._spellings: dict[int, _Spelling] = {}
+        self._concepts: dict[_Spelling, tuple[Concept, bool, int]] = {}
 
     def records(self, subjects: Iterable[int]) -> Iterator[Record]:
         wanted = np.flatnonzero(np.isin(self._shard.subject, list(subjects)))
@@ -84,35 +99,41 @@ class RecordReader:
         shard = self._shard
         value = shard.value[rows]
         value = np.where(np.isnan(value), self._number_in_text[shard.text.index[rows]], value)
-        # A number makes the text beside it redundant, so "numeric" takes the place after the last text.
-        numeric = len(shard.text.values)
-        shape = (len(shard.code.values), len(shard.unit.values), numeric + 1)
-        text = np.where(np.isnan(value), shard.text.index[rows], numeric)
-        keys = np.ravel_multi_index((shard.code.index[rows], shard.unit.index[rows], text), shape)
+        text = np.where(np.isnan(value), shard.text.index[rows], len(shard.text.values))
+        keys = np.ravel_multi_index((shard.code.index[rows], shard.unit.index[rows], text), self._shape)
         distinct, key_of_row = np.unique(keys, return_inverse=True)
-        spellings = [
-            self._spell(*triple) for triple in np.transpose(np.unravel_index(distinct, shape)).tolist()
-        ]
+        spellings = _through(self._spellings, self._spell, distinct.tolist())
         place = {spelling: number for number, spelling in enumerate(sorted(set(spellings)))}
-        terms = self._glossary.terms({code for code, *_ in place})
         concept = np.array([place[spelling] for spelling in spellings])[key_of_row]
-        time = shard.time[rows]
-        static = np.array([is_static(code) for code, *_ in place])[concept]
-        stored = NO_TIME if shard.stored is None else shard.stored[rows]
-        timed_from = np.array([self._stamping.timed_from(code) for code, *_ in place])
+        concepts, static, timed_from = zip(*_through(self._concepts, self._describe, place), strict=True)
+        time, stored = shard.time[rows], NO_TIME if shard.stored is None else shard.stored[rows]
+        # An event with no time may have come at any, so no prediction can be shown it.
+        undated = (time == NO_TIME) & ~np.array(static)[concept]
         return Record(
             subject,
-            np.array([Concept(spelling[0], terms[spelling[0]], *spelling[1:]) for spelling in place], object),
-            # An event with no time may have come at any, so no prediction can be shown it.
-            _Ordered(concept, time, value, np.where((time == NO_TIME) & ~static, NEVER, stored)),
+            np.fromiter(concepts, object),
+            _Ordered(concept, time, value, np.where(undated, NEVER, stored)),
             # Only a concept that has a midnight can change the order of the rows.
             np.where(np.bincount(concept, time % DAY == 0) > 0, timed_from, NO_TIME),
         )
 
-    def _spell(self, code: int, unit: int, text: int) -> tuple[str, bool, str, str]:
-        shard = self._shard
+    def _spell(self, key: int) -> _Spelling:
+        shard, (code, unit, text) = self._shard, np.unravel_index(key, self._shape)
         name = shard.code.values[code]
         if text == len(shard.text.values):
-            return name, True, shard.unit.values[unit].strip() or unit_in(name), ""
+            return _Spelling(name, True, shard.unit.values[unit].strip() or unit_in(name), "")
         words = " ".join(shard.text.values[text].split())
-        return name, False, "", words if len(words) <= _LONGEST_TEXT else f"{words[:_LONGEST_TEXT]}…"
+        return _Spelling(
+            name, False, "", words if len(words) <= _LONGEST_TEXT else f"{words[:_LONGEST_TEXT]}…"
+        )
+
+    def _describe(self, spelling: _Spelling) -> tuple[Concept, bool, int]:
+        code, numeric, unit, text = spelling
+        concept = Concept(code, self._glossary.term(code), numeric, unit, text)
+        return concept, is_static(code), self._stamping.timed_from(code)
+
+
+def _through(known: dict[K, V], make: Callable[[K], V], keys: Collection[K]) -> list[V]:
+    """A cache around a method would form a cycle, which keeps the shard in memory after its use."""
+    known.update({key: make(key) for key in keys if key not in known})
+    return [known[key] for key in keys]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -83,18 +83,16 @@ class Glossary:
     def files(self) -> list[Path]:
         return [path for path in (self._metadata, self._table) if path and path.is_file()]
 
-    def terms(self, codes: Iterable[str]) -> Mapping[str, Term]:
-        """A mapping that holds at least `codes`."""
-        for code in codes:
-            if code not in self._terms:
-                self._terms[code] = self._term(code)
-        return self._terms
+    def term(self, code: str) -> Term:
+        if code not in self._terms:
+            self._terms[code] = self._describe(code)
+        return self._terms[code]
 
     def standard_codes(self, code: str) -> set[Code]:
         """The terminology codes that a MEDS code spells out or names as its parents."""
         return standard_codes(code, self._parents(code))
 
-    def _term(self, code: str) -> Term:
+    def _describe(self, code: str) -> Term:
         first, *rest = parts_of(code)
         kind = first.replace("_", " ") if rest else ""
         description, origin = self._look_up(code)

@@ -185,7 +185,7 @@ class _Labeller:
         admissions = self._rows(lambda code: matches(code, patterns.admission))
         discharges = dict(shard.by_subject(self._rows(lambda code: matches(code, patterns.discharge))))
         stated = next((shard.times(name) for name in _END_COLUMNS if shard.has(name)), None)
-        stay_ids = shard.cells("hadm_id", np.concatenate([admissions, *discharges.values()]))
+        stay_ids = shard.ids("hadm_id", np.concatenate([admissions, *discharges.values()]))
 
         def end_of(row: int, candidates: Sequence[int]) -> int:
             if stated is not None and stated[row] != NO_TIME:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from clinvouch.errors import InputError
 from clinvouch.workspace import atomic_file
 
-UNREADABLE = (pa.ArrowException, OSError, ValueError, OverflowError)
+UNREADABLE = (pa.ArrowException, OSError, ValueError, OverflowError, KeyError)
 """What Arrow raises for a damaged file, or a cell that Python cannot hold. Its message may quote the cell."""
 
 

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +20,7 @@ from clinvouch.patients.labels import (
 )
 from clinvouch.patients.parquet import write_parquet
 from clinvouch.patients.predictions import Prediction
-from clinvouch.patients.tasks import TaskLike, load_task
+from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import atomic_file
 
 _PROBABILITY, _PROBABILITIES = "predicted_boolean_probability", "predicted_probabilities"
@@ -59,19 +61,28 @@ def read_predictions(path: str | Path, task: TaskLike) -> list[Prediction]:
             raise InputError(
                 f"{path} has no column {_PROBABILITY} or {_PROBABILITIES}. Name a file from `predict`."
             )
-        label, chance = parse_label(place, row, task), row.get(_PROBABILITY)
-        probabilities = tuple(row.get(_PROBABILITIES) or ()) if chance is None else (1 - chance, chance)
-        if len(probabilities) not in (0, len(task.classes)) or not all(0 <= p <= 1 for p in probabilities):
-            raise InputError(f"{place} needs a probability from 0 to 1 for each class of {task.name}.")
+        label, probabilities = parse_label(place, row, task), _probabilities(place, row, task)
         stated = row.get("predicted_boolean_value", row.get("predicted_integer_value"))
+        predicted = parse_label(place, row | {"value": stated}, task).value if stated is not None else None
         likeliest = max(range(len(probabilities)), key=probabilities.__getitem__, default=None)
         predictions.append(
             replace(
                 Prediction.about(label, path.stem),
                 status="done" if probabilities else "failed",
-                predicted=likeliest if stated is None else int(stated),
+                predicted=likeliest if predicted is None else predicted,
                 probabilities=probabilities,
                 trained_on_subject=label.subject_id in seen,
             )
         )
     return predictions
+
+
+def _probabilities(place: str, row: dict[str, Any], task: Task) -> tuple[float, ...]:
+    """Empty for a row with no prediction."""
+    with suppress(TypeError, ValueError):
+        chance = row.get(_PROBABILITY)
+        cells = row.get(_PROBABILITIES) or () if chance is None else (1 - float(chance), chance)
+        found = tuple(map(float, cells))
+        if len(found) in (0, len(task.classes)) and all(0 <= each <= 1 for each in found):
+            return found
+    raise InputError(f"{place} needs a probability from 0 to 1 for each class of {task.name}.")

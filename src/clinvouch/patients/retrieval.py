@@ -59,6 +59,7 @@ class Retriever:
         last_start = max(len(self._stream) - budget.overlap, min(len(self._stream), 1))
         self._starts = np.arange(0, last_start, budget.chunk_size - budget.overlap)
         self._ends = np.minimum(self._starts + budget.chunk_size, len(self._stream))
+        self._opened: dict[int, tuple[Event, ...]] = {}
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -80,7 +81,9 @@ class Retriever:
         if not len(self):
             return ()
         by_event = self._event_similarity(query)
-        similarity = self._text_similarity(query) if self.budget.embed_chunks else self._pool(by_event)
+        similarity = (
+            self._meanings.cosines(self.texts, query) if self.budget.embed_chunks else self._pool(by_event)
+        )
         score = similarity
         if self._ether:
             nearest = _top(similarity, max(count, self.budget.chunk_candidates))
@@ -92,10 +95,16 @@ class Retriever:
                 float(score[chunk]),
                 float(similarity[chunk]),
                 self._best_events(chunk, by_event),
-                self.history.events(self.positions(chunk)),
+                self._events(chunk),
             )
             for chunk in np.sort(_top(score, count))
         )
+
+    def _events(self, chunk: int) -> tuple[Event, ...]:
+        """Opposed queries often retrieve the same chunk."""
+        if chunk not in self._opened:
+            self._opened[chunk] = self.history.events(self.positions(chunk))
+        return self._opened[chunk]
 
     def _indicator(self, place: int, similarity: float) -> Indicator:
         history = self.history
@@ -122,9 +131,6 @@ class Retriever:
         mean = np.add.reduceat(padded, bounds)[::2] / (self._ends - self._starts)
         return _BEST_EVENT_WEIGHT * best + (1 - _BEST_EVENT_WEIGHT) * mean
 
-    def _text_similarity(self, query: str) -> NDArray[np.float64]:
-        return self._meanings.cosines(self.texts, query)
-
     @cached_property
     def texts(self) -> list[str]:
         """Each chunk as text."""
@@ -142,7 +148,7 @@ class Retriever:
 
     def _best_events(self, chunk: int, by_event: NDArray[np.float64]) -> tuple[str, ...]:
         positions, similarity = self.positions(chunk), by_event[self._starts[chunk] : self._ends[chunk]]
-        ranked = positions[[rank for rank in _top(similarity, len(positions)) if similarity[rank] > 0]]
+        ranked = positions[_top(similarity, np.count_nonzero(similarity > 0))]
         _, firsts = np.unique(self.history.concept[ranked], return_index=True)
         return tuple(event.id for event in self.history.events(ranked[np.sort(firsts)[:_BEST_SHOWN]]))
 

@@ -1,6 +1,7 @@
 """One MEDS data file as arrays."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -38,7 +39,8 @@ class Shard:
         self.path = path
         with path.open("rb") as stream:
             try:
-                self._schema = pq.read_schema(stream)
+                file = pq.ParquetFile(stream)
+                self._schema, self._length = file.schema_arrow, file.metadata.num_rows
             except UNREADABLE:
                 raise InputError(f"{path} is not a Parquet file, or is cut short. Copy it again.") from None
         # MEDS 0.3.0 still said `patient_id`.
@@ -60,13 +62,15 @@ class Shard:
     @cached_property
     def stored(self) -> NDArray[np.int64] | None:
         """When each row was stored, if the shard says. A midnight is taken as a date."""
-        found = [late_if_midnight(self.times(name, not_yet=NEVER)) for name in STORAGE_COLUMNS if self.has(name)]
+        found = [
+            late_if_midnight(self.times(name, not_yet=NEVER)) for name in STORAGE_COLUMNS if self.has(name)
+        ]
         return np.maximum.reduce(found) if found else None
 
     @cached_property
     def value(self) -> NDArray[np.float32]:
         if not self.has("numeric_value"):
-            return np.full(len(self.subject), np.nan, np.float32)
+            return np.full(self._length, np.nan, np.float32)
         values = np.asarray(self._read("numeric_value", pa.float32()))
         return np.where(np.isfinite(values), values, np.float32(np.nan))
 
@@ -85,10 +89,12 @@ class Shard:
     def has(self, name: str) -> bool:
         return name in self._schema.names
 
-    def cells(self, name: str, rows: NDArray[np.intp]) -> dict[int, Any]:
-        """A few values of any column, by row."""
-        column = self._column(name) if self.has(name) else None
-        return {row: None if column is None else column[row].as_py() for row in rows.tolist()}
+    def ids(self, name: str, rows: NDArray[np.intp]) -> dict[int, str | None]:
+        """A few values of a column of numbers or text, by row."""
+        if not self.has(name):
+            return dict.fromkeys(rows.tolist())
+        cells = self._cast(name, self._column(name).take(rows), pa.large_string())
+        return dict(zip(rows.tolist(), cells.to_pylist(), strict=True))
 
     def times(self, name: str, *, not_yet: int = NO_TIME) -> NDArray[np.int64]:
         kind = self._schema.field(name).type
@@ -103,7 +109,7 @@ class Shard:
 
     def texts(self, name: str) -> Texts:
         if not self.has(name):
-            return Texts([""], np.zeros(len(self.subject), np.intp))
+            return Texts([""], np.zeros(self._length, np.intp))
         kind = self._schema.field(name).type
         if pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string()):
             column = self._column(name, read_dictionary=[name])
@@ -130,14 +136,17 @@ class Shard:
         return zip(self.subject[rows[starts]].tolist(), np.split(rows, starts[1:]), strict=False)
 
     def _column(self, name: str, **options: Any) -> pa.ChunkedArray:
-        try:
-            with pq.ParquetFile(self.path, **options) as file:
-                return file.read([name]).column(0)
-        except UNREADABLE:
-            raise InputError(f"The column {name} of {self.path} is damaged. Copy the file again.") from None
+        with suppress(*UNREADABLE), pq.ParquetFile(self.path, **options) as file:
+            column = file.read([name]).column(0)
+            column.validate(full=True)
+            if len(column) == self._length:
+                return column
+        raise InputError(f"The column {name} of {self.path} is damaged. Copy the file again.")
 
     def _read(self, name: str, kind: pa.DataType) -> pa.ChunkedArray:
-        column = self._column(name)
+        return self._cast(name, self._column(name), kind)
+
+    def _cast(self, name: str, column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         try:
             return column if column.type == kind else column.cast(kind, safe=kind in _EXACT)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

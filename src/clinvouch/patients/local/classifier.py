@@ -12,6 +12,7 @@ from clinvouch.patients.local.columns import Columns, Numbers
 from clinvouch.patients.local.features import Features
 
 TREE_BLOCKS = ("summary", "trajectories", "recency")
+_LARGEST = np.finfo(np.float32).max
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,20 @@ class Classifier:
     tree_weight: float
     gain: Numbers
     cost: Numbers
+
+    def is_whole(self, classes: int) -> bool:
+        """Whether its parts fit each other, as those of an edited or damaged file may not."""
+        if self.weights.keys() != self.columns.keys() or self.trees[:5] not in ("", "tree\n"):
+            return False
+        shapes: list[tuple[NDArray[Any], tuple[int, ...]]] = [
+            (each, (classes,)) for each in (self.intercept, self.gain, self.cost)
+        ]
+        for name, own in self.columns.items():
+            shapes += [
+                (each, (own.keys.size,)) for each in (own.keys, own.low, own.high, own.centre, own.scale)
+            ]
+            shapes.append((self.weights[name], (own.keys.size, classes)))
+        return all(each.shape == shape and (np.abs(each) < _LARGEST).all() for each, shape in shapes)
 
     def probabilities(self, rows: Sequence[Features]) -> NDArray[np.float64]:
         logits = np.tile(self.intercept, (len(rows), 1))

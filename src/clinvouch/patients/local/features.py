@@ -129,9 +129,7 @@ class Reading:
 
     @cached_property
     def _terms(self) -> list[Term]:
-        codes = [concept.code for concept in self.history.concepts]
-        terms = self._featuriser.glossary.terms(codes)
-        return [terms[code] for code in codes]
+        return [self._featuriser.glossary.term(concept.code) for concept in self.history.concepts]
 
     @cached_property
     def _texts(self) -> list[str]:

@@ -95,14 +95,17 @@ class LocalModel:
 
 def load_model(path: str | Path, task: TaskLike, *, vectors: str | Path | None = None) -> LocalModel:
     task = load_task(task)
+    unreadable = InputError(f"{path} is not a model that this version can read. Train it again.")
     try:
         saved = TypeAdapter(Saved).validate_json(as_file(path).read_bytes())
     except (ValidationError, TypeError, OverflowError):
-        raise InputError(f"{path} is not a model that this version can read. Train it again.") from None
+        raise unreadable from None
     if saved.task != task.fingerprint:
         raise InputError(
             f"{path} was trained for another task, or {task.name} has changed since. Train it again."
         )
+    if not all(member.classifier.is_whole(len(task.classes)) for member in saved.members):
+        raise unreadable
     supplied = read_vectors(saved.blocks, vectors)
     if supplied and saved.vector_width not in (None, supplied.width):
         raise InputError(
