@@ -4,11 +4,14 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
+from types import SimpleNamespace
 
 import httpx2
 import pytest
 from mcp import StdioServerParameters
 
+from clinvouch.search.model_files import pytorch_model
 from clinvouch.search.nli import load_nli
 from clinvouch.terminology import ICD10CM
 from tests.drugs.labels import VELTRA
@@ -86,6 +89,12 @@ def test_a_command_that_is_asked_to_connect_is_caught(llm_server, indexed):
     code, said = offline(["valueset", "draft", "Gout", "--llm", "openai:test"])
     assert code == -signal.SIGSYS, said
     assert not llm_server.requests
+
+
+def test_a_pytorch_model_that_is_at_hand_is_loaded_without_the_hub(monkeypatch):
+    library = SimpleNamespace(CrossEncoder=lambda name, **options: options)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", library)
+    assert pytorch_model("CrossEncoder", "example/model") == {"local_files_only": True}
 
 
 def test_the_server_makes_no_socket_but_the_one_that_it_listens_on(meds):

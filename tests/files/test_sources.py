@@ -12,7 +12,7 @@ from clinvouch.files import limits
 from clinvouch.files.archives import open_archive, walk
 from clinvouch.files.json_text import read_json, read_json_values
 from clinvouch.files.sources import File, as_file
-from clinvouch.files.xml_text import read_xml, stream_xml
+from clinvouch.files.xml_text import read_xml
 
 
 def zipped(members):
@@ -129,22 +129,13 @@ def test_a_json_error_names_its_line(text):
         list(read_json_values(File.from_bytes("a.json", text.encode())))
 
 
-@pytest.mark.parametrize("read", [read_xml, lambda file: list(stream_xml(file, "b"))])
-def test_xml_entities_and_deep_nesting_are_refused(read, tmp_path):
+def test_xml_entities_and_deep_nesting_are_refused(tmp_path):
     (secret := tmp_path / "secret").write_text("private")
     entity = f'<!DOCTYPE a [<!ENTITY e SYSTEM "{secret.as_uri()}">]><a><b>&e;</b></a>'
     with pytest.raises(InputError, match="declares XML entities"):
-        read(File.from_bytes("a.xml", entity.encode()))
+        read_xml(File.from_bytes("a.xml", entity.encode()))
     with pytest.raises(InputError, match="not well-formed"):
-        read(File.from_bytes("a.xml", b"<a>" * 1000 + b"</a>" * 1000))
-
-
-def test_streamed_xml_gives_elements_in_any_namespace_and_lets_them_go():
-    file = File.from_bytes(
-        "a.xml", b'<!DOCTYPE a SYSTEM "a.dtd"><a xmlns="urn:x"><b>1</b><b>2</b><b>3</b></a>'
-    )
-    seen = [(element.text, element.getparent().index(element)) for element in stream_xml(file, "b")]
-    assert seen == [("1", 0), ("2", 1), ("3", 1)]
+        read_xml(File.from_bytes("a.xml", b"<a>" * 1000 + b"</a>" * 1000))
 
 
 def test_a_tar_that_lost_members_or_bits_is_not_read_in_part():

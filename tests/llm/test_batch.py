@@ -1,13 +1,18 @@
 import json
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks import batch_text
 from clinvouch.errors import InputError, NotFoundError
-from clinvouch.llm import Config, Records
+from clinvouch.llm import Client, Config, Records
 from tests.llm.toy import MEASURE, SPLIT, respond, run_all
-from tests.llm_servers import answer_batch, cut_off, error, refusal
+from tests.llm_servers import answer_batch, completion, cut_off, error, refusal
+from tests.terminology.formats.test_fuzz import thorough, with_a_strange_value
 
 WORDS = ["a-bb", "ccc-bb", "dddd"]
 
@@ -140,3 +145,19 @@ def test_text_files_stay_within_their_size_and_lose_nothing(config, requests, tm
     assert max(map(len, texts)) <= 1000
     assert all(any(word in text and "Split the word." in text for text in texts) for word in words[:10])
     assert sum(text.count("long line\n") for text in texts) == 300
+
+
+WORD_NUMBERS = count()
+
+
+@thorough
+@given(st.sampled_from([completion('{"size": 1}', usage=(9, 9)), error(400, code="x")]), st.data())
+def test_a_result_with_a_strange_value_is_used_or_explained(results, response, data):
+    config, word = Config("openai:gpt-5", batch_results=(results,)), str(next(WORD_NUMBERS))
+    with Client(replace(config, batch_results=(), dry_run=True)) as client:
+        call = client.run(lambda session, _: session.call_id(MEASURE, word), None)
+    wrapped = {"status_code": response.status, "body": response.body}
+    results.write_text(with_a_strange_value({"custom_id": call, "response": wrapped, "error": None}, data))
+    with suppress(InputError):
+        [outcome], _ = run_all(config, [word], lambda session, word: session.ask(MEASURE, word).size)
+        assert (outcome.status, outcome.result) in [("done", 1), ("waiting", None)]

@@ -122,6 +122,14 @@ def test_anthropic_is_asked_through_its_messages_api_and_logs_no_request(
     assert "sk-ant-key" not in caplog.text
 
 
+def test_anthropic_is_told_that_a_field_with_a_default_is_required(llm_server, origin):
+    llm_server.script(message('{"parts": []}'))
+    ask(Config("anthropic:claude-test", endpoint=origin), prompt=SPLIT)
+    schema = llm_server.requests[0].body["output_config"]["format"]["schema"]
+    assert schema["required"] == ["parts"]
+    assert "maxItems" not in schema["properties"]["parts"]
+
+
 @pytest.mark.parametrize(
     ("response", "problem"),
     [

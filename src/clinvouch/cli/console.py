@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TextIO, TypeVar
@@ -14,7 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from clinvouch.files.json_text import to_json
-from clinvouch.workspace import Listener, atomic_file
+from clinvouch.workspace import Listener, atomic_file, notify
 
 T = TypeVar("T")
 
@@ -64,6 +64,20 @@ def table(*columns: str | Column, title: str | None = None) -> Table:
 
 def print_json(stream: TextIO, value: object) -> None:
     stream.write(to_json(value) + "\n")
+
+
+def show_list(
+    objects: Sequence[object], rows: Table, format: str, output: Path | None, if_none: str = ""
+) -> None:
+    """Write `objects` as JSON Lines, or `rows`, which say the same as a table."""
+    if if_none and not objects:
+        notify(if_none)
+    with open_output(output) as stream:
+        if format == "json":
+            for each in objects:
+                print_json(stream, each)
+        elif objects:
+            console(stream).print(rows)
 
 
 def report(message: str) -> None:

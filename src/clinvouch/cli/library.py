@@ -8,10 +8,9 @@ from cyclopts import App, Parameter, validators
 from rich.table import Column
 
 from clinvouch import valuesets
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, TableOrJson, show_list, table
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.library import Library, LibraryEntry
-from clinvouch.workspace import notify
 
 app = App(name="library", help="Keep the prior value sets that drafts learn from.")
 app.command("clinvouch.cli.library_pull:pull", name="pull", help="Download sets from VSAC.")
@@ -97,21 +96,8 @@ def remove(id: str, /, *more: str) -> None:
 
 
 def _show(entries: Sequence[LibraryEntry], format: str, output: Path | None, if_none: str) -> None:
-    if not entries:
-        notify(if_none)
-    with open_output(output) as stream:
-        if format == "json":
-            for entry in entries:
-                print_json(stream, entry)
-        elif entries:
-            rows = table(
-                "Id",
-                "Title",
-                Column("Codes", justify="right"),
-                "Systems",
-                "Publisher",
-            )
-            for entry in entries:
-                systems = ", ".join(map(system_label, entry.systems))
-                rows.add_row(entry.id, entry.title, f"{entry.size:,}", systems, entry.publisher)
-            console(stream).print(rows)
+    rows = table("Id", "Title", Column("Codes", justify="right"), "Systems", "Publisher")
+    for entry in entries:
+        systems = ", ".join(map(system_label, entry.systems))
+        rows.add_row(entry.id, entry.title, f"{entry.size:,}", systems, entry.publisher)
+    show_list(entries, rows, format, output, if_none)

@@ -6,7 +6,7 @@ from cyclopts import App, Parameter, validators
 from rich.console import Console
 from rich.table import Column
 
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, show_list, table
 from clinvouch.llm.records import Record, Records
 from clinvouch.workspace import notify
 
@@ -35,26 +35,20 @@ def list_calls(
         How many to list.
     """
     records = Records().latest(limit)
-    with open_output(output) as out:
-        if format == "json":
-            for record in records:
-                print_json(out, {name: getattr(record, name) for name in _LISTED})
-        elif not records:
-            notify("No LLM call has been recorded.")
-        else:
-            counts = (Column(name, justify="right") for name in ("In", "Out"))
-            rows = table(Column("Call", no_wrap=True), "Time (UTC)", "Model", "Prompt", *counts, "Outcome")
-            for record in records:
-                rows.add_row(
-                    record.call[:10],
-                    record.time[:16].replace("T", " "),
-                    record.model,
-                    f"{record.prompt} v{record.version}",
-                    f"{record.input_tokens:,}",
-                    f"{record.output_tokens:,}",
-                    record.problem or "answered",
-                )
-            console(out).print(rows)
+    counts = (Column(name, justify="right") for name in ("In", "Out"))
+    rows = table(Column("Call", no_wrap=True), "Time (UTC)", "Model", "Prompt", *counts, "Outcome")
+    for record in records:
+        rows.add_row(
+            record.call[:10],
+            record.time[:16].replace("T", " "),
+            record.model,
+            f"{record.prompt} v{record.version}",
+            f"{record.input_tokens:,}",
+            f"{record.output_tokens:,}",
+            record.problem or "answered",
+        )
+    objects = [{name: getattr(record, name) for name in _LISTED} for record in records]
+    show_list(objects, rows, format, output, "No LLM call has been recorded.")
 
 
 @app.command

@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -68,6 +69,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
+    for argument in arguments:
+        if (text := argument.encode(errors="replace").decode()) != argument and not Path(argument).exists():
+            raise InputError(f"{text!r} is not valid UTF-8. Set the terminal to UTF-8, and type it again.")
     named = app.parse_commands(arguments)[1]
     for command in (each for each in named if each.default_command):
         # The line under which a lazy command is listed would hide the rest of its docstring.

@@ -10,11 +10,13 @@ from cyclopts import App, Parameter
 from rich.table import Column
 
 from clinvouch import terminology
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, TableOrJson, show_list, table
 from clinvouch.terminology import Concept, Release, Terminologies, system_label
 from clinvouch.workspace import notify
 
 app = App(name="terminology")
+
+_LISTED = ("system", "version", "date", "size", "complete", "fingerprint", "source")
 
 
 @app.command(name="import")
@@ -70,21 +72,11 @@ def search(
         The most concepts to show.
     """
     concepts = terminology.search_concepts(text, systems=system, limit=limit)
-    if not concepts:
-        notify(
-            f"Nothing matches {text!r}. Try fewer words, or `clinvouch valueset draft` to search by meaning."
-        )
-    with open_output(output) as stream:
-        if format == "json":
-            for concept in concepts:
-                designations = [item._asdict() for item in concept.designations]
-                properties = [item._asdict() for item in concept.properties]
-                print_json(stream, asdict(concept) | {"designations": designations, "properties": properties})
-        elif concepts:
-            rows = table("System", Column("Code", no_wrap=True), "Display", "Note")
-            for concept in concepts:
-                rows.add_row(system_label(concept.system), concept.code, concept.display, _note(concept))
-            console(stream).print(rows)
+    rows = table("System", Column("Code", no_wrap=True), "Display", "Note")
+    for concept in concepts:
+        rows.add_row(system_label(concept.system), concept.code, concept.display, _note(concept))
+    advice = f"Nothing matches {text!r}. Try fewer words, or `clinvouch valueset draft` to search by meaning."
+    show_list(list(map(_as_json, concepts)), rows, format, output, advice)
 
 
 @app.command
@@ -101,6 +93,13 @@ def remove(name: str, /) -> None:
     notify(f"Removed {', '.join(map(str, terminology.remove_terminology(name)))}.")
 
 
+def _as_json(concept: Concept) -> dict[str, object]:
+    return asdict(concept) | {
+        "designations": [item._asdict() for item in concept.designations],
+        "properties": [item._asdict() for item in concept.properties],
+    }
+
+
 def _note(concept: Concept) -> str:
     if concept.is_heading:
         return f"{concept.kind}, not a code"
@@ -109,24 +108,11 @@ def _note(concept: Concept) -> str:
 
 def _show_releases(releases: list[Release], format: str, output: Path | None) -> None:
     current = set(Terminologies().current().values())
-    with open_output(output) as stream:
-        if format == "json":
-            fields = ("system", "version", "date", "size", "complete", "fingerprint", "source")
-            for release in releases:
-                facts = {name: getattr(release, name) for name in fields}
-                print_json(stream, facts | {"current": release in current})
-            return
-        rows = table(
-            "System",
-            "Version",
-            Column("Date", no_wrap=True),
-            Column("Concepts", justify="right", no_wrap=True),
-            "Use",
-            "Fingerprint",
-            "Source",
-        )
-        for release in releases:
-            use = ", ".join(["current"] * (release in current) + ["partial"] * (not release.complete))
-            facts_shown = (release.short_version, release.date, f"{release.size:,}", use, release.fingerprint)
-            rows.add_row(system_label(release.system), *facts_shown, release.source)
-        console(stream).print(rows)
+    date, size = Column("Date", no_wrap=True), Column("Concepts", justify="right", no_wrap=True)
+    rows, objects = table("System", "Version", date, size, "Use", "Fingerprint", "Source"), []
+    for release in releases:
+        use = ", ".join(["current"] * (release in current) + ["partial"] * (not release.complete))
+        facts = (release.short_version, release.date, f"{release.size:,}", use, release.fingerprint)
+        rows.add_row(system_label(release.system), *facts, release.source)
+        objects.append({name: getattr(release, name) for name in _LISTED} | {"current": release in current})
+    show_list(objects, rows, format, output)

@@ -134,14 +134,12 @@ def as_file(source: Source) -> File:
         raise InputError(f"{path} is a folder. Name a file in it.")
     if not path.exists():
         raise NotFoundError(f"{path} does not exist. Check the path.")
+    # The name goes into results, and one from an old file server may not be valid text.
+    name, opener = str(path).encode(errors="replace").decode(), partial(path.open, "rb")
     if not path.is_file():
         # A pipe, such as /dev/stdin, can be read only once.
-        return File.from_bytes(str(path), File(str(path), 0, partial(_open_path, path)).read_bytes())
-    return File(str(path), path.stat().st_size, partial(_open_path, path))
-
-
-def _open_path(path: Path) -> IO[bytes]:
-    return path.open("rb")
+        return File.from_bytes(name, File(name, 0, opener).read_bytes())
+    return File(name, path.stat().st_size, opener)
 
 
 def damaged(file: File, cause: Exception) -> InputError:

@@ -166,10 +166,20 @@ def _json_records(file: File, columns: Columns, required: Collection[str]) -> It
     for number, (place, value) in enumerate(read_json_values(file), 1):
         if not isinstance(value, dict):
             raise InputError(f"{place} is not a JSON object. Write one object a line.")
-        positions, cells = _match(list(value), spellings), list(value.values())
-        if missing := [name for name in required if name not in positions]:
+        values = _cells(value, spellings)
+        if missing := [name for name in required if name not in values]:
             raise InputError(f"{place} needs {_wanted(columns, missing)}.")
-        yield Record(number, place, {name: _text(cells[at]) for name, at in positions.items()})
+        yield Record(number, place, values)
+
+
+def json_cells(item: Mapping[str, object], columns: Columns) -> dict[str, str]:
+    """Those of `columns` that a JSON object has, as a table would hold them."""
+    return _cells(item, _spellings(columns))
+
+
+def _cells(item: Mapping[str, object], spellings: Mapping[str, list[str]]) -> dict[str, str]:
+    values = list(item.values())
+    return {name: _text(values[at]) for name, at in _match(list(item), spellings).items()}
 
 
 def _text(value: object) -> str:

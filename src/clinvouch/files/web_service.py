@@ -5,13 +5,14 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Self, cast
 
 import httpx2
 import orjson
+import tenacity
 
 from clinvouch.errors import NotFoundError, ServiceError
 from clinvouch.files import limits
@@ -20,8 +21,22 @@ from clinvouch.workspace import atomic_file
 Params = Mapping[str, str | int]
 
 _ATTEMPTS = 5
+_ATTEMPTS_TO_CONNECT = 2
+_BACKOFF = tenacity.wait_exponential()
 _LONGEST_WAIT = 120.0
 _PASSING_FAULTS = frozenset({408, 429, 500, 502, 503, 504})
+
+
+class _PassingError(Exception):
+    """A fault that is worth `attempts` tries in all. `seconds` is the wait that the service asked for."""
+
+    def __init__(self, problem: str, attempts: int, seconds: float = 0) -> None:
+        super().__init__(problem)
+        self.attempts, self.seconds = attempts, seconds
+
+
+def _fault(state: tenacity.RetryCallState) -> _PassingError:
+    return cast(_PassingError, state.outcome and state.outcome.exception())
 
 
 class WebService:
@@ -40,7 +55,7 @@ class WebService:
         api_key: str | None = None,
         auth: tuple[str, str] | None = None,
         transport: httpx2.BaseTransport | None = None,
-        sleep: Callable[[float], object] = time.sleep,
+        sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.name = name
         self._base = httpx2.URL(base_url.rstrip("/") + "/")
@@ -64,8 +79,8 @@ class WebService:
     def get(self, address: str, params: Params | None = None) -> "Reply":
         """Fetch a path under the base, or a link that the service gave. A 404 is a `NotFoundError`."""
         body = BytesIO()
-        response = self._fetch(address, params, body, limits.DOCUMENT_BYTES)
-        return Reply(self.name, body.getvalue(), response.links.get("next", {}).get("url"))
+        self._fetch(address, params, body, limits.DOCUMENT_BYTES)
+        return Reply(self.name, body.getvalue())
 
     def download(self, address: str, target: Path, params: Params | None = None) -> None:
         """Stream to a file, which appears only when it is whole."""
@@ -73,7 +88,10 @@ class WebService:
             self._fetch(address, params, body, limits.DOWNLOAD_BYTES)
 
     def _url(self, address: str, params: Params | None) -> httpx2.URL:
-        url = self._base.join(address)
+        try:
+            url = self._base.join(address)
+        except (httpx2.InvalidURL, ValueError):
+            raise ServiceError(f"{self.name} gave a link that is no address. Try again later.") from None
         if url.host != self._base.host:
             raise ServiceError(f"{self.name} linked to another host, {url.host}, which is not followed.")
         # A service behind a proxy may write http:// in its links, and a key must not travel that way.
@@ -81,29 +99,30 @@ class WebService:
         query = {**(params or {}), **self._key}
         return url.copy_merge_params(query) if query else url
 
-    def _fetch(self, address: str, params: Params | None, body: IO[bytes], limit: int) -> httpx2.Response:
-        url = self._url(address, params)
-        for attempt in range(1, _ATTEMPTS + 1):
-            self._wait_for_turn()
-            wait = 2.0 ** (attempt - 1)
-            try:
-                with self._client.stream("GET", url) as response:
-                    if response.status_code not in _PASSING_FAULTS:
-                        self._check(response, url)
-                        self._receive(response, body, limit)
-                        return response
-                    problem = f"answered {response.status_code} {response.reason_phrase}"
-                    if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                        wait = float(asked)
-            except httpx2.RequestError as error:
-                # The library's own message may quote the address, and with it the key.
-                problem = f"could not be reached at {url.host} ({type(error).__name__})"
-                if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) and attempt > 1:
-                    break
-            if attempt == _ATTEMPTS or wait > _LONGEST_WAIT:
-                break
-            self._sleep(wait)
-        raise ServiceError(f"{self.name} {problem}. Check the connection, or try again later.")
+    def _fetch(self, address: str, params: Params | None, body: IO[bytes], limit: int) -> None:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingError),
+            stop=lambda state: state.attempt_number >= _fault(state).attempts,
+            wait=lambda state: _fault(state).seconds or _BACKOFF(state),
+            sleep=self._sleep,
+        )
+        try:
+            retrying(self._try, self._url(address, params), body, limit)
+        except tenacity.RetryError as error:
+            problem = error.last_attempt.exception()
+            raise ServiceError(f"{self.name} {problem}. Check the connection, or try again later.") from None
+
+    def _try(self, url: httpx2.URL, body: IO[bytes], limit: int) -> None:
+        self._wait_for_turn()
+        try:
+            with self._client.stream("GET", url) as response:
+                self._check(response, url)
+                self._receive(response, body, limit)
+        except httpx2.RequestError as error:
+            # The library's own message may quote the address, and with it the key.
+            problem = f"could not be reached at {url.host} ({type(error).__name__})"
+            offline = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise _PassingError(problem, _ATTEMPTS_TO_CONNECT if offline else _ATTEMPTS) from None
 
     def _wait_for_turn(self) -> None:
         with self._turns:
@@ -115,6 +134,10 @@ class WebService:
 
     def _check(self, response: httpx2.Response, url: httpx2.URL) -> None:
         status = f"{response.status_code} {response.reason_phrase}"
+        if response.status_code in _PASSING_FAULTS:
+            asked = response.headers.get("Retry-After", "")
+            seconds = float(asked) if asked.isdecimal() else 0
+            raise _PassingError(f"answered {status}", 1 if seconds > _LONGEST_WAIT else _ATTEMPTS, seconds)
         if response.status_code == 404:
             raise NotFoundError(f"{self.name} has nothing at {url.path}. Check the name or identifier.")
         if response.status_code in (401, 403):
@@ -135,8 +158,6 @@ class WebService:
 class Reply:
     service: str
     content: bytes
-    next_link: str | None = field(repr=False)
-    """The next page, from the `Link` header. It may hold the key."""
 
     def json(self) -> Any:
         try:

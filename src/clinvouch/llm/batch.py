@@ -1,5 +1,6 @@
 """Requests and results as OpenAI Batch JSON Lines."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -76,4 +77,4 @@ def _reply(result: _Result) -> Reply:
         return read_error(None, result.error)
     if response.status_code != 200:
         return read_error(response.status_code, response.body)
-    return read_completion(orjson.dumps(response.body))
+    return read_completion(json.dumps(response.body).encode())

@@ -2,15 +2,16 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from clinvouch.llm.config import Config
 from clinvouch.llm.prompts import Prompt
 from clinvouch.llm.schemas import strict_schema
 
 Body = dict[str, Any]
+_Count = Annotated[int, Field(ge=0, lt=2**32)]
 
 CUT_OFF = "the answer was cut off at the output limit"
 REFUSED = "the model refused"
@@ -58,11 +59,13 @@ def chat_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int)
 def anthropic_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int) -> Body:
     from anthropic import transform_schema
 
+    # Left to itself, the SDK keeps a field with a default optional, and an answer without it is not valid.
+    schema = transform_schema(strict_schema(prompt.answer, bounds=True))
     return {
         "model": config.model_name,
         "system": prompt.system,
         "messages": [{"role": "user", "content": text}],
-        "output_config": {"format": {"type": "json_schema", "schema": transform_schema(prompt.answer)}},
+        "output_config": {"format": {"type": "json_schema", "schema": schema}},
         "max_tokens": output_limit,
     }
 
@@ -78,8 +81,8 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: NonNegativeInt | None = None
-    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens: _Count | None = None
+    completion_tokens: _Count | None = None
 
 
 class _Completion(BaseModel):
@@ -111,8 +114,8 @@ class _Block(BaseModel):
 
 
 class _MessageUsage(BaseModel):
-    input_tokens: NonNegativeInt | None = None
-    output_tokens: NonNegativeInt | None = None
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
 
 
 class _AnthropicMessage(BaseModel):

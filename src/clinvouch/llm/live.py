@@ -154,10 +154,8 @@ class _Ollama(_OpenAI):
         name = self._config.model_name.lower()
         url = self._config.endpoint.removesuffix("/v1") + "/api/ps"
         try:
-            models = self._http.get(url, headers={"Authorization": f"Bearer {self._sdk.api_key}"}).json()[
-                "models"
-            ]
-            sizes = {model["name"].lower(): int(model["context_length"]) for model in models}
+            loaded = self._http.get(url, headers={"Authorization": f"Bearer {self._sdk.api_key}"}).json()
+            sizes = {str(model["name"]).lower(): int(model["context_length"]) for model in loaded["models"]}
         except (httpx2.HTTPError, ValueError, KeyError, TypeError):
             return None
         return sizes.get(name) or sizes.get(f"{name}:latest")

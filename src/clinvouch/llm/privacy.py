@@ -60,11 +60,11 @@ def is_approved(url: str, workspace: Workspace) -> bool:
 
 def is_loopback(url: str) -> bool:
     """Judged by spelling alone: what another name resolves to can change between check and use."""
-    host = urlsplit(url).hostname or ""
     try:
-        return ip_address(host).is_loopback
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
-        return host == "localhost"
+        return False
 
 
 def _covers(approved: str, url: str) -> bool:

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from clinvouch.errors import NotFoundError
-from clinvouch.search.model_files import model_folder, reading_model
+from clinvouch.search.model_files import model_folder, pytorch_model, reading_model
 from clinvouch.search.models import in_threads, open_session
 from clinvouch.workspace import Workspace
 
@@ -67,16 +66,9 @@ class PyTorchEmbedder:
     """Any model that sentence-transformers can load."""
 
     def __init__(self, name: str) -> None:
-        try:
-            from sentence_transformers import SentenceTransformer
-        except ImportError as error:
-            raise NotFoundError(f"The embedder {name} needs the `transformers` extra. Install it.") from error
         self.name = name
         self.fingerprint = hashlib.sha256(name.encode()).hexdigest()[:16]
-        try:
-            self._model = SentenceTransformer(name.removeprefix(_PYTORCH_PREFIX))
-        except (OSError, ValueError) as error:
-            raise NotFoundError(f"Could not load {name}. Check its name, or name a local folder.") from error
+        self._model = pytorch_model("SentenceTransformer", name.removeprefix(_PYTORCH_PREFIX))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # The extra text gives an empty input its width.

@@ -2,8 +2,9 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, Literal
 
 from clinvouch.errors import ClinvouchError, InputError, NotFoundError, ServiceError
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -38,6 +39,22 @@ def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setti
             shutil.copyfile(source, folder / file)
 
     return built_folder(_downloaded(workspace, name), download)
+
+
+def pytorch_model(kind: Literal["SentenceTransformer", "CrossEncoder"], name: str) -> Any:
+    """A model of sentence-transformers, which left to itself asks the hub for news at every load."""
+    try:
+        import sentence_transformers
+    except ImportError as error:
+        raise NotFoundError(f"The model {name} needs the `transformers` extra. Install it.") from error
+    load = getattr(sentence_transformers, kind)
+    with suppress(OSError, ValueError):
+        return load(name, local_files_only=True)
+    notify(f"Downloading {name} from Hugging Face.")
+    try:
+        return load(name)
+    except (OSError, ValueError) as error:
+        raise NotFoundError(f"Could not load {name}. Check its name, or name a local folder.") from error
 
 
 @contextmanager

@@ -13,8 +13,6 @@ import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from clinvouch.search.model_files import model_folder as model_folder
-
 T = TypeVar("T")
 R = TypeVar("R")
 

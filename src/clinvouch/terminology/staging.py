@@ -51,9 +51,8 @@ class Staged:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.system} {self.version} {self.date} {self.digest}".encode()).hexdigest()[
-            :16
-        ]
+        identity = f"{self.system} {self.version} {self.date} {self.digest}"
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def connect(spill: Path | None = None) -> Sql:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
 
 from clinvouch.errors import ClinvouchError, InputError, ServiceError
 from clinvouch.files.web_service import Params, WebService
+from clinvouch.llm.privacy import is_loopback
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.fhir_reader import Page, join_pages, read_header, read_page, resources_in
 from clinvouch.terminology.formats.fields import Json, children, located, text
@@ -34,8 +34,7 @@ class Pulled:
 
 def connect(api_key: str, url: str = VSAC_URL) -> WebService:
     """A client that signs in with a UMLS key."""
-    address = urlsplit(url)
-    if address.scheme != "https" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if not url.lower().startswith("https://") and not is_loopback(url):
         raise InputError("The key would travel unencrypted. Give a server address that starts with https://.")
     return WebService("VSAC", url, per_second=_PER_SECOND, auth=("apikey", api_key))
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tarfile
 import zipfile
 from functools import cache
 
@@ -53,6 +54,9 @@ STRANGE = [
     -1,
     0.5,
     2**63,
+    json.loads("[" * 300 + "]" * 300),
+    "\0",
+    "²",
     "",
     " ",
     "x",
@@ -84,6 +88,13 @@ def exported(format):
     return content.getvalue()
 
 
+def with_a_strange_value(document, data):
+    document = json.loads(json.dumps(document))
+    holder, key = data.draw(st.sampled_from(list(places(document))))
+    holder[key] = data.draw(st.sampled_from(STRANGE))
+    return json.dumps(document)
+
+
 def spliced(content, data):
     start = data.draw(st.integers(0, len(content)))
     patch = data.draw(st.binary(max_size=3) | st.text('0123456789AZ,;"<>/\n', max_size=8).map(str.encode))
@@ -101,22 +112,27 @@ def check(name, content):
     assert name in message
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, member in members.items():
-            archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), member, method)
+    return content.getvalue()
+
+
+@cache
+def tarred(packing):
+    content, member = io.BytesIO(), tarfile.TarInfo("a.csv")
+    member.size = len(exported("csv"))
+    with tarfile.open(fileobj=content, mode=f"w:{packing}") as archive:
+        archive.addfile(member, io.BytesIO(exported("csv")))
     return content.getvalue()
 
 
 @thorough
 @given(st.sampled_from(DOCUMENTS), st.data())
 def test_json_with_a_strange_value(document, data):
-    document = json.loads(json.dumps(document))
-    everywhere = list(places(document))
-    holder, key = everywhere[data.draw(st.integers(0, len(everywhere) - 1))]
-    holder[key] = data.draw(st.sampled_from(STRANGE))
-    check("sets.json", json.dumps(document).encode())
+    check("sets.json", with_a_strange_value(document, data).encode())
 
 
 @thorough
@@ -126,6 +142,14 @@ def test_damaged_bytes(data):
         "sets.csv": exported("csv"),
         "sets.json": exported("fhir"),
         "sets.zip": zipped({"a.csv": exported("csv")}),
+        "bzip2.zip": zipped({"a.csv": exported("csv")}, zipfile.ZIP_BZIP2),
+        "nested.zip": zipped({"a.tar": tarred("")[:2048]}),
+        "sets.tar": tarred("")[:2048],
+        "sets.tar.xz": tarred("xz"),
+        "sets.tar.bz2": tarred("bz2"),
+        "utf16.csv": exported("csv").decode("utf-8-sig").encode("utf-16"),
+        "atlas.csv": b"Concept Id,Concept Code,Vocabulary,Exclude,Descendants\n1,1,RxNorm,false,false\n",
+        "bare.txt": b"44054006\n718-7\n",
         "sets.csv.gz": gzip.compress(exported("csv"), mtime=0),
         "sets.xlsx": exported("xlsx"),
         "fhir.xml": XML[0],

@@ -223,3 +223,10 @@ def test_a_review_sheet_reads_back_as_decisions_and_as_a_set(read):
 def test_real_codes_that_look_like_patterns_are_kept(read):
     (found,) = read(f"system,code\nicd10cm,j09.x\n{ICD10CM},I20-I25\n")
     assert [code.code for code in found.codes] == ["J09.X", "I20-I25"]
+
+
+@pytest.mark.parametrize("left_out", ['"Decision": "exclude"', '"included": false', '"is_excluded": true'])
+def test_a_list_saved_as_json_keeps_its_decisions(left_out):
+    rows = f'[{{"code": "E11.9"}}, {{"code": "E10.9", {left_out}}}]'
+    (read,) = read_sets(File.from_bytes("list.json", rows.encode()), system="icd10cm")
+    assert [code.code for code in read.codes] == ["E11.9"]

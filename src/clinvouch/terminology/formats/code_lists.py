@@ -12,6 +12,7 @@ from clinvouch.files.sources import File
 from clinvouch.files.tables import NoHeaderError, Record, Table, header_key, read_tables
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.code_tables import CODE_COLUMNS
+from clinvouch.terminology.formats.verdicts import VERDICT_COLUMNS
 
 SET_LABELS = {
     "id": ["Value set id", "OID", "Value set OID", "Set id", "Codelist id"],
@@ -30,13 +31,12 @@ _COLUMNS = {
     **CODE_COLUMNS,
     **{f"value_set_{name}": labels for name, labels in SET_LABELS.items()},
     "code": [*CODE_COLUMNS["code"], "id"],
-    "decision": ["verdict", "include", "included", "is included"],
+    **VERDICT_COLUMNS,
     "probability": [],
     "reason": [],
     "records": [],
     "comment": ["comments", "note", "notes"],
     "concept_id": ["omop concept id"],
-    "excluded": ["exclude", "is excluded"],
     "descendants": ["include descendants"],
     "mapped": ["include mapped"],
 }

@@ -1,12 +1,13 @@
 """Telling what kind of file this is, and taking its sets out as far as they go without other files."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import File
-from clinvouch.files.tables import is_json
+from clinvouch.files.tables import is_json, json_cells
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.definitions import AtlasExpression
 from clinvouch.terminology.formats import atlas_reader, cql, fhir_reader, json_lines
@@ -15,7 +16,7 @@ from clinvouch.terminology.formats.code_tables import read_codes
 from clinvouch.terminology.formats.fields import Json, located
 from clinvouch.terminology.formats.members import Members, distinct
 from clinvouch.terminology.formats.review_sheet import read_decisions
-from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.terminology.formats.verdicts import VERDICT_COLUMNS, Verdict, row_verdict
 from clinvouch.workspace import Workspace, notify
 
 
@@ -64,7 +65,7 @@ class Documents:
                 yield from (Entry(str(file), code_set) for code_set in svs.read_svs(root, self.members))
 
     def _from_json(self, file: File) -> Iterator[Entry]:
-        strangers, bare_codes, recognised = [], list[Code](), False
+        strangers, verdicts, recognised = [], defaultdict[Verdict, list[Code]](list), False
         for number, (place, document) in enumerate(read_json_values(file), 1):
             default_id = file.stem if number == 1 else f"{file.stem}-{number}"
             with located(place):
@@ -74,13 +75,17 @@ class Documents:
                     recognised = True
                     yield from entries
                 elif "code" in document:
-                    bare_codes.extend(self.members.from_json([document]))
+                    cells = json_cells(document, VERDICT_COLUMNS)
+                    verdict = row_verdict(cells.get("decision"), cells.get("excluded", ""))
+                    verdicts[verdict] += self.members.from_json([document])
                 else:
                     strangers.append(place)
-        if (recognised or bare_codes) and strangers:
+        if (recognised or verdicts) and strangers:
             raise InputError(f'{strangers[0]} is not a value set. It needs "id", "title" and "codes".')
-        if bare_codes:
-            yield Entry(str(file), CodeSet(id=file.stem, title=file.stem, codes=distinct(bare_codes)))
+        if verdicts:
+            _mention_undecided(str(file), len(verdicts[Verdict.UNDECIDED]))
+            codes = distinct(verdicts[Verdict.INCLUDE])
+            yield Entry(str(file), CodeSet(id=file.stem, title=file.stem, codes=codes))
 
     def _from_document(self, document: Json, place: str, default_id: str) -> Iterable[Entry] | None:
         if "resourceType" in document:
@@ -111,6 +116,10 @@ class Documents:
             expression = AtlasExpression(tuple(map(atlas_reader.item_from_row, records, codes)))
             return Entry(table.sheet.place, listing.header, expression=expression)
         sheet = read_decisions(listing, self.members, self.workspace)
-        if undecided := sum(row.verdict == Verdict.UNDECIDED for row in sheet.rows):
-            notify(f"{table.sheet.place}: {undecided:,} undecided rows are not in the set.")
+        _mention_undecided(table.sheet.place, sum(row.verdict == Verdict.UNDECIDED for row in sheet.rows))
         return Entry(table.sheet.place, sheet.included)
+
+
+def _mention_undecided(place: str, count: int) -> None:
+    if count:
+        notify(f"{place}: {count:,} undecided rows are not in the set.")

@@ -14,7 +14,7 @@ from clinvouch.terminology.formats.code_lists import SET_LABELS, Listing, read_l
 from clinvouch.terminology.formats.code_tables import read_codes
 from clinvouch.terminology.formats.fields import located
 from clinvouch.terminology.formats.members import Members
-from clinvouch.terminology.formats.verdicts import Verdict, read_verdict
+from clinvouch.terminology.formats.verdicts import Verdict, row_verdict
 from clinvouch.workspace import Workspace
 
 _WIDTHS = {
@@ -83,9 +83,7 @@ def read_decisions(listing: Listing, members: Members, workspace: Workspace | No
 
 
 def _row(record: Record, code: Code, *, decided: bool) -> ReviewRow:
-    verdict = read_verdict(record["decision"]) if decided else Verdict.INCLUDE
-    if read_verdict(record["excluded"]) == Verdict.INCLUDE:
-        verdict = Verdict.EXCLUDE
+    verdict = row_verdict(record["decision"] if decided else None, record["excluded"])
     # The figures only inform the reviewer, so one that was overwritten must not cost the decisions.
     probability = (
         float(record["probability"]) if re.fullmatch(r"[01](\.\d+)?", record["probability"]) else None
