@@ -122,6 +122,13 @@ def test_a_sex_is_taken_from_the_sources_word_only_if_it_names_one(tmp_path, wri
     assert [row[1] for row in events(tmp_path / "meds")] == [*codes, "MEDS_BIRTH"]
 
 
+def test_an_omop_number_is_read_however_it_is_grouped_unless_that_is_ambiguous(tmp_path):
+    numbers = ["1,234.5", "1.234,5", "1\xa0234,5", "1234,5", "\u22120.5", "1,234"]
+    rows = [f'3{n},-7,3000963,2021-01-01,,"{text}",\n' for n, text in enumerate(numbers, 1)]
+    omop(tmp_path, OMOP | {"measurement": OMOP["measurement"] + "".join(rows)})
+    assert [row[2] for row in events(tmp_path / "meds")[-6:]] == [1234.5] * 4 + [-0.5, None]
+
+
 def test_a_failed_import_leaves_nothing_and_an_existing_folder_is_kept(tmp_path):
     with pytest.raises(InputError, match="lacks the column person_id"):
         omop(tmp_path, OMOP | {"measurement": "measurement_concept_id\n1\n"})

@@ -111,7 +111,8 @@ def load_task(task: TaskLike) -> Task:
         # All stays text until Pydantic knows its type: YAML would read the classes [No, Yes] as booleans.
         fields = yaml.load(as_file(path).read_text(), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{path} is not valid YAML: {cause}.") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path} must hold keys such as `question:`. Start from `clinvouch patients tasks`.")
     if isinstance(rule := fields.get("label"), dict):

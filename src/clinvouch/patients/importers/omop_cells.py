@@ -5,10 +5,17 @@ from zoneinfo import ZoneInfo
 from clinvouch.terminology.staging import Sql
 
 # An id column that has blanks is often saved as decimals: 10.0.
-# A decimal comma is read unless it could mark thousands.
+# A comma or a point marks thousands only beside the other, and 1,234 alone stays text.
 _NUMBERS = r"""
     CREATE MACRO number(text) AS nullif(try_cast(text AS BIGINT), 0);
-    CREATE MACRO amount(text) AS try_cast(regexp_replace(text, ',(\d\d?|\d{4,})\s*$', '.\1') AS FLOAT);
+    CREATE MACRO ungrouped(text) AS CASE
+        WHEN regexp_full_match(text, '-?\d{1,3}(,\d{3})+\.\d+') THEN replace(text, ',', '')
+        WHEN regexp_full_match(text, '-?\d{1,3}(\.\d{3})+,\d+') THEN translate(text, ',.', '.')
+        WHEN regexp_full_match(text, '-?\d{1,3}(\pZ\d{3})+([,.]\d+)?')
+            THEN replace(regexp_replace(text, '\pZ', '', 'g'), ',', '.')
+        ELSE regexp_replace(text, ',(\d\d?|\d{4,})$', '.\1') END;
+    CREATE MACRO amount(text) AS
+        coalesce(try_cast(text AS FLOAT), try_cast(ungrouped(replace(text, chr(8722), '-')) AS FLOAT));
     CREATE MACRO whole(text) AS regexp_replace(text, '\.0$', '');
 """
 
