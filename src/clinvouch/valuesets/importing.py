@@ -30,7 +30,7 @@ def import_sets(
     incoming = latest_versions(track(found, "Reading sets"))
     if not incoming:
         raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
-    versions = {entry.id: entry.version for entry in library.entries()}
+    versions = {entry.id: entry.version for entry in library.entries(s.id for s in incoming)}
     newer = Stock.of(s for s in incoming if not is_earlier(s.version, versions.get(s.id, "")))
     open_index(workspace, library.stock() | newer)
     return library.add(incoming)

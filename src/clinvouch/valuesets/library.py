@@ -81,10 +81,13 @@ class Library:
             (digests,) = sql.execute("SELECT group_concat(digest, ' ') FROM value_set").fetchone()
         return _combine((digests or "").split())
 
-    def entries(self) -> list[LibraryEntry]:
+    def entries(self, ids: Iterable[str] | None = None) -> list[LibraryEntry]:
+        """Of every set, or of those among `ids`."""
+        some = "" if ids is None else "WHERE id IN (SELECT value FROM json_each(:ids))"
         with self._database.reading() as sql:
             rows = sql.execute(
-                "SELECT id, title, publisher, version, url, size, systems FROM value_set ORDER BY id"
+                f"SELECT id, title, publisher, version, url, size, systems FROM value_set {some} ORDER BY id",
+                {"ids": orjson.dumps(list(ids or ())).decode()},
             )
             return [
                 LibraryEntry(id, title, publisher, version, url, size, tuple(orjson.loads(systems)))

@@ -52,9 +52,10 @@ def search_library(text: str, *, limit: int = 20, workspace: Workspace | None = 
     views = ("title_cosine", "title_cover", "trigram_dice", "centroid_cosine", "matches_overlap")
     resemblance = np.mean([shortlist.feature(view) for view in views], axis=0)
     best = top(resemblance, limit)
-    entries = {entry.id: entry for entry in Library(workspace).entries()}
-    ids = subject.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])
-    return [entries[each] for each in dict.fromkeys([text.strip(), *ids]) if each in entries]
+    near = subject.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])
+    ids = dict.fromkeys([text.strip(), *near])
+    entries = {entry.id: entry for entry in Library(workspace).entries(ids)}
+    return [entries[each] for each in ids if each in entries]
 
 
 def _subject(text: str, systems: Iterable[str], workspace: Workspace | None) -> Subject:
