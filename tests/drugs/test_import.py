@@ -113,3 +113,27 @@ def test_every_real_layout_is_read(data):
     for entry in drugs.list_documents():
         topics = {passage.topic for passage in cut(drugs.read_document(entry.id))}
         assert entry.kind == "abstract" or {"indications", "dosage"} <= topics, entry.title
+
+
+def test_an_inner_list_keeps_the_outer_lead_in():
+    text = (
+        "It is contraindicated in: • Patients who take: ◦ nitrates ◦ riociguat • Gout • Those with: ◦ asthma"
+    )
+    store(label("tarnuxen", contraindications=text))
+    assert {
+        p.reading: p.lead_in for p in cut(drugs.read_document("tarnuxen-id")) if p.reading[-1] != ":"
+    } == {
+        "nitrates": "It is contraindicated in: Patients who take",
+        "riociguat": "It is contraindicated in: Patients who take",
+        "Gout": "It is contraindicated in",
+        "asthma": "It is contraindicated in: Those with",
+    }
+
+
+def test_nested_spl_lists_keep_their_depth(tmp_path):
+    nested = "<item>those who take:<list><item>nitrates</item></list></item><item>asthma"
+    (tmp_path / "label.xml").write_text(SPL.replace("<item>asthma", nested))
+    drugs.import_documents(tmp_path / "label.xml")
+    (entry,) = drugs.list_documents()
+    assert passage(entry.id, "nitrates").lead_in == "Brelox is contraindicated in: those who take"
+    assert passage(entry.id, "asthma").lead_in == "Brelox is contraindicated in"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from clinvouch.drugs.language.terms import lexicon_words
 from clinvouch.drugs.mentions import Mention, missing_label
 from clinvouch.drugs.results import Action, Answer, Bound, Claim, Evidence, Status, action_for
 from clinvouch.drugs.shelf import Shelf
@@ -71,7 +72,8 @@ def compose(
     drugs = list(drugs)
     action = action_for(claims)
     labels = dict.fromkeys(label for drug in drugs for label in drug.labels)
-    unlabelled = {drug.name: drug for drug in drugs if not drug.labels}
+    # Alcohol and grapefruit interact as drugs do, but have no label to fetch.
+    unlabelled = {d.name: d for d in drugs if not d.labels and d.name not in lexicon_words()}
     notices = [_describe(label, old=shelf.reading(label).document.old) for label in labels]
     if any(claim.status is Status.OMITTED for claim in claims):
         notices.append(SILENCE)

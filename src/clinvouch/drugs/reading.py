@@ -61,12 +61,13 @@ class Wording:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    number: int
     passage: Passage
     premise: Wording
     """The passage under its headings, as a sentence about `SUBJECT`."""
     overlap: float
     """Its share of the best score for shared words."""
-    similarity: float = 0.0
+    similarity: float
 
     @property
     def relevance(self) -> float:
@@ -93,7 +94,7 @@ class Reading:
         text = self._names.sub(SUBJECT, text) if self._names else text
         text = self._expand(plain(text))
         # Spelling out "erosive esophagitis (EE)" says it twice.
-        return Wording(re.sub(r"(?i)\b([\w' -]{3,60}) \(\1s?\)", r"\1", text) if "(" in text else text)
+        return Wording(re.sub(r"(?i)\b([\w' -]{3,60}) \( ?\1s? ?\)", r"\1", text) if "(" in text else text)
 
     def is_about(self, name: str) -> bool:
         product = self.document.product
@@ -153,37 +154,47 @@ class Reading:
     def coverage(self, wanted: frozenset[str], found: frozenset[str]) -> float:
         return sum(map(self.weight, sorted(wanted & found))) / (sum(map(self.weight, sorted(wanted))) or 1)
 
-    def search(
-        self,
-        query: Wording,
-        embedder: Embedder,
-        *,
-        among: Collection[int] | None = None,
-        count: int = _SHORTLIST,
-    ) -> list[Hit]:
-        """The passages that share most with `query`, reordered by meaning. `among` limits them by number."""
-        scores: dict[int, float] = defaultdict(float)
+    def search(self, query: Wording, embedder: Embedder, *, count: int = _SHORTLIST) -> list[Hit]:
+        """The passages that share most with `query`, reordered by meaning."""
+        found = self.hits(query, self.nearest(query, None, count), embedder)
+        return sorted(found, key=lambda hit: -hit.relevance)
+
+    def nearest(self, query: Wording, among: Collection[int] | None, count: int) -> list[int]:
+        """The numbers of the passages that share most words with `query`, among some or all."""
+        scores = self._scores(query)
+        distinct: dict[str, int] = {}
+        for number in sorted(
+            range(len(scores)) if among is None else sorted(among), key=lambda n: -scores[n]
+        ):
+            # A label says many things twice: in its highlights, and in full.
+            distinct.setdefault(self.premise(number).text, number)
+            if len(distinct) == count:
+                break
+        return list(distinct.values())
+
+    def hits(self, query: Wording, numbers: Sequence[int], embedder: Embedder) -> list[Hit]:
+        """How near each of these passages is to `query`."""
+        scores = self._scores(query)
+        top = max(scores, default=0) or 1
+        wanted, *vectors = self._embed([query.text, *(self.premise(n).text for n in numbers)], embedder)
+        return [
+            Hit(
+                number,
+                self.passages[number],
+                self.premise(number),
+                scores[number] / top,
+                float(vector @ wanted),
+            )
+            for number, vector in zip(numbers, vectors, strict=True)
+        ]
+
+    def _scores(self, query: Wording) -> list[float]:
+        scores = [0.0] * len(self.passages)
         for term in sorted(query.terms | _numbers(query)):
             weight = self.weight(term)
             for number, strength in self._postings.get(term, {}).items():
                 scores[number] += weight * strength
-        numbers = range(len(self.passages)) if among is None else sorted(among)
-        top = max((scores[number] for number in numbers), default=0) or 1
-        overlaps = {number: scores[number] / top for number in numbers}
-        hits: dict[str, Hit] = {}
-        for number in sorted(overlaps, key=lambda n: -overlaps[n]):
-            # A label says many things twice: in its highlights, and in full.
-            hits.setdefault(
-                self.premise(number).text, Hit(self.passages[number], self.premise(number), overlaps[number])
-            )
-            if len(hits) == count:
-                break
-        vectors = self._embed([query.text, *hits], embedder)
-        found = [
-            Hit(h.passage, h.premise, h.overlap, float(v @ vectors[0]))
-            for h, v in zip(hits.values(), vectors[1:], strict=True)
-        ]
-        return sorted(found, key=lambda hit: -hit.relevance)
+        return scores
 
     def _embed(self, texts: Sequence[str], embedder: Embedder) -> Vectors:
         query, *passages = texts

@@ -73,6 +73,7 @@ class Rewriter:
 def _usual_wording() -> Rewriter:
     # A Roman four is not a route.
     numerals = {f"{word} iv": f"{word} IV" for word in ("class", "stage", "grade", "schedule", "type", "dsm")}
+    numerals |= {f"iii{link}iv": f"III{link}IV" for link in ("/", "-", " or ", " and ", " to ")}
     return Rewriter(dict(_entries("=")) | numerals)
 
 
@@ -100,7 +101,7 @@ def _alike() -> dict[str, dict[tuple[str, ...], list[str]]]:
 
 
 def worded_terms(text: str) -> list[tuple[str, str]]:
-    """Each content term of a `plain` text, with the word that gave it."""
+    """Each content term of a `plain` text, with the words that gave it."""
     words = WORD.findall(text)
     stems = tuple(map(stem, words))
     alike, found, done = _alike(), [], 0
@@ -109,7 +110,7 @@ def worded_terms(text: str) -> list[tuple[str, str]]:
             continue
         for phrase, usual in alike.get(stems[at], {}).items():
             if stems[at : at + len(phrase)] == phrase:
-                found += [(term, word) for term in usual]
+                found += [(term, " ".join(words[at : at + len(phrase)])) for term in usual]
                 done = at + len(phrase)
                 break
         else:

@@ -9,7 +9,7 @@ from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.classes import classes_in, own_classes, without_strength
 from clinvouch.drugs.language.terms import stem, term_set
-from clinvouch.drugs.questions.groups import applies, groups_in
+from clinvouch.drugs.questions.groups import applies, groups_in, is_about_the_old
 from clinvouch.drugs.questions.phrases import Phrase, clinical_core, phrases_in
 from clinvouch.drugs.questions.stances import Stance, stance_on
 from clinvouch.drugs.reading import Reading, Wording
@@ -29,6 +29,10 @@ _GROUP_TERMS = {
     "poor metabolizers": "poor",
 }
 _GROUP_WORDS = "breast human infant clearance child end stage pass excreted present wean feeding"
+_SOME_OF_GROUP = re.compile(
+    r"\w*(?: (?:or|and) adolescents| patients| women)? with ([^.;,\d]{8,})(?:[.;,]|$)"
+)
+"""After a group's name, as in "children with a heart defect"."""
 _NOT_ABOUT_CHILDREN = re.compile(r"(?i)your child|reach of children|away from children")
 
 
@@ -41,7 +45,6 @@ class Role(Enum):
 @dataclass(frozen=True, slots=True)
 class Concern:
     words: str
-    """For the reader: "with warfarin", "in pregnancy"."""
     stances: dict[int, Stance]
     """By passage number. Empty if the label is silent."""
     role: Role
@@ -64,7 +67,7 @@ def drug_concern(name: str, classes: set[str], reading: Reading, question: Wordi
         or term_set(name) & reading.own_words(number).terms
     }
     stances = dict(_class_stances(classes, reading)) | named
-    return Concern(f"with {' and '.join(ingredients)}", _relevant(stances, reading, question), Role.DRUG)
+    return Concern(" and ".join(ingredients), _relevant(stances, reading, question), Role.DRUG)
 
 
 def _class_stances(classes: set[str], reading: Reading) -> Iterator[tuple[int, Stance]]:
@@ -78,9 +81,7 @@ def _class_stances(classes: set[str], reading: Reading) -> Iterator[tuple[int, S
         # A label speaks of its own class throughout, and mostly means its own drug.
         spoken = spoken if _ANOTHER_MEMBER.search(text) else spoken - own
         if spoken & (classes | broad):
-            stance = stance_on("", reading, number)
-            if stance or reading.passages[number].topic is Topic.INTERACTIONS:
-                yield number, stance
+            yield number, stance_on("", reading, number)
         elif set(map(without_strength, spoken)) & ungraded:
             yield number, min(stance_on("", reading, number), Stance.RESTRICTS)
 
@@ -92,9 +93,9 @@ def group_concerns(question: Wording, reading: Reading) -> Iterator[Concern]:
         for number in _group_passages(group, reading):
             covers = applies(group, question, reading.own_words(number))
             if covers is not False:
-                stance = _group_stance(group, reading, number)
+                stance = _group_stance(group, question, reading, number)
                 stances[number] = stance if covers else min(stance, Stance.RESTRICTS)
-        yield Concern(f"in {group}", _relevant(stances, reading, question), Role.GROUP)
+        yield Concern(group, _relevant(stances, reading, question), Role.GROUP)
 
 
 def _group_passages(group: str, reading: Reading) -> set[int]:
@@ -102,10 +103,14 @@ def _group_passages(group: str, reading: Reading) -> set[int]:
     if group == "children":
         numbers -= reading.about(Topic.PREGNANCY, Topic.LACTATION)
         numbers -= reading.matching(_NOT_ABOUT_CHILDREN, numbers)
-    return {number for number in numbers if group in cues.populations_in(reading.premise(number).text)}
+    numbers = {number for number in numbers if group in cues.populations_in(reading.premise(number).text)}
+    if group == "older adults":
+        aged = reading.having(term_set("age")) & reading.about(Topic.DOSAGE, Topic.WARNINGS, *SERIOUS)
+        numbers |= {number for number in aged if is_about_the_old(reading.own_words(number))}
+    return numbers
 
 
-def _group_stance(group: str, reading: Reading, number: int) -> Stance:
+def _group_stance(group: str, question: Wording, reading: Reading, number: int) -> Stance:
     text = reading.own_words(number).text
     cue = cues.POPULATIONS[group].search(text)
     if cues.ANIMAL.search(text) and not cues.FORBIDS.search(text):
@@ -113,6 +118,9 @@ def _group_stance(group: str, reading: Reading, number: int) -> Stance:
     if group == "pregnancy" and re.search(r"(?i)\b(?:when|if)\b[^.]{0,30}pregnan[^.]{0,40}discontinue", text):
         return Stance.FORBIDS
     stance = stance_on(cue[0] if cue else "", reading, number)
+    some = cue and "impairment" not in group and _SOME_OF_GROUP.match(text, cue.end())
+    if some and term_set(some[1]).isdisjoint(question.terms):
+        return min(stance, Stance.RESTRICTS)
     only_by_heading = cue is None and reading.passages[number].topic is not Topic.CONTRAINDICATIONS
     if only_by_heading and group in ("pregnancy", "breastfeeding", "children"):
         return min(stance, Stance.RESTRICTS)
@@ -149,9 +157,25 @@ def _phrase_stances(phrase: Phrase, reading: Reading, question: Wording) -> dict
     anchor = max(sorted(filter(reading.has, phrase.terms)), key=reading.weight, default="")
     stances = {}
     for number in _passages_with(phrase, reading):
-        stance, covers = stance_on(anchor, reading, number), applies("", question, reading.own_words(number))
-        stances[number] = min(stance, Stance.RESTRICTS) if covers is False else stance
+        stance = stance_on(anchor, reading, number)
+        stances[number] = (
+            stance if _covers(phrase, question, reading, number) else min(stance, Stance.RESTRICTS)
+        )
+    if not stances and len(phrase.terms) > 2:
+        # A contraindication in slightly other words is too grave to pass over.
+        near = (n for n in reading.about(*SERIOUS) if len(phrase.terms - reading.terms_of(n)) == 1)
+        stances = dict.fromkeys(near, Stance.RESTRICTS)
     return _relevant(stances, reading, question)
+
+
+def _covers(phrase: Phrase, question: Wording, reading: Reading, number: int) -> bool:
+    """Whether a passage that has the phrase is about this patient, and not another group or severity."""
+    passage = reading.own_words(number)
+    if reading.passages[number].topic not in SERIOUS:
+        groups = cues.populations_in(passage.text) - {"pregnancy"}
+        if phrase.terms.isdisjoint(passage.terms) and groups and groups.isdisjoint(groups_in(question)):
+            return False
+    return applies("", question, passage) is not False
 
 
 def _relevant(stances: dict[int, Stance], reading: Reading, question: Wording) -> dict[int, Stance]:

@@ -1,29 +1,39 @@
 """A finding, and the passages on which one of each intent may rest."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from clinvouch.drugs.documents import Topic
-from clinvouch.drugs.language.terms import stem, term_set
-from clinvouch.drugs.reading import Reading
+from clinvouch.drugs.language import cues
+from clinvouch.drugs.language.terms import term_set
+from clinvouch.drugs.questions.concerns import Concern
+from clinvouch.drugs.reading import Reading, Wording
 from clinvouch.drugs.results import Intent, Status
 
-GUIDANCE = frozenset(Topic) - {
-    Topic.STUDIES,
-    Topic.ANIMAL_STUDIES,
-    Topic.ADVERSE_REACTIONS,
-    Topic.OVERDOSE,
-    Topic.PRODUCT,
+HOME_TOPIC = {
+    Intent.INDICATION: Topic.INDICATIONS,
+    Intent.DOSAGE: Topic.DOSAGE,
+    Intent.CONTRAINDICATION: Topic.CONTRAINDICATIONS,
+    Intent.INTERACTION: Topic.INTERACTIONS,
+    Intent.PREGNANCY: Topic.PREGNANCY,
+    Intent.LACTATION: Topic.LACTATION,
+    Intent.MONITORING: Topic.WARNINGS,
+    Intent.MISSED_DOSE: Topic.DOSAGE,
+    Intent.SPECIAL_POPULATION: Topic.POPULATIONS,
 }
-"""The sections that say who may take a drug, and how."""
-
-_DOSE, _MONITOR = stem("dose"), stem("monitor")
-_TOPICS = {
-    Intent.INDICATION: {Topic.INDICATIONS},
-    Intent.CONTRAINDICATION: {Topic.CONTRAINDICATIONS},
-    Intent.INTERACTION: {Topic.INTERACTIONS},
-}
+_STUDIES = {Topic.STUDIES, Topic.ANIMAL_STUDIES}
+_GUIDANCE = set(Topic) - _STUDIES - {Topic.ADVERSE_REACTIONS, Topic.OVERDOSE, Topic.PRODUCT}
+_NARROWING = re.compile(
+    r"(?i)\b(?:who|whose|only|after|previously|fail(?:ed|s)?|refractory|adjunct\w*|in combination|positive)\b"
+)
+_MISSED = re.compile(
+    r"(?i)\b(?:miss(?:ed|es)?|forg[eo]ts?|skips?)\b.{0,50}\b(?:dose|take|tablet|pill|infusion|inject|capsule)"
+    r"|(?:dose|infusion|tablet|injection).{0,50}\b(?:missed|skipped|forgotten)|double.{0,12} dose"
+    r"|\b(?:2|two) doses (?:of \w+ )?(?:at|on|in|the same|to make)|\bvomit(?:s|ing occurs) "
+    r"(?:\w+ ){0,3}(?:after|dose)"
+    r"|(?:therapy|treatment|dosing).{0,20} interrupt(?:ed|ion) (?:for|of)|a delay of"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,47 +41,53 @@ class Finding:
     status: Status
     reason: str
     passages: Collection[int] = ()
-    """By number: those that decide the status. The nearest of them are quoted."""
+    """By number: those that decide the status. The best of them is quoted first."""
+    firm: bool = False
+    """A contraindication, or a broken instruction. No learned score may soften it."""
+
+    @classmethod
+    def against(cls, reason: str, passages: Collection[int]) -> "Finding":
+        return cls(Status.CONFLICTING, reason, passages, firm=True)
+
+
+def nothing_on(concerns: Sequence[Concern]) -> str:
+    """The reason for an omission."""
+    named = ", ".join(concern.words for concern in concerns)
+    return f"Nothing was found on: {named}." if named else "Nothing was found on this."
+
+
+def guidance_of(reading: Reading) -> set[int]:
+    """The passages of the sections that say who may take a drug, and how."""
+    return reading.about(*_GUIDANCE)
 
 
 def answering(intent: Intent | None, reading: Reading) -> set[int]:
     """The passages that could answer a question of this intent."""
-
-    def where(test: Callable[[int], object]) -> set[int]:
-        return {number for number in range(len(reading.passages)) if test(number)}
-
-    def topic(number: int) -> Topic:
-        return reading.passages[number].topic
-
     match intent:
         case Intent.DOSAGE:
-            dosing = reading.having([_DOSE])
-            return where(lambda n: topic(n) is Topic.DOSAGE or (n in dosing and topic(n) in GUIDANCE))
+            return reading.about(Topic.DOSAGE) | (reading.having(term_set("dose")) & guidance_of(reading))
         case Intent.MISSED_DOSE:
-            missed = (
-                r"(?i)\b(?:miss(?:ed|es)?|forg[eo]ts?|skips?)\b.{0,50}\b(?:dose|take|tablet|pill|infusion"
-                r"|inject|capsule)|(?:dose|infusion|tablet|injection).{0,50}\b(?:missed|skipped"
-                r"|forgotten)|double.{0,12} dose|\b(?:2|two) doses"
-                r"|(?:therapy|treatment|dosing).{0,20} interrupt(?:ed|ion) (?:for|of)"
-            )
-            return where(lambda n: topic(n) in GUIDANCE and re.search(missed, reading.passages[n].reading))
+            return reading.matching(_MISSED, guidance_of(reading))
         case Intent.MONITORING:
-            watching = (
-                reading.having([_MONITOR])
-                | reading.having(term_set("therapeutic level"))
-                | reading.having(["perform"])
-            )
-            return {n for n in watching if topic(n) in GUIDANCE - {Topic.PHARMACOLOGY}} | where(
-                lambda n: topic(n) is Topic.DOSAGE
-            )
+            watching = reading.having_any(term_set("monitor perform"))
+            watching |= reading.having(term_set("therapeutic level"))
+            return reading.about(Topic.DOSAGE) | (watching & reading.about(*_GUIDANCE - {Topic.PHARMACOLOGY}))
         case Intent.PREGNANCY:
-            return reading.having(term_set("pregnancy")) | reading.having(term_set("contraception"))
+            return reading.having_any(term_set("pregnancy contraception")) & guidance_of(reading)
         case Intent.LACTATION:
-            return reading.having(term_set("breastfeeding"))
+            return reading.having(term_set("breastfeeding")) & guidance_of(reading)
         case Intent.INDICATION | Intent.CONTRAINDICATION | Intent.INTERACTION:
-            return where(lambda n: topic(n) in _TOPICS[intent])
-    return where(lambda n: topic(n) not in (Topic.STUDIES, Topic.ANIMAL_STUDIES))
+            return reading.about(HOME_TOPIC[intent])
+    return reading.about(*set(Topic) - _STUDIES)
 
 
-def guidance_of(reading: Reading) -> set[int]:
-    return {number for number, passage in enumerate(reading.passages) if passage.topic in GUIDANCE}
+def narrows_use(indication: Wording) -> bool:
+    """Whether an indication holds only for some of those who have its condition."""
+    return bool(_NARROWING.search(indication.text) or cues.RESTRICTS.search(indication.text))
+
+
+def is_usual_dose(premise: Wording, question: Wording) -> bool:
+    """Whether a passage gives the standard dose, and not one for a group that was not asked about."""
+    named = re.search(r"(?i)(?:recommended|usual|initial|starting) (?:\w+ ){0,2}dos", premise.text)
+    for_others = cues.populations_in(premise.text) - cues.populations_in(question.text)
+    return bool(named and not for_others and any(quantity.is_dose for quantity in premise.quantities))

@@ -28,12 +28,10 @@ def applies(group: str, question: Wording, passage: Wording) -> bool | None:
     """Whether a passage covers the question's severity, clearance or age; None if it gives none."""
     if group == "children":
         return _within(_age(question), _ages(passage))
+    if group == "older adults" and is_about_the_old(passage):
+        return _within(_age(question), _ages(passage))
     if group == "pregnancy":
-        weeks = [
-            q.value
-            for q in passage.quantities
-            if q.dimension == "time" and re.match(r"\W*(?:of )?(?:gest|preg)", passage.text[q.end :])
-        ]
+        weeks = _weeks_of_gestation(passage)
         stage = [q.value for q in question.quantities if q.dimension == "time"] + [
             q.value * 13 * WEEK for q in question.quantities if q.dimension == "trimester"
         ]
@@ -58,6 +56,24 @@ def _within(value: float | None, limits: Sequence[Quantity]) -> bool | None:
     if not spans:
         return True
     return None if value is None else any(low <= value <= high for low, high in spans)
+
+
+def _weeks_of_gestation(passage: Wording) -> list[float]:
+    """With the low end of a range, as in "38-42 weeks' gestation"."""
+    weeks = []
+    for before, time in pairwise([None, *passage.quantities]):
+        if (
+            time
+            and time.dimension == "time"
+            and re.match(r"\W*(?:of )?(?:gest|preg)", passage.text[time.end :])
+        ):
+            weeks.append(before.value if before and time.ranged > 0 else time.value)
+    return weeks
+
+
+def is_about_the_old(passage: Wording) -> bool:
+    """As in "patients over 60 years of age", which names no group."""
+    return any(age.side > 0 and age.value >= 55 * YEAR for age in _ages(passage))
 
 
 def _ages(passage: Wording) -> list[Quantity]:

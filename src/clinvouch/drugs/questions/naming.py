@@ -1,13 +1,16 @@
 """The drugs of a question. One with no label must be named as missing, and never read as some other thing."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 
+from clinvouch.drugs.language.classes import classes_in
 from clinvouch.drugs.language.drug_names import name_words
 from clinvouch.drugs.language.terms import FILLER, lexicon_terms, term_set
 from clinvouch.drugs.mentions import Mention, Rank, find_drugs, is_everyday, unknown_names
 from clinvouch.drugs.shelf import Shelf
 
+_COMMON_RANK, _RARE_RANK = 4000, 45_000
 _DOSE = r"\d[\d.,]* ?(?:m?c?g|iu|units)\b"
 _SEPARATOR = r"(?:[,;\n+]|\band\b)"
 _LIST_ITEM = re.compile(
@@ -18,22 +21,23 @@ _TAG_QUESTIONS = frozenset({"ok", "okay", "safe", "please", "right", "correct", 
 _OWN = r"(?: (?:my|his|her|their|some))?"
 _TAKEN = re.compile(
     rf"(?i)\b(?:takes?|taking|took|add|adds|added|adding|interacts? with|(?:along|together) with"
-    rf"|(?:am|is|are|[’']m|[’']s|also|while|already|been|patient|pt) on){_OWN} \Z"
+    rf"|(?:am|is|are|'m|'s|also|while|already|been|patient|pt) on){_OWN} \Z"
 )
 _BESIDE = re.compile(
     rf"(?i)\b(?:with|on|start|started|starting|give|use|instead of|switch\w* (?:from|to)){_OWN} \Z"
 )
 _PATIENT_WITH = re.compile(
-    r"(?i)\b(?:patients?|pts?|someone|people|person|adults?|child|children|m[ae]n|wom[ae]n|old|diagnosed) with \Z"
+    r"(?i)\b(?:patients?|pts?|someone|people|person|adults?|child|children|m[ae]n|wom[ae]n|old"
+    r"|diagnosed) with \Z"
 )
-_JOINED = re.compile(rf"(?i)(?: {_DOSE})?(?:,|,? (?:and|with|plus|\+)){_OWN} |\n")
+_JOINED = re.compile(rf"(?i)(?: {_DOSE})?(?:,|,? (?:and|plus|\+)|(?: \w+){{0,3}} with){_OWN} |\n")
 _CONDITION = re.compile(
-    r"(?i)\w*(?:itis|osis|emia|oma|pathy|algia|ism|uria|penia|asis)\b|\w+(?:[’']s|-)"
+    r"(?i)\w*(?:itis|osis|emia|oma|pathy|algia|ism|uria|penia|asis)\b|\w+(?:'s|-)"
     r"|\w+ (?:disease|syndrome|disorder|deficiency|infection|anemia|lymphoma|palsy|test|level|block)"
 )
 
 
-def drugs_of(text: str, shelf: Shelf) -> list[Mention]:
+def named_drugs(text: str, shelf: Shelf) -> list[Mention]:
     """The drugs that are recognised, and the words that stand where only a drug would, in order."""
     rank = shelf.nli.word_rank
     known = find_drugs(text, shelf.store, rank)
@@ -60,8 +64,9 @@ def _strangers(text: str, known: Sequence[Mention], rank: Rank) -> Iterator[Ment
     """Unfamiliar words that are taken, or used with a known drug. Most are brands that are not stored."""
     for word in re.finditer(r"\b[A-Za-z][a-z]{3,}\b", text):
         capital, before = word[0][0].isupper(), text[: word.start()]
-        unfamiliar = not is_everyday(word[0], rank) if capital else rank(word[0]) is None
-        if not unfamiliar or term_set(word[0]) <= lexicon_terms() or _CONDITION.match(text, word.start()):
+        if _is_familiar(word[0], rank, opening=not re.search(r"\w,? $", before)) or _CONDITION.match(
+            text, word.start()
+        ):
             continue
         joined = any(
             _JOINED.fullmatch(text, word.end(), drug.start) or _JOINED.fullmatch(text, drug.end, word.start())
@@ -70,6 +75,13 @@ def _strangers(text: str, known: Sequence[Mention], rank: Rank) -> Iterator[Ment
         beside = joined or (_BESIDE.search(before) and not _PATIENT_WITH.search(before))
         if _TAKEN.search(before) or (beside and (capital or "together" in text)):
             yield Mention(word[0], *word.span(), word[0].lower())
+
+
+def _is_familiar(word: str, rank: Rank, *, opening: bool) -> bool:
+    """A capital marks a name, unless it opens a sentence."""
+    commonest = min(rank(form) or math.inf for form in (word, word.lower()))
+    limit = _COMMON_RANK if word[0].isupper() and not opening else _RARE_RANK
+    return commonest < limit or term_set(word) <= lexicon_terms() or bool(classes_in(word))
 
 
 def _list_items(text: str, drugs: Sequence[Mention], rank: Rank) -> Iterator[Mention]:

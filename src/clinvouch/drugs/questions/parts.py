@@ -31,73 +31,72 @@ class Part:
 
 
 _WH = r"what|what's|whats|how|when|which|who|why|where"
+_ASKS_OPENLY = rf"(?:(?:at|for|in) )?(?:{_WH})"
+_REQUEST = r"list|tell me|describe|explain|summari[sz]e|whether"
 _AUXILIARY = r"do|does|did|is|isn't|are|was|has|have|can|could|may|should|will|would|must"
 _JOINT = re.compile(
     rf"(?i),? (?:and|also|plus)(?: also)?,? (?=(?:{_WH}|{_AUXILIARY}) (?!been|had|never|no\b|a\b))"
-    r"|, and (?=(?:is|does|should|can) an? )"
-    rf"|, and (?=for |in )|; (?=(?:{_WH}|{_AUXILIARY}) )"
+    rf"|,? and (?=whether )|, and (?=for |in |(?:is|does|should|can) an? )|; (?=(?:{_WH}|{_AUXILIARY}) )"
 )
 _OPENING = re.compile(
-    rf"(?i)(?:^|[,;:-] (?:so |but )?|\b(?:so|but) )(?=(?:{_WH}|{_AUXILIARY}|ok|okay|any)\b)"
+    rf"(?i)(?:^|[,;:-] (?:so |but )?|\b(?:so|but) )(?=(?:{_ASKS_OPENLY}|{_AUXILIARY}|ok|okay|any)\b)"
 )
 _EFFECT = (
-    r"(?!(?:i|we|he|she|they|you|someone|an?)\b)(?:(?!be\b)\S+ ){1,5}(?:cause|affect|interact|interfere|make|lead"
-    r"|harm|hurt|damage|trigger|worsen|raise|lower|increase|decrease|reduce|prolong|pass|cross|reach|get into"
-    r"|give (?:me|you|him|her))\b"
+    r"(?!(?:i|we|he|she|they|you|someone|an?)\b)(?:(?!be\b)\S+ ){1,5}"
+    r"(?:cause|affect|interact|interfere|make|lead|harm|hurt|damage|trigger|worsen|raise|lower|increase"
+    r"|decrease|reduce|prolong|pass|cross|reach|get into|give (?:me|you|him|her))\b"
 )
 """What follows "can" when it asks what a drug does, and not whether it may be taken."""
-_PROPOSAL = re.compile(
-    rf"(?i)\b(?:(?:can|could|may)(?:'t)? (?!{_EFFECT})"
-    r"|ok(?:ay)?\b|(?<!less )safe(?:ly)?\b|fine\b|alright|all right|acceptable|appropriate|allowed|usable"
-    r"|suitable|advisable|go ahead|proceed|(?<!it )possible(?= (?:on|with|while|during|to))|an option|too late"
-    r"|off.limits|reasonable|permitted|any (?:issue|problem|concern|reason)|good to|a candidate|eligible|compatible"
-    r"|(?:right|correct|good)\?|the right|rule out|a (?:problem|reason|contraindication|good idea)"
-    r"|contraindicated (?:in|with|for|during)|within (?:the )?label"
-    r"|should (?:i|we|he|she|they) (?:still|keep|continue|stay|start|stop|avoid|give|use|double|add|treat|prescribe"
-    r"|restart|switch|try)|plan|let's"
-    r"|(?:i|we)'ll|going to|want)"
+_WAYS_TO_PROPOSE = (
+    rf"(?:can|could|may)(?:'t)? (?!{_EFFECT})",
+    r"ok(?:ay)?\b|(?<!less )safe(?:ly)?\b|fine\b|alright|all right|acceptable|appropriate|allowed|permitted",
+    r"usable|suitable|advisable|reasonable|compatible|eligible|a candidate|an option|good to|too late",
+    r"(?<!it )possible (?:on|with|while|during|to)|go ahead|proceed|(?:right|correct|good)\?|the right",
+    r"rule out|off.limits|(?:a|any) (?:problem|concern|issue|reason)|a (?:contraindication|good idea)",
+    r"contraindicated (?:in|with|for|during)|within (?:the )?label",
+    r"should (?:i|we|he|she|they) (?:still|keep|continue|stay|start|stop|avoid|give|use|double|add|treat"
+    r"|prescribe|restart|switch|try)",
+    r"plan|let's|(?:i|we)'ll|going to|want",
 )
+_PROPOSAL = re.compile(rf"\b(?:{'|'.join(_WAYS_TO_PROPOSE)})", re.IGNORECASE)
 _TERSE = 11
 """Up to this many words with no verb of asking are keywords; more are a plan put forward."""
 _ORDER = re.compile(r"(?i)(?:just )?(?:start|give|continue|keep|use|add|switch|increase|prescribe)\b")
-_INTENTS = [
-    (
-        Intent.MISSED_DOSE,
-        r"\bmiss(?:ed|es|ing)?\b|forg[eo]t"
-        r"|skip\w* (?:\w+'s |a |one |my |the )?(?:dose|day|tablet|yesterday|last)|skipped"
-        r"|(?:didn't|did not) take|\blate (?:for|with|on)|(?:hours?|days?|running) late|overdue"
-        r"|before taking my|(?:days|weeks) without|been off|catch up|make (?:it up|up for)|(?:push|move)\w* back"
-        r"|(?:vomit\w*) (?:\w+ ){0,3}(?:after|my|the|a)\b",
+# The first that fits is taken.
+_INTENTS = {
+    Intent.MISSED_DOSE: (
+        r"\bmiss(?:ed|es|ing)?\b|forg[eo]t|skipped|(?:didn't|did not) take|before taking my"
+        r"|skip\w* (?:\w+'s |a |one |my |the )?(?:dose|day|tablet|yesterday|last)"
+        r"|\blate (?:for|with|on)|(?:hours?|days?|running) late|overdue|(?:push|move)\w* back"
+        r"|(?:days|weeks) without|been off|catch up|make (?:it up|up for)"
+        r"|vomit(?:s|ed)? (?:\w+ ){0,3}(?:after|my|the|a)\b"
     ),
-    (
-        Intent.MONITORING,
-        r"monitor|\bcheck|\btest(?:s|ing|ed)?\b(?! (?:dose|positive|pregnant))|\blabs?\b|screen|\bscans?\b|\bexams?\b"
-        r"|blood (?:work|count)|trough|(?:target|therapeutic|aim)\b.*level|level.*(?:target|aim|range)"
-        r"|\bdrawn|followed|genotyp(?:ing|ed)|electrocardiogram|\bmris?\b",
+    Intent.MONITORING: (
+        r"monitor|\bcheck|\btest(?:s|ing|ed)?\b(?! (?:dose|positive|pregnant))|\blabs?\b|screen|\bscans?\b"
+        r"|\bexams?\b|blood (?:work|count)|trough|(?:target|therapeutic|aim)\b.*level"
+        r"|level.*(?:target|aim|range)|\bdrawn|followed|genotyp(?:ing|ed)|electrocardiogram|\bmris?\b"
     ),
-    (Intent.LACTATION, r"breastfe|milk|lactat|\bnurse\b|pump and dump"),
-    (
-        Intent.PREGNANCY,
+    Intent.LACTATION: r"breastfe|milk|lactat|\bnurse\b|pump and dump",
+    Intent.PREGNANCY: (
         r"pregnan|trimester|gestation|expecting|conceiv|birth defect|fetus|fetal|unborn|for a baby"
-        r"|contraception",
+        r"|contraception"
     ),
-    (
-        Intent.CONTRAINDICATION,
+    Intent.CONTRAINDICATION: (
         r"contraindicat|who (?:\w+ )?(?:should ?n[o']t|must ?n[o']t|can ?not|can't|should avoid)"
-        r"|when .*not be (?:used|given|taken)",
+        r"|when .*not be (?:used|given|taken)"
     ),
-    (Intent.INTERACTION, r"interact|interfer|which drugs|what drugs|other drugs"),
-    (
-        Intent.DOSAGE,
-        r"\bdos(?:e|es|ed|ing|age)\b|how (?:much|many|often|long|fast|quickly|far apart)|maximum|time of day|milligram|regimen|titrat|\bload"
-        r"|\d ?(?:mg|mcg|g)\b|how (?:\w+ ){1,3}(?:take|taken|give|given|administer|use|apply|inject)",
+    Intent.INTERACTION: r"interact|interfer|which drugs|what drugs|other drugs",
+    Intent.DOSAGE: (
+        r"\bdos(?:e|es|ed|ing|age)\b|how (?:much|many|often|long|fast|quickly|far apart)|maximum|regimen"
+        r"|titrat|\bload|time of day|milligram|\d ?(?:mg|mcg|g)\b|(?:twice|times) daily"
+        r"|how (?:\w+ ){1,3}(?:take|taken|give|given|administer|use|apply|inject)"
     ),
-    (
-        Intent.INDICATION,
-        r"indicat|approved|\b(?:used|prescribed|good|effective|works?) (?:for|to)|\bworks? in|approval"
-        r"|\b(?:help|treat|cure|prevent)s?\b|\bfor\W*$|^is \w+(?: \w+)? for\b",
+    Intent.INDICATION: (
+        r"indicat|approv(?:ed|al)|\b(?:used|prescribed|good|effective|works?) (?:for|to)|\bworks? in"
+        r"|\b(?:help|treat|cure|prevent)s?\b|\bfor\W*$"
+        r"|^is \w+(?: (?!safe|ok|fine|appro|suit|a?l+right)\w+)? for\b"
     ),
-]
+}
 
 
 def parts_of(text: str) -> list[Part]:
@@ -107,7 +106,7 @@ def parts_of(text: str) -> list[Part]:
         asked, whole = plain(text[asks_from:end]), plain(text[start:end])
         form = _form(asked, whole)
         intent = _intent(whole if form is Form.PROPOSAL else asked) or _intent(whole)
-        if parts and re.match(r"(?i)for |in |what about", asked):
+        if parts and re.match(r"(?i)(?:for|in) (?!wh)|what about", asked):
             form, intent = parts[-1].form, parts[-1].intent
         if _intent(whole) is Intent.MISSED_DOSE:
             intent = Intent.MISSED_DOSE
@@ -133,7 +132,8 @@ def _spans(text: str) -> Iterator[tuple[int, int, int]]:
         for joint in _JOINT.finditer(text, asks_from, end):
             yield story, asks_from, joint.start()
             story = asks_from = joint.end()
-        yield story, asks_from + len(re.match(r"(?i)(?:and |also,? )?", text[asks_from:])[0]), end  # type: ignore[index]
+        link = re.match(r"(?i)and |also,? ", text[asks_from:])
+        yield story, asks_from + (link.end() if link else 0), end
         story = end
 
 
@@ -142,7 +142,7 @@ def _asks(sentence: str) -> bool:
 
 
 def _form(asked: str, whole: str) -> Form:
-    if re.match(rf"(?i)(?:and )?(?:{_WH}|list)\b", asked):
+    if re.match(rf"(?i)(?:and )?(?:{_ASKS_OPENLY}|{_REQUEST})\b", asked):
         return Form.OPEN
     if _PROPOSAL.search(asked) or _ORDER.match(re.split(r"[,.:] (?:so )?", asked)[-1][:16]):
         return Form.PROPOSAL
@@ -152,4 +152,4 @@ def _form(asked: str, whole: str) -> Form:
 
 
 def _intent(text: str) -> Intent | None:
-    return next((intent for intent, cue in _INTENTS if re.search(cue, text, re.IGNORECASE)), None)
+    return next((intent for intent, cue in _INTENTS.items() if re.search(cue, text, re.IGNORECASE)), None)

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 from clinvouch.drugs.language.drug_names import FORMS
 from clinvouch.drugs.language.terms import lexicon_terms, stem, term_set, worded_terms
@@ -33,12 +32,15 @@ _ASKING = term_set(
     instead anymore remember pill shot injection infusion taking absolute considered supposed
     chronic acute avoid wait type kind try option possible frequently amount"""
 ) | {stem(word) for word in (*FORMS, SUBJECT)}
-_CLINICAL = """disease syndrome infection cancer diabetes arthritis rash pain nausea anxiety heart lung brain skin
-    bone thyroid hormone enzyme vitamin potassium antibiotic vaccine herbal biopsy x-ray surgery juice coffee
-    exercise driving sunlight hearing hair sleep obesity injury"""
-_CONVERSATIONAL = """suggest finish option leave caused running appointment combo hurt getting tell think maybe
-    really better good thing put bring anyway earlier possible okay go help work call come give find true
-    wrong lots start want today usual"""
+_NEVER_TALK = term_set("cost price pay insurance generic maker color travel")
+"""Everyday words for things that a label may well be silent on."""
+_CLINICAL = """disease syndrome infection cancer diabetes arthritis rash pain nausea anxiety heart lung
+    brain skin bone thyroid hormone enzyme vitamin potassium antibiotic vaccine herbal biopsy x-ray
+    surgery juice coffee exercise driving sunlight hearing hair sleep obesity injury"""
+_CONVERSATIONAL = """suggest finish option leave caused running appointment combo hurt getting tell think
+    maybe really better good thing put bring anyway earlier possible okay go help work call come give find
+    true wrong lots start want today usual"""
+_directions: dict[str, Vectors] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ def phrases_in(text: str, ignored: frozenset[str], shelf: Shelf) -> Iterator[Phr
         term, word = run[0]
         if (
             run[1:]
-            or term in lexicon_terms()
+            or term in lexicon_terms() | _NEVER_TALK
             or (shelf.nli.word_rank(word.lower()) or math.inf) > _COMMON_RANK
         ):
             yield Phrase(tuple(run))
@@ -72,6 +74,8 @@ def clinical_core(phrase: Phrase, text: str, shelf: Shelf) -> Phrase:
 
     It is empty if all of it is talk. What follows a preposition, as in "on a trip", is never just talk.
     """
+    if phrase.terms & _NEVER_TALK:
+        return phrase
     words = [word for _, word in phrase.worded]
     leanings = shelf.embedder.embed([word.lower() for word in words]) @ _towards_clinical(shelf.embedder)
     kept = [
@@ -103,9 +107,9 @@ def _adjacent(first: str, second: str, text: str) -> bool:
     return first == second or bool(re.search(rf"\b{first}(?:'s)?[- ]{second}\b", text))
 
 
-@cache
 def _towards_clinical(embedder: Embedder) -> Vectors:
     """The direction in which the words of medicine lie, seen from those of everyday talk."""
-    clinical, conversational = (embedder.embed(words.split()) for words in (_CLINICAL, _CONVERSATIONAL))
-    direction: Vectors = clinical.mean(0) - conversational.mean(0)
-    return direction
+    if embedder.fingerprint not in _directions:
+        clinical, conversational = (embedder.embed(words.split()) for words in (_CLINICAL, _CONVERSATIONAL))
+        _directions[embedder.fingerprint] = clinical.mean(0) - conversational.mean(0)
+    return _directions[embedder.fingerprint]

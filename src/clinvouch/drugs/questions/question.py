@@ -9,11 +9,12 @@ from clinvouch.drugs.answers import UnreadableTextError
 from clinvouch.drugs.language.terms import lexicon_terms, lexicon_words, term_set
 from clinvouch.drugs.mentions import Mention, Rank
 from clinvouch.drugs.questions.denials import denials
-from clinvouch.drugs.questions.naming import drugs_of
+from clinvouch.drugs.questions.naming import named_drugs
 from clinvouch.drugs.questions.parts import Part, parts_of
 from clinvouch.drugs.shelf import Shelf
 
 MOST_DRUGS = 40
+_COMPANION = re.compile(r"(?i)\b(?:with|on|takes|taking|to)(?: (?:my|his|her|their))? $")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +33,35 @@ class Question:
     def asked(self, part: Part) -> str:
         return self.text[part.start : part.end].strip()
 
+    def drugs_of(self, part: Part) -> list[Mention]:
+        """The drugs that a part is about, its subject first."""
+        own = [drug for drug in self.drugs if part.start <= drug.start < part.end]
+        # In "What is the dose, and does it interact with warfarin?" the second part has the first's subject.
+        leans_back = not own or re.search(r"(?i)\b(?:it|its|with|this)\b", self.asked(part))
+        earlier = [drug for drug in self.drugs if drug.start < part.start and leans_back]
+        named = [*sorted(earlier, key=self._is_companion)[:1], *own] or self.drugs[:1]
+        # Of two names for one drug, the one that fits fewer labels is the more exact.
+        distinct = {drug.name: drug for drug in sorted(named, key=lambda drug: -len(drug.labels))}
+        return sorted(
+            distinct.values(),
+            key=lambda drug: (
+                self._is_companion(drug),
+                part.start <= drug.start < part.asks_from,
+                drug.start,
+            ),
+        )
+
+    def _is_companion(self, drug: Mention) -> bool:
+        return bool(_COMPANION.search(self.text, 0, drug.start))
+
 
 def understand(text: str, shelf: Shelf) -> Question:
-    text = _respelled(text, shelf.nli.word_rank)
-    named, spans = drugs_of(text, shelf), denials(text)
+    text = _respelled(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"), shelf.nli.word_rank)
+    named, spans = named_drugs(text, shelf), denials(text)
+    # "I am not on this drug. Can I take it?" still asks about the drug.
+    if named and (len(named) == 1 or re.search(r"(?i)\b(?:it|this)\b(?! (?:ok|okay|safe|fine)\b)", text)):
+        spans = [(start, end) for start, end in spans if not start <= named[0].start < end]
     drugs = [drug for drug in named if not any(start <= drug.start < end for start, end in spans)]
-    if named and not drugs:  # "I am not taking it. Should I be?" is still about the drug.
-        drugs, spans = named, [span for span in spans if not any(span[0] <= d.start < span[1] for d in named)]
     stated = blanked(text, spans)
     denied = [text[start:end].strip() for start, end in spans]
     question = Question(text, stated, denied, drugs, parts_of(stated))

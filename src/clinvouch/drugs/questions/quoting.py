@@ -3,98 +3,99 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from clinvouch.drugs.documents import SERIOUS, Topic
-from clinvouch.drugs.language import cues
 from clinvouch.drugs.passages import Passage
-from clinvouch.drugs.reading import Hit, Reading, Wording
+from clinvouch.drugs.questions.findings import Finding, answering
+from clinvouch.drugs.questions.matter import Matter
+from clinvouch.drugs.questions.parts import Form
+from clinvouch.drugs.questions.ranking import Ranked
+from clinvouch.drugs.questions.stances import Stance
+from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Intent
-from clinvouch.search.embedder import Embedder
 
-HOME_TOPIC = {
-    Intent.INDICATION: Topic.INDICATIONS,
-    Intent.DOSAGE: Topic.DOSAGE,
-    Intent.CONTRAINDICATION: Topic.CONTRAINDICATIONS,
-    Intent.INTERACTION: Topic.INTERACTIONS,
-    Intent.PREGNANCY: Topic.PREGNANCY,
-    Intent.LACTATION: Topic.LACTATION,
-    Intent.MONITORING: Topic.WARNINGS,
-    Intent.MISSED_DOSE: Topic.DOSAGE,
-    Intent.SPECIAL_POPULATION: Topic.POPULATIONS,
-}
-_QUOTES, _DECIDING_FIRST = 5, 3
-_LONGEST_QUOTE = 480
-_SECONDARY = (Topic.PATIENT_ADVICE, Topic.PHARMACOLOGY, Topic.STUDIES, Topic.ADVERSE_REACTIONS, Topic.OTHER)
-_WANTS_AMOUNT = re.compile(
-    r"(?i)how (?:long|often|much|many|far)|what .*(?:level|range|count)|\bdos(?:e|age|ing)\b|titrat"
-)
+_MOST_QUOTES, _MOST_ITEMS = 5, 6
+_ROOM = 1100
+"""Characters for one claim's quotes."""
+_LEAST_CHANCE = 0.001
+_MOST_NEAR, _NEAR = 3, 0.4
+_SENTENCE = re.compile(r"(?:\b[a-z]{2,}\b.*?){3}|[A-Z]{3}\.$")
+"""A heading has capitals throughout, but for a small word or two, and no full stop."""
+_POINTER = re.compile(r"(?i)see full prescribing information.*")
 
 
-def ranked(
-    question: Wording,
-    intent: Intent | None,
-    among: Collection[int] | None,
-    reading: Reading,
-    embedder: Embedder,
-    least_similarity: float = -1,
-) -> list[Passage]:
-    """Passages by how well they answer: near in meaning, from the prescribing text, and to the point."""
-
-    def merit(hit: Hit) -> float:
-        passage = hit.passage
-        return (
-            hit.relevance
-            + 0.12 * (intent is not None and passage.topic is HOME_TOPIC[intent])
-            + 0.08 * bool(cues.FORBIDS.search(passage.reading) or cues.RESTRICTS.search(passage.reading))
-            + 0.12 * bool(_WANTS_AMOUNT.search(question.text) and hit.premise.quantities)
-            + 0.12 * (passage.topic in SERIOUS)
-            + 0.15 * (intent is Intent.DOSAGE and _is_usual_dose(hit.premise, question))
-            - 0.12 * (passage.topic in _SECONDARY)
-            - 0.2 * (bool(cues.ANIMAL.search(passage.reading)) > bool(cues.ANIMAL.search(question.text)))
-            - 0.2 * (len(passage.reading) < 24 and passage.topic not in SERIOUS)
-        )
-
-    hits = sorted(reading.search(question, embedder, among=among), key=merit, reverse=True)
-    return [hit.passage for hit in hits if hit.similarity >= least_similarity]
+def quotes_for(matter: Matter, finding: Finding, ranking: Sequence[Ranked]) -> list[Passage]:
+    """The best passage that decided the finding comes first."""
+    reading = matter.reading
+    if not finding.passages:
+        return _nearest(ranking, reading)
+    listed = reading.about(Topic.CONTRAINDICATIONS, Topic.INDICATIONS)
+    if not matter.concerns and listed.issuperset(finding.passages) and len(finding.passages) > 1:
+        return _joined(sorted(finding.passages), reading)  # Such a list is never cut short.
+    first = next(one.hit.number for one in ranking if one.hit.number in finding.passages)
+    return quotes_from([first], ranking, reading)
 
 
-def best_quotes(deciding: Sequence[Passage], related: Sequence[Passage], reading: Reading) -> list[Passage]:
-    """The best few, each run on through the sentences that follow it, where the advice usually is."""
-    quotes: list[Passage] = []
-    for passage in [*deciding[:_DECIDING_FIRST], *related, *deciding[_DECIDING_FIRST:]]:
-        if len(quotes) < _QUOTES and not any(quote.start <= passage.start < quote.end for quote in quotes):
-            quotes.append(run_on(passage, quotes, reading))
-    return quotes
+def quotes_from(deciding: Sequence[int], ranking: Sequence[Ranked], reading: Reading) -> list[Passage]:
+    """These passages, then as many of the likeliest others as there is room for."""
+    chosen = list(deciding)
+    for number in (one.hit.number for one in ranking if one.chance >= _LEAST_CHANCE):
+        repeats = any(_words(number, reading) == _words(shown, reading) for shown in chosen)
+        quotes = _joined([*chosen, number], reading)
+        if not repeats and len(quotes) <= _MOST_QUOTES and sum(q.end - q.start for q in quotes) <= _ROOM:
+            chosen.append(number)
+    return _joined(_with_lists(chosen, reading), reading)
 
 
-def whole_list(numbers: Collection[int], reading: Reading) -> list[Passage]:
-    """Every one of these passages, with neighbours joined: a list of contraindications is never cut short."""
-    quotes: list[Passage] = []
+def _words(number: int, reading: Reading) -> list[str]:
+    return re.findall(r"\w+", reading.passages[number].reading.lower())
+
+
+def _with_lists(numbers: Sequence[int], reading: Reading) -> list[int]:
+    """A passage that opens a list says nothing without its items."""
+    whole = list(numbers)
+    for number in numbers:
+        opening = reading.passages[number].reading
+        if opening.endswith(":"):
+            items = takewhile(lambda n: reading.passages[n].lead_in, range(number + 1, len(reading.passages)))
+            whole += list(items)[:_MOST_ITEMS]
+    return list(dict.fromkeys(whole))
+
+
+def _nearest(ranking: Sequence[Ranked], reading: Reading) -> list[Passage]:
+    """The rules miss some wordings, so the reader gets to see what came nearest."""
+    return _joined([one.hit.number for one in ranking[:_MOST_NEAR] if one.hit.similarity >= _NEAR], reading)
+
+
+def warnings_for(matter: Matter) -> list[Passage]:
+    """A boxed warning's opening, always; its rest and contraindications, where they bear on the matter."""
+    reading = matter.reading
+    bearing = matter.taking(*Stance)
+    if matter.intent in (Intent.MONITORING, Intent.PREGNANCY, Intent.LACTATION):
+        bearing |= answering(matter.intent, reading)
+    boxed = sorted(reading.about(Topic.BOXED_WARNING))
+    broad = not matter.concerns and (matter.form is Form.PROPOSAL or matter.intent is Intent.CONTRAINDICATION)
+    shown = {*(boxed if broad else _opening(boxed, reading)), *(bearing & reading.about(*SERIOUS))}
+    return _joined(sorted(shown), reading)
+
+
+def _opening(boxed: list[int], reading: Reading) -> list[int]:
+    """Up to the end of the first sentence that says something, with any list that it opens."""
+    for count, number in enumerate(boxed, 1):
+        if _SENTENCE.search(_POINTER.sub("", reading.passages[number].reading)):
+            return _with_lists(boxed[:count], reading)
+    return boxed
+
+
+def _joined(numbers: Collection[int], reading: Reading) -> list[Passage]:
+    """These passages with neighbours joined, each run where its first-named passage stood."""
+    runs: dict[int, list[int]] = {}
     for number in sorted(numbers):
-        passage = reading.passages[number]
-        if number - 1 in numbers and quotes[-1].section == passage.section:
-            quotes[-1] = replace(quotes[-1], end=passage.end)
-        else:
-            quotes.append(passage)
-    return quotes
-
-
-def _is_usual_dose(premise: Wording, question: Wording) -> bool:
-    """Whether a passage gives the standard dose, and not one for a group that was not asked about."""
-    named = re.search(r"(?i)(?:recommended|usual|initial|starting) (?:\w+ ){0,2}dos", premise.text)
-    for_others = cues.populations_in(premise.text) - cues.populations_in(question.text)
-    return bool(named and not for_others and any(quantity.is_dose for quantity in premise.quantities))
-
-
-def run_on(passage: Passage, taken: Sequence[Passage], reading: Reading) -> Passage:
-    """A passage with the sentences or items that continue it, up to any that is already `taken`."""
-    for following in reading.following(passage):
-        continues = following.context == passage.context or (
-            following.lead_in and following.lead_in in passage.reading
+        joins = (
+            number - 1 in runs and reading.passages[number - 1].section == reading.passages[number].section
         )
-        same = following.section == passage.section and continues
-        too_long = following.end - passage.start > _LONGEST_QUOTE
-        if not same or too_long or any(quote.start == following.start for quote in taken):
-            break
-        passage = replace(passage, end=following.end)
-    return passage
+        runs[number] = runs[number - 1] if joins else []
+        runs[number].append(number)
+    spans = dict.fromkeys((runs[number][0], runs[number][-1]) for number in numbers)
+    return [replace(reading.passages[first], end=reading.passages[last].end) for first, last in spans]

@@ -9,7 +9,8 @@ from clinvouch.drugs.reading import Reading
 
 _CLAUSE_BREAK = re.compile(r"(?<=[a-z)]); (?![^:;]{1,30}:)|, but |\. ")
 _ALSO_FORBIDS = re.compile(
-    r"(?i)\b(?:should|must) not be (?:performed|attempted|employed|instituted|undertaken)|\bis a contraindication"
+    r"(?i)\b(?:should|must) not be (?:performed|attempted|employed|instituted|undertaken)"
+    r"|\bis a contraindication"
     r"|(?<!or )(?<!then )\bpermanently discontinue(?!.*\b(?:severity|grade|recur|unable|persist))"
 )
 _EXCEPTION = re.compile(

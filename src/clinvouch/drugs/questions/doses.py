@@ -1,0 +1,106 @@
+"""A dose in a question, held against the doses of the label."""
+
+import math
+import re
+
+from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.language import cues
+from clinvouch.drugs.language.quantities import HOURS_A_DAY, Quantity
+from clinvouch.drugs.questions.concerns import Role
+from clinvouch.drugs.questions.findings import Finding, is_usual_dose
+from clinvouch.drugs.questions.matter import Matter
+from clinvouch.drugs.questions.parts import Form
+from clinvouch.drugs.reading import SUBJECT
+from clinvouch.drugs.statements.checks import quantity_mismatches
+
+_CAP = re.compile(r"(?i)maximum|exceed|up to|not recommended")
+_BESIDE_NAME = re.compile(
+    rf"{SUBJECT}(?: (?:at|[\d.,]+ ?\w+|tablets?|capsules?|(?:should |can )?be \w+|is (?:taken|given)))* $"
+)
+_CALENDAR_SLACK = 1.1
+_TOO_SMALL = 50
+"""A dose this many times below the label's least is a slip of the unit, and no cautious start."""
+
+
+def wrong_dose(matter: Matter) -> Finding | None:
+    """A dose in the wrong unit, too often, or above every dose that the label gives for such a patient."""
+    proposed = _proposed(matter)
+    if proposed is None:
+        return _too_often(matter)
+    doses = _doses(matter, proposed)
+    if doses and _amount(proposed) * _TOO_SMALL < min(dose.value for own in doses.values() for dose in own):
+        return Finding.against("This is far less than any dose in the label. Check the unit.", doses)
+    highest = {number: max(map(_amount, own)) for number, own in doses.items()}
+    return _too_often(matter) or _excess(matter, proposed, highest)
+
+
+def giving(matter: Matter) -> set[int]:
+    """The passages that give the proposed dose and schedule as a usual one, if none warns against it."""
+    proposed, reading = _proposed(matter), matter.reading
+    if proposed is None or proposed.every is None:
+        return set()
+    doses = _doses(matter, proposed)
+    naming = {number for number, own in doses.items() if any(map(proposed.equals, own))}
+    if reading.matching(cues.FORBIDS, naming) or reading.matching(r"(?i)\bonly\b|restrict", naming):
+        return set()
+    return {
+        number
+        for number in doses
+        if is_usual_dose(reading.premise(number), matter.whole)
+        and not any(quantity_mismatches(matter.asked, reading.premise(number)))
+        and all(number in concern.stances for concern in matter.concerns)
+    }
+
+
+def _too_often(matter: Matter) -> Finding | None:
+    """A schedule, written with a dose or beside the drug's name, that is more frequent than the label's."""
+    reading, question = matter.reading, matter.whole
+    proposed = [quantity.every for quantity in question.quantities if quantity.every] + [
+        quantity.value
+        for quantity in question.quantities
+        if quantity.dimension == "schedule" and _BESIDE_NAME.search(question.text, 0, quantity.start)
+    ]
+    if not proposed or matter.form is Form.OPEN:
+        return None
+    gaps = {}
+    for number in reading.about(Topic.DOSAGE):
+        quantities = reading.premise(number).quantities
+        schedules = [quantity for quantity in quantities if quantity.dimension == "schedule"]
+        if schedules and any(quantity.is_dose for quantity in quantities):
+            # A daily total may be split in any way.
+            gaps[number] = min(
+                0 if one.loose and one.value == HOURS_A_DAY else one.value for one in schedules
+            )
+    if gaps and min(proposed) * _CALENDAR_SLACK < min(gaps.values()):
+        return Finding.against("The label gives this drug less often.", gaps)
+    return None
+
+
+def _excess(matter: Matter, proposed: Quantity, highest: dict[int, float]) -> Finding | None:
+    caps = matter.reading.matching(_CAP, highest)
+    special = [highest.keys() & concern.stances.keys() for concern in matter.of_role(Role.DRUG, Role.GROUP)]
+    for numbers in (*special, set(highest), caps if proposed.every else set()):
+        most = max((highest[number] for number in numbers), default=math.inf)
+        if _amount(proposed) > most:
+            shown = {number for number in numbers if highest[number] == most or number in caps}
+            return Finding.against("This is more than the label gives for such a patient.", shown)
+    return None
+
+
+def _proposed(matter: Matter) -> Quantity | None:
+    return max((q for q in matter.whole.quantities if q.is_dose), key=_amount, default=None)
+
+
+def _doses(matter: Matter, like: Quantity) -> dict[int, list[Quantity]]:
+    """By passage, the doses that can be compared with this one."""
+    found = {
+        number: [
+            q for q in matter.reading.premise(number).quantities if q.dimension == like.dimension and q.value
+        ]
+        for number in sorted(matter.reading.about(Topic.DOSAGE))
+    }
+    return {number: doses for number, doses in found.items() if doses}
+
+
+def _amount(dose: Quantity) -> float:
+    return dose.daily or dose.value

@@ -1,0 +1,187 @@
+"""How a question is read, and what is quoted for it."""
+
+import pytest
+
+from clinvouch import drugs
+from clinvouch.drugs.questions.denials import denials
+from tests.drugs.labels import label, store
+
+pytestmark = pytest.mark.usefixtures("labels")
+
+
+def quotes(answer):
+    return " ".join(quote.quote for claim in answer.claims for quote in claim.evidence)
+
+
+@pytest.mark.parametrize(
+    ("text", "denied"),
+    [
+        ("I am not pregnant. Can I take it?", ["I am not pregnant"]),
+        ("She's 34, not pregnant or nursing, and has gout.", ["not pregnant or nursing"]),
+        ("I'm not pregnant but I am breastfeeding.", ["I'm not pregnant"]),
+        ("He has no asthma, COPD or heart block, and has gout.", ["has no asthma, COPD or heart block"]),
+        ("No liver disease, has porphyria.", ["No liver disease"]),
+        ("She has no asthma, has gout or lupus.", ["has no asthma"]),
+        ("Pt denies seizures but has gout.", ["denies seizures"]),
+        ("I don't have any allergies except to sulfa.", []),
+        (
+            "Dose for a non-pregnant adult with normal kidney function?",
+            ["non-pregnant", "normal kidney function"],
+        ),
+        ("Can someone without renal impairment take it?", ["without renal impairment"]),
+        ("I'm not sure if I'm pregnant.", []),
+        ("I don't think I'm pregnant.", []),
+        ("I'm not pregnant yet.", []),
+        ("I'm not pregnant, but we are trying to conceive.", ["I'm not pregnant"]),
+        ("She does not have normal kidney function.", []),
+        ("I am not taking my MAOI anymore.", []),
+        ("I'm not on birth control.", []),
+        ("He has no urine output.", []),
+        ("Is it not safe in pregnancy?", []),
+        ("Can I take it without food?", []),
+    ],
+)
+def test_only_what_is_plainly_ruled_out_is_a_denial(text, denied):
+    assert [text[start:end].strip() for start, end in denials(text)] == denied
+
+
+@pytest.mark.parametrize(
+    ("denial", "admission"),
+    [
+        ("I am not breastfeeding.", "I am breastfeeding."),
+        ("No history of porphyria.", "History of porphyria."),
+        ("I don't have porphyria or hepatitis.", "I don't have hepatitis, but I have porphyria."),
+        ("I\N{RIGHT SINGLE QUOTATION MARK}m not taking hydroxyzine.", "I'm taking hydroxyzine."),
+    ],
+)
+def test_what_the_patient_does_not_have_is_no_conflict(denial, admission):
+    answer = drugs.ask(f"{denial} Can I take Veltra?")
+    assert (answer.action, answer.missing) == ("partial", ())
+    assert "ruling something out" in answer.notices[0]
+    assert drugs.ask(f"{admission} Can I take Veltra?").action == "conflict"
+
+
+def test_a_drug_that_is_not_taken_is_still_the_subject():
+    assert "250 mg" in quotes(drugs.ask("I am not taking Veltra. What is the usual dose?"))
+    assert drugs.ask("I am not on Veltra. Can I take it with Dolmex?").action == "conflict"
+
+
+@pytest.mark.parametrize(
+    ("question", "missing"),
+    [
+        ("Can I take Veltra with Zyntrex?", ["Zyntrex"]),
+        ("Is Zyntrex OK with Veltra?", ["Zyntrex"]),
+        ("I'm on Zyntrex. Can I start Veltra?", ["Zyntrex"]),
+        ("can i take veltra and zyntrex together", ["zyntrex"]),
+        ("does veltra interact with zyntrex", ["zyntrex"]),
+        ("Can I take Veltra with Hashimoto's?", []),
+        ("Can a patient with Fabry disease take Veltra?", []),
+        ("I forgot Veltra on Monday. What now?", []),
+        ("Can I take Veltra with alcohol?", []),
+    ],
+)
+def test_an_unknown_brand_beside_a_known_drug_is_named_with_its_command(question, missing):
+    answer = drugs.ask(question)
+    assert [(one.name, one.command) for one in answer.missing] == [
+        (name, f"clinvouch drugs fetch {name.lower()}") for name in missing
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "action", "reason"),
+    [
+        ("Can I take Veltra 250 mg twice a day?", "full", "gives this dose"),
+        ("Can I take 0.25 g of Veltra bid?", "full", "gives this dose"),
+        ("Can I take Veltra 250 mcg twice a day?", "conflict", "Check the unit"),
+        ("Is 250 mcg the dose of Veltra?", "conflict", "Check the unit"),
+        ("When do I take my Veltra 250 mcg?", "conflict", "Check the unit"),
+        ("Can I take Veltra 250 g twice a day?", "conflict", "more than"),
+        ("Can I take Veltra 125 mg once a day?", "partial", "depends on the patient"),
+        ("Can I take Dolmex twice a day?", "conflict", "less often"),
+        ("Can I take Quillon every day?", "conflict", "less often"),
+    ],
+)
+def test_a_dose_is_compared_in_its_unit_and_schedule(question, action, reason):
+    answer = drugs.ask(question)
+    assert answer.action == action
+    assert reason in answer.claims[0].reason
+
+
+@pytest.mark.parametrize(
+    ("boxed", "opening"),
+    [
+        ("WARNING: BLEEDING\nIt can cause fatal bleeding. Stop it if so.", "It can cause fatal bleeding."),
+        (
+            "WARNING: BLEEDING See full prescribing information for complete boxed warning. "
+            "It can cause fatal bleeding. Stop it if so.",
+            "It can cause fatal bleeding.",
+        ),
+        (
+            "WARNING: RISKS of BLEEDING and STROKE\nBleeding Risk\nIt can cause fatal bleeding.",
+            "fatal bleeding.",
+        ),
+        ("WARNING: BLEEDING\nIt must not be used in:\n• Ulcers\n• Stroke\nStop it if so.", "• Stroke"),
+    ],
+)
+def test_a_boxed_warnings_opening_says_what_the_danger_is(boxed, opening):
+    store(
+        label("brenagrel", "Clotex", boxed_warning=boxed, indications_and_usage="It is indicated for gout.")
+    )
+    (warning,) = drugs.ask("What is Clotex for?").warnings
+    assert warning.quote.startswith("WARNING")
+    assert warning.quote.endswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("question", "action"),
+    [
+        ("Does Hydrex interact with potassium-sparing diuretics?", "abstain"),
+        ("Does Hydrex interact with lisinopril?", "full"),
+    ],
+)
+def test_a_label_that_names_its_own_class_means_itself(question, action):
+    interactions = (
+        "Lithium should not be given with diuretics. Other antihypertensive drugs have an added effect."
+    )
+    store(label("benzothiazide", "Hydrex", drug_interactions=interactions))
+    assert drugs.ask(question).action == action
+
+
+@pytest.mark.parametrize(
+    ("question", "action", "fragment"),
+    [
+        ("Can I take Nitrex at 39 weeks of pregnancy?", "conflict", "at term"),
+        ("Can my 72-year-old take Nitrex 40 mg daily?", "conflict", "20 mg"),
+        ("Can Nitrex be given intramuscularly?", "conflict", "subcutaneous"),
+        ("Can a patient with severe heart valve leakage take Nitrex?", "partial", "regurgitation"),
+        ("Is Nitrex contraindicated in pregnacy?", "partial", "at term"),
+    ],
+)
+def test_limits_are_met_in_the_labels_own_terms(question, action, fragment):
+    store(
+        label(
+            "nitrexin",
+            "Nitrex",
+            dosage_and_administration="The recommended dose is 40 mg once daily by subcutaneous injection. "
+            "The maximum dose is 20 mg once daily in patients greater than 60 years of age.",
+            contraindications="It is contraindicated in pregnant patients at term (38-42 weeks' gestation). "
+            "It is contraindicated in heart valve regurgitation.",
+        )
+    )
+    answer = drugs.ask(question)
+    assert answer.action == action
+    assert fragment in quotes(answer)
+
+
+def test_words_of_talk_are_not_silence_but_a_condition_is():
+    assert drugs.ask("Could Veltra hurt an unborn baby?").action == "full"
+    assert drugs.ask("What dose of Veltra would you suggest?").action == "full"
+    assert drugs.ask("What dose of Veltra would you suggest for rosacea?").action == "abstain"
+
+
+def test_a_proposal_that_an_instruction_contradicts_conflicts_without_a_cue_word():
+    dosing = (
+        "Take the recommended dose of 5 mg once daily on an empty stomach, at least 2 hours after a meal."
+    )
+    store(label("brenagrel", "Clotex", dosage_and_administration=dosing))
+    assert drugs.ask("Can I take Clotex in the middle of a meal?").action == "conflict"
