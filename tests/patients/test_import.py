@@ -219,6 +219,11 @@ def test_times_of_several_zones_end_on_one_clock(tmp_path, zone, times):
     assert [row[0] for row in rows] == [f"2020-03-{time}:00" for time in times]
 
 
+def test_an_empty_display_of_any_type_is_no_description(tmp_path):
+    code = {"coding": [{"system": "http://loinc.org", "code": "718-7", "display": {}}]}
+    assert [row[1] for row in fhir(tmp_path, hemoglobin("a", "2020", code=code))] == ["LOINC/718-7"]
+
+
 def test_every_unusable_resource_is_listed(tmp_path):
     good = hemoglobin("a", "2020-01-01")
     faults = [

@@ -148,7 +148,7 @@ class Retriever:
 
     def _best_events(self, chunk: int, by_event: NDArray[np.float64]) -> tuple[str, ...]:
         positions, similarity = self.positions(chunk), by_event[self._starts[chunk] : self._ends[chunk]]
-        ranked = positions[_top(similarity, np.count_nonzero(similarity > 0))]
+        ranked = positions[_top(similarity, int((similarity > 0).sum()))]
         _, firsts = np.unique(self.history.concept[ranked], return_index=True)
         return tuple(event.id for event in self.history.events(ranked[np.sort(firsts)[:_BEST_SHOWN]]))
 

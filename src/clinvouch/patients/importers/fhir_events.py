@@ -127,7 +127,7 @@ def _codes(concept: Json | None, kind: str) -> list[Row]:
         if coding.get("code"):
             system, prefix = _system(coding.get("system") or kind)
             code, display = f"{prefix}/{normalize_code(system, str(coding['code']))}", coding.get("display")
-            rows[code] = {"code": code, "description": display and str(display)}
+            rows[code] = {"code": code, "description": str(display) if display else None}
     if not rows and not (concept and concept.get("text")):
         raise UnusableError("it has no code")
     return sorted(rows.values(), key=_rank) or [{"code": f"{kind.upper()}//{_words(concept or {})}"}]

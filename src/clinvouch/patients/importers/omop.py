@@ -99,8 +99,7 @@ def _timed(start: str) -> str:
     )"""
 
 
-def _deaths() -> str:
-    return f"time, zoned, shift, '{DEATH}' AS code, undated AS problem FROM {_timed('death')}"
+_DEATHS = f"time, zoned, shift, '{DEATH}' AS code, undated AS problem FROM {_timed('death')}"
 
 
 def _trait(name: str) -> str:
@@ -199,7 +198,7 @@ class _Stager:
 
     def deaths(self) -> None:
         for place in self._batches("death", "person_id", "death_date death_datetime"):
-            self._insert("death", place, f"person_id AS source_id, {_deaths()}")
+            self._insert("death", place, f"person_id AS source_id, {_DEATHS}")
 
     def events(self, domain: _Domain) -> None:
         for place in self._batches(domain.table, f"person_id {domain.prefix}_concept_id", domain.columns):
