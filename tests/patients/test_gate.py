@@ -60,7 +60,14 @@ def test_a_result_is_hidden_until_it_is_stored(tmp_path):
 
 @pytest.mark.parametrize("dated", [[], [event("2019-01-01 08:00", "DX//a", subject=2)]])
 def test_of_events_with_no_time_only_the_facts_that_hold_from_birth_are_seen(tmp_path, caplog, dated):
-    static = ["Ethnicity/Not Hispanic", "GENDER//F", "RACE/8527", "demographics//sex//F"]
+    static = [
+        "BLOOD_TYPE//A",
+        "Ethnicity/Not Hispanic",
+        "GENDER//F",
+        "RACE/8527",
+        "STATIC//x",
+        "demographics//sex//F",
+    ]
     others = [
         "DX//b",
         "MEDS_DEATH",

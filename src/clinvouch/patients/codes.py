@@ -10,7 +10,8 @@ _VOCABULARY = re.compile(r"([A-Za-z][\w .-]*)/(.+)")
 _SUBFAMILY = re.compile(r"[A-Z_]+")
 _SEX = re.compile(r"(?:gender|sex)/+(?:(f|female)|m|male)", re.IGNORECASE)
 _STATIC = re.compile(
-    r"((demographics?|patient|person|static)/+)?(gender|sex|race|ethnicity|meds_birth)(/.*)?",
+    r"static/.*|((demographics?|patient|person)/+)?"
+    r"(gender|sex|race|ethnicity|ancestry|blood_(type|group)|eye_colou?r|meds_birth)(/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
 _UNIT_LAST = {"LAB", "SUBJECT_FLUID_OUTPUT"}

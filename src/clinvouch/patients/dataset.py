@@ -117,7 +117,7 @@ class Dataset:
             notify(f"Stamped only at midnight, so counted from 23:59:59: {_some(date_only)}.")
         if stamping.undated:
             notify(
-                f"{stamping.undated:,} events have no time and are not sex, race or ethnicity, so no "
+                f"{stamping.undated:,} events have no time and are not known to hold from birth, so no "
                 "prediction sees them. Give each the time from which it was known."
             )
         return Survey(tuple(subjects), stamping)
