@@ -265,3 +265,20 @@ def test_a_damaged_release_says_how_to_repair_it(install):
     (release.storage / "concepts.arrows").write_bytes(b"")
     with pytest.raises(WorkspaceError, match="RxNorm is damaged"):
         release.lookup("1")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"Loinc.csv": "LOINC_NUM,LONG_COMMON_NAME\nSep-85,HDL\n"}, "'Sep-85' in place of a code"),
+        (snomed(20250131, {"9E+17": "Rounded"}), "in place of a code"),
+        ({"a.json": json.dumps(code_system({"a": []}, date="1/31/2024"))}, "YYYY-MM-DD"),
+        (
+            {"a.json": json.dumps(code_system({"a": []}, meta=json.loads("[" * 300 + "]" * 300)))},
+            "too deeply",
+        ),
+    ],
+)
+def test_a_download_that_would_be_misread_is_refused(install, files, message):
+    with pytest.raises(InputError, match=message):
+        install(files)

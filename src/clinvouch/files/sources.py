@@ -166,7 +166,7 @@ class _Guarded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             block = self._stream.read(len(buffer))
-        except DAMAGE as error:
+        except (*DAMAGE, OSError) as error:  # Bzip2 has no error of its own.
             raise damaged(self._file, error) from None
         self._given += len(block)
         check_unpacked(self._file, self._given)

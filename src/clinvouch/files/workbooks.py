@@ -11,7 +11,11 @@ from clinvouch.files.sources import File
 
 _ZIP_MAGIC, _XLS_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # A cell that has content, as opposed to one that is only formatted.
-_FILLED_CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,3})(\d{1,8})["'][^<>]{0,200}(?<!/)>""")
+# A place or a count that no workbook has. The reader would try to allocate for it, and end the process.
+_IMPOSSIBLE = re.compile(
+    rb"""<(?:\w+:)?(?:c|row|sst)\s[^<>]{0,400}?\b(?:r|uniqueCount)=["'](?:[A-Za-z]{4}|\w*\d{9})"""
+)
 
 
 class NumberText(str):
@@ -45,9 +49,13 @@ def read_worksheets(file: File) -> Iterator[tuple[str, list[tuple[int, list[str]
             rows = enumerate(zip(*columns, strict=True), 1)
             yield tab, [(number, list(cells)) for number, cells in rows if any(cells)]
     except fastexcel.FastExcelError:
-        raise InputError(
-            f"{file} cannot be read as a workbook. It may be damaged or have a password. Save it again."
-        ) from None
+        raise _unreadable(file) from None
+
+
+def _unreadable(file: File) -> InputError:
+    return InputError(
+        f"{file} cannot be read as a workbook. It may be damaged or have a password. Save it again."
+    )
 
 
 def _cell(text: str | None, truth: bool | None) -> str:
@@ -56,10 +64,12 @@ def _cell(text: str | None, truth: bool | None) -> str:
 
 def _check_extent(part: File, file: File) -> None:
     """The reader allocates the whole rectangle, so one stray cell far away would exhaust memory."""
-    rows, last_column = 0, b""
-    for cell in _FILLED_CELL.finditer(part.read_bytes()):
+    rows, last_column, content = 0, b"", part.read_bytes()
+    if _IMPOSSIBLE.search(content):
+        raise _unreadable(file)
+    for cell in _FILLED_CELL.finditer(content):
         rows = max(rows, int(cell[2]))
-        last_column = max(last_column, cell[1].rjust(3, b"@"))
+        last_column = max(last_column, cell[1].upper().rjust(3, b"@"))
     columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last_column)))
     if rows * columns > limits.SHEET_CELLS:
         raise InputError(

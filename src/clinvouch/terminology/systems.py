@@ -140,7 +140,7 @@ def resolve_system(text: str) -> str:
 
 def omop_system(vocabulary_id: str) -> str:
     """The URI for any OMOP vocabulary; one that FHIR has no name for gets a URN."""
-    return _BY_OMOP_ID.get(vocabulary_id) or _OMOP_PREFIX + vocabulary_id.replace(" ", "_")
+    return _BY_OMOP_ID.get(vocabulary_id) or _OMOP_PREFIX + re.sub(r"\s", "_", vocabulary_id)
 
 
 def system_label(uri: str) -> str:

@@ -7,10 +7,11 @@ import tarfile
 import zipfile
 from functools import cache
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clinvouch.errors import ClinvouchError
+from clinvouch.errors import ClinvouchError, InputError
 from clinvouch.files.sources import File
 from clinvouch.terminology import RXNORM, Code, CodeSet
 from clinvouch.terminology.formats import read_sets, write_sets
@@ -88,6 +89,11 @@ def exported(format):
     return content.getvalue()
 
 
+def workbook_parts():
+    with zipfile.ZipFile(io.BytesIO(exported("xlsx"))) as book:
+        return {name: book.read(name) for name in book.namelist()}
+
+
 def with_a_strange_value(document, data):
     document = json.loads(json.dumps(document))
     holder, key = data.draw(st.sampled_from(list(places(document))))
@@ -162,7 +168,19 @@ def test_damaged_bytes(data):
 @thorough
 @given(st.data())
 def test_a_workbook_that_is_damaged_inside(data):
-    with zipfile.ZipFile(io.BytesIO(exported("xlsx"))) as book:
-        parts = {name: book.read(name) for name in book.namelist()}
+    parts = workbook_parts()
     name = data.draw(st.sampled_from(["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"]))
     check("sets.xlsx", zipped(parts | {name: spliced(parts[name], data)}))
+
+
+@pytest.mark.parametrize(
+    ("part", "was", "now"),
+    [
+        ("sharedStrings", b'uniqueCount="', b'uniqueCount="99999999999'),
+        ("worksheets/sheet1", b'"H4"', b'"H4000000000"'),
+    ],
+)
+def test_a_workbook_that_claims_an_impossible_size_does_not_end_the_process(part, was, now):
+    parts, name = workbook_parts(), f"xl/{part}.xml"
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        list(read_sets(File.from_bytes("a.xlsx", zipped(parts | {name: parts[name].replace(was, now)}))))

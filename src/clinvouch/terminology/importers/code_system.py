@@ -1,6 +1,7 @@
 """Any FHIR CodeSystem: alone, in a Bundle or in a package, as JSON or XML."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 
 import orjson
@@ -79,15 +80,22 @@ def _stage_resource(sql: Sql, resource: Json) -> Staged:
         raise InputError(f"{system} holds {len(concepts):,} of its {count:,} concepts. Export all of it.")
     sql.register("fhir_concept", pa.Table.from_struct_array(pa.array(concepts, _CONCEPT)))
     sql.register("fhir_link", pa.Table.from_struct_array(pa.array(links, _LINK)))
+    # It decides which release is current, so another spelling must not be compared as text.
+    if not re.fullmatch(r"(\d{4}(-[01]\d(-[0-3]\d)?)?)?", date := text(resource, "date")[:10]):
+        raise InputError(f"The date of {system} is {date!r}. Write it as YYYY-MM-DD.")
     header = {key: value for key, value in resource.items() if key not in ("concept", "text")}
     header |= {"resourceType": "CodeSystem", "property": children(resource, "property")}
     if "caseSensitive" in resource:
         header["caseSensitive"] = flag(resource, "caseSensitive")
+    try:
+        content = orjson.dumps([header, concepts, links], default=list)
+    except orjson.JSONEncodeError:
+        raise InputError(f"{system} has a field that is nested too deeply. Correct the CodeSystem.") from None
     return Staged(
         system=system,
         version=text(resource, "version"),
-        date=text(resource, "date")[:10],
-        digest=hashlib.sha256(orjson.dumps([header, concepts, links], default=list)).hexdigest(),
+        date=date,
+        digest=hashlib.sha256(content).hexdigest(),
         concepts="FROM fhir_concept",
         relations="FROM fhir_link",
         header=header,

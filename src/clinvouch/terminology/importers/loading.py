@@ -18,6 +18,7 @@ from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import track
 
 _BLOCK_BYTES = 16 * limits.MIB
+_AS_IT_CAME = "Import the download as it came, without saving it from a spreadsheet."
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +71,15 @@ class Loader:
                     self.sql.register("rows", block)
                     self.sql.execute(f"INSERT INTO {table} FROM rows {select}")
             except (pa.ArrowInvalid, duckdb.ConversionException, UnicodeDecodeError, csv.Error) as error:
-                raise InputError(
-                    f"{file} is cut short or was edited ({str(error).splitlines()[0][:200]}). "
-                    "Import the download as it came, without saving it from a spreadsheet."
-                ) from None
+                cause = str(error).splitlines()[0][:200]
+                raise InputError(f"{file} is cut short or was edited ({cause}). {_AS_IT_CAME}") from None
         self.sql.unregister("rows")
+
+    def require_codes(self, file: File, table: str, column: str, shape: str) -> None:
+        """A spreadsheet turns codes into dates and rounded numbers, which would pass for concepts."""
+        query = f"SELECT {column} FROM {table} WHERE NOT regexp_full_match({column}, ?)"
+        if odd := self.sql.execute(query, [shape]).fetchone():
+            raise InputError(f"{file} has {odd[0]!r} in place of a code. {_AS_IT_CAME}")
 
     def _parse(
         self, file: File, layout: Layout, required: list[str], wanted: list[str]
@@ -82,9 +87,7 @@ class Loader:
         with file.open() as stream:
             names = list(layout.columns) or _header(stream, layout)
             if absent := [name for name in required if name not in names]:
-                raise InputError(
-                    f"{file} lacks the column {', '.join(absent)}. Import the download as it came."
-                )
+                raise InputError(f"{file} lacks the column {', '.join(absent)}. {_AS_IT_CAME}")
             blocks = track(_blocks(stream, layout), f"Reading {file.basename}", file.size // _BLOCK_BYTES + 1)
             for block in blocks:
                 self._hash.update(block)

@@ -40,6 +40,7 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
         raise InputError("There are several LOINC downloads here. Import one at a time.")
     loader = Loader(sql)
     loader.load("term", [table], COMMAS, "loinc_num long_common_name", optional=_OPTIONAL, select=_TRIMMED)
+    loader.require_codes(table, "term", "loinc_num", r"\d+-\d")
     loader.load("hierarchy", hierarchy, COMMAS, "code code_text immediate_parent", select=_TRIMMED)
     loader.load("replacement", named(files, r"MapTo\.csv"), COMMAS, "loinc map_to", select=_TRIMMED)
     changes = sql.execute("SELECT DISTINCT versionlastchanged FROM term").fetchall()

@@ -106,6 +106,7 @@ def _load(loader: Loader, files: Sequence[File]) -> None:
             "relationships; Delta files hold only changes. Import the whole download."
         )
     load("concept", concepts, "moduleid", "true")
+    loader.require_codes(concepts[0], "concept", "id", r"\d+")
     load("description", descriptions, "conceptid languagecode typeid term")
     load("definition", _state(files, "sct2_TextDefinition_"), "conceptid term")
     load("relationship", relationships, "sourceid destinationid typeid")
