@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from cyclopts import App
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit
 
 import clinvouch.drugs
 from clinvouch.drugs import read_cases
@@ -26,10 +26,10 @@ from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK, choose_bound, models_of
 from clinvouch.drugs.statements.calibrating import certifiable_up_to
-from clinvouch.drugs.statements.claims import in_words_of, split_claims
-from clinvouch.drugs.statements.leaning import LEANINGS, describe
-from clinvouch.drugs.statements.scoring import Combiner, can_support
-from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.drugs.statements.claims import in_words_of
+from clinvouch.drugs.statements.leaning import LEANINGS, WEIGHTS_FILE, describe
+from clinvouch.drugs.statements.scoring import Combiner, can_support, is_relevant
+from clinvouch.drugs.statements.splitting import split_claims
 from clinvouch.drugs.statements.weighing import weigh
 
 CASES = Path(__file__).parent / "cases" / "drugs_verify.csv"
@@ -40,15 +40,16 @@ SUPPORT = {
     +1: "entailment also_entailed similarity coverage amounts_agree",
     -1: """contradiction contradicted nearest_contradicts behind_nearest behind_best_coverage rival_coverage
         unmet_weight absent_words misattached part_of_range one_denies opposite_direction aside other_group
-        joined premise_length""",
+        joined premise_length forbids sweeping""",
 }
 CONFLICT = {
     +1: """contradiction nearest_contradicts similarity coverage mismatch_contradicts misattached
         opposite_direction one_denies""",
-    -1: """entailment also_entailed behind_nearest behind_best_coverage unmet_weight absent_words aside
-        other_group""",
+    -1: """entailment also_entailed nearest_entails behind_nearest behind_best_coverage unmet_weight
+        absent_words aside other_group""",
 }
 FOLDS = 7
+RIDGE = 12
 
 app = App(help=__doc__, help_format="plaintext")
 
@@ -68,7 +69,11 @@ def scores():
     truth = np.array([case.truth for case in cases])
     fold = np.unique([case.drug for case in cases], return_inverse=True)[1] % FOLDS
     supporting = [[one.features for one in claim if can_support(one)] for claim in claims]
-    every = [[one.features for one in claim] for claim in claims]
+    # Near misses teach what not to certify. So many would make a conflict seem likelier than it is.
+    every = [
+        [one.features for one in claim if is_relevant(one) and not case.request.id.startswith("near-miss")]
+        for case, claim in zip(cases, claims, strict=True)
+    ]
 
     support = _cross_validated(supporting, truth == "support", fold, SUPPORT)
     conflict = _cross_validated(every, truth == "refute", fold, CONFLICT)
@@ -81,7 +86,10 @@ def scores():
         )
     print(
         "conflicting",
-        {label: round((conflict[truth == label] >= 0.5).mean().item(), 3) for label in LEANINGS},
+        {
+            label: round((conflict[(truth == label) & (conflict > 0)] >= 0.5).mean().item(), 3)
+            for label in LEANINGS
+        },
     )
     fitted = {
         "support": asdict(_fit(supporting, truth == "support", SUPPORT)),
@@ -93,28 +101,30 @@ def scores():
 @app.command
 def leaning(data: Path, /):
     """Fit the leaning of given passages on HealthVer dev and on samples of SciFact and NLI4CT train."""
-    shelf, rows, truth = Shelf(None), [], []
-    verifier = Verifier(shelf, 1)
-    for name, split, step in (("healthver", "dev", 1), ("scifact", "train", 3), ("nli4ct", "train", 12)):
-        for case in read_cases(data / "drugs" / "labelled" / f"{name}.jsonl.gz", split=split)[::step]:
-            rows.append(
-                describe(
-                    verifier.weigh_whole(case.request.text, Reading(given_passages(case.request.passages)))
-                )
-            )
-            truth.append(LEANINGS.index(case.truth))
-    features, wanted = np.array(rows), np.eye(len(LEANINGS))[truth]
-    balance = (wanted / wanted.mean(0) / len(LEANINGS)).sum(1, keepdims=True)
-    penalty = np.where(np.arange(features.shape[1]) < features.shape[1] - 768, 0.3, 30)
+    shelf, cases, sets = Shelf(None), [], []
+    for name, split, step in (("healthver", "dev", 1), ("scifact", "train", 2), ("nli4ct", "train", 12)):
+        sample = read_cases(data / "drugs" / "labelled" / f"{name}.jsonl.gz", split=split)[::step]
+        cases += sample
+        sets += [name] * len(sample)
+    described = [
+        describe(case.request.text, Reading(given_passages(case.request.passages)), shelf) for case in cases
+    ]
+    groups = [np.array(group, float) for group in zip(*described, strict=True)]
+    # Each group has the same say, however many numbers are in it.
+    scales = np.concatenate([np.full(group.shape[1], group.var(0).sum() ** -0.5) for group in groups])
+    centre = np.hstack(groups).mean(0)
+    features = np.c_[np.ones(len(cases)), (np.hstack(groups) - centre) * scales]
+    truth, sets = np.array([LEANINGS.index(case.truth) for case in cases]), np.array(sets)
 
-    def loss(flat):
-        weights = flat.reshape(len(LEANINGS), -1)
-        logits = features @ weights.T
-        value = -(balance * wanted * log_softmax(logits, 1)).sum() + (penalty * weights**2).sum() / 2
-        return value, ((balance * (softmax(logits, 1) - wanted)).T @ features + penalty * weights).ravel()
-
-    fitted = minimize(loss, np.zeros(len(LEANINGS) * features.shape[1]), jac=True, method="L-BFGS-B").x
-    _update(leaning=fitted.reshape(len(LEANINGS), -1).round(3).tolist())
+    fold = np.unique([case.request.text for case in cases], return_inverse=True)[1] % FOLDS
+    guessed = np.zeros_like(truth)
+    for held in (fold == number for number in range(FOLDS)):
+        guessed[held] = (features[held] @ _ridge(features[~held], truth[~held])).argmax(1)
+    for name in dict.fromkeys(sets):
+        print(name, f"cross-validated by claim: {_macro_f1(guessed[sets == name], truth[sets == name]):.3f}")
+    fitted = _ridge(features, truth)
+    weights = fitted[1:].T * scales
+    np.save(TARGET.with_name(WEIGHTS_FILE), np.c_[fitted[0] - weights @ centre, weights].astype(np.float32))
 
 
 @app.command
@@ -177,6 +187,22 @@ def _cross_validated(claims, wanted, fold, signs):
         for at in np.flatnonzero(fold == number):
             held_out[at] = max(map(combiner, claims[at]), default=0)
     return held_out
+
+
+def _ridge(features, truth):
+    """Least squares with the classes in balance, solved over the cases, which are fewer than features."""
+    wanted = np.eye(len(LEANINGS))[truth]
+    penalty = RIDGE * len(LEANINGS) * wanted.mean(0)[truth]
+    return features.T @ np.linalg.solve(features @ features.T + np.diag(penalty), wanted)
+
+
+def _macro_f1(guessed, truth):
+    return np.mean(
+        [
+            2 * ((guessed == n) & (truth == n)).sum() / ((guessed == n).sum() + (truth == n).sum())
+            for n in set(truth)
+        ]
+    )
 
 
 def _update(**parts):

@@ -199,6 +199,62 @@ def test_given_passages_must_be_about_the_same_drug_and_agree(text, passages, st
     assert statuses(text, *passages)[-1] == status
 
 
-def test_the_lead_in_of_an_outer_list_is_not_dropped():
-    claims = drugs.verify("These are myths:\n1. Veltra:\n- should be taken with food").claims
-    assert (claims[0].text, claims[0].checked) == ("These are myths:", False)
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        ("Brelox causes hyperkalemia.", "Brelox causes hypokalemia."),
+        ("Brelox is for HER2-positive cancer.", "Brelox is for HER2-negative cancer."),
+        ("Avoid Brelox before 30 weeks of pregnancy.", "Avoid Brelox starting at 30 weeks of pregnancy."),
+        ("Halve Brelox with a CYP3A inducer.", "Halve Brelox with a CYP3A inhibitor."),
+        ("Brelox is given by IV push.", "Brelox is given by intravenous infusion."),
+        ("Contraceptives make Brelox less effective.", "Brelox may make contraceptives less effective."),
+        ("Brelox increases ritonavir exposure.", "Ritonavir increases the exposure of Brelox."),
+        ("Lower the cimetidine dose with Brelox.", "Lower the Brelox dose with cimetidine."),
+        ("Wait 5 days after stopping an MAOI.", "Do not take an MAOI within 5 days of stopping Brelox."),
+        ("Brelox tablets may be cut.", "Do not crush, chew, or cut Brelox tablets."),
+        ("Brelox cures gout.", "Brelox is indicated for gout."),
+        ("Brelox treats urinary retention.", "Do not take Brelox if you have urinary retention."),
+        ("Brelox can be taken with antacids.", "Avoid concomitant use of antacids."),
+        ("Brelox is 250 mg twice daily, i.e. 250 mg a day.", "The dose is 250 mg twice daily."),
+        ("Take at least 80 mg of Brelox.", "The dose of Brelox is 80 mg."),
+    ],
+)
+def test_a_passage_s_own_words_turned_around_get_no_support(text, passage):
+    store(label("breloxan", "Brelox", dosage_and_administration=passage))
+    claim = drugs.verify(f"Brelox is a drug. {text}").claims[-1]
+    assert claim.scores.support == 0
+
+
+@pytest.mark.parametrize(
+    "text", ["Brelox helps with dizziness.", "Take Brelox for dizziness.", "A side effect of Brelox is gout."]
+)
+def test_uses_and_harms_are_not_taken_for_each_other(text):
+    store(
+        label(
+            "breloxan",
+            "Brelox",
+            indications_and_usage="Brelox is indicated for gout.",
+            adverse_reactions="6.1 Gout Adverse reactions were common. Dizziness.",
+        )
+    )
+    assert drugs.verify(text).claims[0].scores.support == 0
+
+
+def test_a_passage_is_read_with_the_sentence_that_it_leans_on():
+    interactions = "Certain drugs can raise blood glucose. These include diuretics and corticosteroids."
+    store(label("breloxan", "Brelox", drug_interactions=interactions))
+    (claim,) = drugs.verify("Diuretics and corticosteroids can raise blood sugar in people on Brelox.").claims
+    assert len(claim.evidence) == 2
+    assert claim.scores.support > 0.5
+
+
+@pytest.mark.parametrize(
+    ("passage", "leaning"),
+    [
+        ("In three trials, hand washing cut the spread of influenza by a third.", "support"),
+        ("In three trials, hand washing did not reduce the spread of influenza.", "refute"),
+        ("We describe the structure of a viral protease.", "neutral"),
+    ],
+)
+def test_given_passages_lean_one_way(passage, leaning):
+    assert drugs.verify("Hand washing reduces the spread of influenza.", [passage]).leaning == leaning

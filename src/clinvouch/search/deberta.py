@@ -56,7 +56,8 @@ def convert(source: Path, target: Path) -> None:
 
 class _Builder:
     """Inputs: `words` [tokens, width]; `positions`, the relative positions in use; and `offsets`
-    [tokens, tokens], each pair's index into `positions`. Outputs: `logits` and the `pooled` vector."""
+    [tokens, tokens], each pair's index into `positions`. Outputs: `logits`, the `pooled` vector,
+    and the `inner` state of each token, three quarters of the way up."""
 
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
         self._config, self._weights = config, weights
@@ -74,6 +75,8 @@ class _Builder:
         state = self._normalise("words", "embeddings.LayerNorm")
         layers = self._config["num_hidden_layers"]
         for layer in range(layers):
+            if layer == layers * 3 // 4:
+                self._node("Identity", state, output="inner")
             state = self._layer(state, f"encoder.layer.{layer}", first_token_only=layer == layers - 1)
         pooled = self._node("Gelu", self._exact_linear(state, "pooler.dense"), output="pooled")
         self._node("Identity", self._exact_linear(pooled, "classifier"), output="logits")
@@ -86,6 +89,7 @@ class _Builder:
         outputs = [
             value("logits", TensorProto.FLOAT, [1, 3]),
             value("pooled", TensorProto.FLOAT, [1, self._width]),
+            value("inner", TensorProto.FLOAT, ["tokens", self._width]),
         ]
         graph = helper.make_graph(self._nodes, "deberta", inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from clinvouch.search.models import in_threads, model_folder, open_session
+from clinvouch.search.model_files import model_folder, reading_model
+from clinvouch.search.models import in_threads, open_session
 from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.workspace.checksums import sealed_at
 
 MAX_TOKENS = 512
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_GRAPH_FORMAT = 1
+_GRAPH_FORMAT = 2
 _BUCKETS = 256
 _PAIRS_REMEMBERED = 256
 _loading = threading.Lock()
@@ -27,8 +29,9 @@ class Inference:
     probabilities: NDArray[np.float32]
     """Entailment, neutral, contradiction."""
 
-    vector: NDArray[np.float32]
-    """What the model's classifier reads, for training another."""
+    states: NDArray[np.float32]
+    """Four vectors for training another classifier: the one that the model's own reads, and an inner layer's
+    first token, mean premise and mean hypothesis. The last layers keep little but their own verdict."""
 
     @property
     def entailment(self) -> float:
@@ -44,7 +47,8 @@ class NliModel:
 
     def __init__(self, name: str, source: Path, converted: Path) -> None:
         self.name = name
-        self._tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+        with reading_model(source):
+            self._tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._session = open_session(converted / "graph.onnx")
@@ -67,16 +71,19 @@ class NliModel:
     def _infer(self, pair: tuple[str, str]) -> Inference:
         ids = self._tokenizer.encode(*pair).ids
         if len(ids) > MAX_TOKENS:
-            return Inference(np.array([0, 1, 0], np.float32), np.zeros(self._words.shape[1], np.float32))
+            return Inference(np.array([0, 1, 0], np.float32), np.zeros((4, self._words.shape[1]), np.float32))
         buckets = _relative_buckets()[: len(ids), : len(ids)]
         feed = {
             "words": self._words[ids].astype(np.float32),
             "positions": np.arange(buckets.min(), buckets.max() + 1),
             "offsets": np.tile(buckets - buckets.min(), (self._heads, 1, 1)),
         }
-        (logits,), (vector,) = self._session.run(None, feed)
+        (logits,), (pooled,), inner = self._session.run(None, feed)
         odds = np.exp(logits - logits.max())
-        return Inference(odds / odds.sum(), vector)
+        # Each of the two texts ends with the same separator.
+        premise, hypothesis = np.split(inner[1:], [ids.index(ids[-1])])
+        means = [part.sum(0) / max(1, len(part)) for part in (premise, hypothesis)]
+        return Inference(odds / odds.sum(), np.stack([pooled, inner[0], *means]))
 
 
 @cache
@@ -100,13 +107,16 @@ def load_nli(workspace: Workspace, name: str | None = None) -> NliModel:
         from clinvouch.search.deberta import convert
 
         notify(f"Preparing {name} for ONNX Runtime. This happens once.")
-        convert(source, target)
+        with reading_model(source):
+            convert(source, target)
 
     folder = workspace.folder("models") / f"nli-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     with _loading:
-        return _load(name, source, built_folder(folder, build).resolve())
+        converted = built_folder(folder, build).resolve()
+        return _load(name, source, converted, sealed_at(converted))
 
 
 @cache
-def _load(name: str, source: Path, converted: Path) -> NliModel:
+def _load(name: str, source: Path, converted: Path, _sealed: int) -> NliModel:
+    """A folder that was rebuilt has another `_sealed`, and is loaded afresh."""
     return NliModel(name, source, converted)

@@ -35,6 +35,7 @@ PERMITS = _cue(
     r"|(?:does|did|do|was|were|is|are) not (?:\w+ )?(?:affect|alter|chang|interact)"
     r"|(?:can|may) be (?:used|given|taken|administered|co-?administered)"
 )
+ADULTS = _cue("adult")
 ANIMAL = _cue(r"(?:rats?|mice|mouse|rabbits?|dogs?|monkeys?|animals?|pups?|in vitro|rodents?)\b")
 
 _ROUTES = {

@@ -55,7 +55,7 @@ _UNITS: list[tuple[str, str, float]] = [
 ]
 _UNIT = "|".join(f"(?P<u{index}>{pattern})" for index, (pattern, _, _) in enumerate(_UNITS))
 _NUMBER = (
-    r"(?<![\w.*])(?<![a-z]-)(?:\d{1,3}(?:,\d{3})+(?!\d)|\d*\.\d+|\d+)"
+    r"(?<![\w.*])(?:\d{1,3}(?:,\d{3})+(?!\d)|(?<![a-z]-)(?:\d*\.\d+|\d+))"
     rf"|\b(?:(?:{_TENS})(?:-(?:{_UNDER_TWENTY}))?|{_UNDER_TWENTY})\b"
 )
 _QUANTITY = re.compile(
@@ -123,6 +123,10 @@ class Quantity:
     @property
     def is_dose(self) -> bool:
         return self.dimension in ("mass", "mass/kg", "mass/m2", "units", "units/kg", "meq")
+
+    @property
+    def is_plain_daily(self) -> bool:
+        return self.dimension == "schedule" and self.loose and self.value == HOURS_A_DAY
 
     @property
     def daily(self) -> float | None:

@@ -14,7 +14,7 @@ from clinvouch.drugs.statements.bounding import (
     models_of,
     save_bound,
 )
-from clinvouch.drugs.statements.claims import split_claims
+from clinvouch.drugs.statements.splitting import split_claims
 from clinvouch.drugs.statements.verifying import Verifier
 from clinvouch.workspace import Workspace, notify, track
 

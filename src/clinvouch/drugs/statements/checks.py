@@ -14,7 +14,7 @@ from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.classes import classes_in, without_strength
 from clinvouch.drugs.language.quantities import HOURS_A_DAY, YEAR, Quantity
 from clinvouch.drugs.language.terms import WORD, stem, term_set, terms
-from clinvouch.drugs.reading import SUBJECT, Wording
+from clinvouch.drugs.reading import Wording
 
 _AGES = {"children": (0, 18 * YEAR), "older adults": (60 * YEAR, math.inf)}
 _DENIED = re.compile(
@@ -62,48 +62,11 @@ def unstated_conditions(claim: Wording, premise: Wording) -> list[str]:
         r"(?i)\b(?:with|on|tak|inhib|induc)", claim.text
     ):
         groups.add("use with an interacting drug")
+    # Of "in the elderly or those with liver disease", either will do.
+    alternatives = re.split(r"\bor (?:in |for )?(?:those|patients|who)\b", premise.text)
+    if alternatives[1:] and any(cues.populations_in(one) & _groups(claim) for one in alternatives):
+        return []
     return sorted(groups)
-
-
-def respelled(claim: Wording, premise: Wording, product: Product | None) -> str:
-    """The claim with what the checks have settled put as the passage puts it: 0.5 g reads 500 mg."""
-    text = claim.text
-    for own, start, end in reversed(_spellings(claim)):
-        same = [
-            premise.text[first:last]
-            for others, first, last in _spellings(premise)
-            if _same_amounts(own, others)
-        ]
-        if (
-            same
-            and claim.text[start:end] not in same
-            and not (claim.text[end - 1].isdigit() or same[0][-1].isdigit())
-        ):
-            text = text[:start] + same[0] + text[end:]
-    if "recommended" in premise.text.lower() and "usual" not in premise.text.lower():
-        text = re.sub(r"(?i)\b(?:usual|standard|normal|typical)(?=(?: \w+){0,2} dos)", "recommended", text)
-    if product and product.routes == ("oral",) and "oral" not in premise.text:
-        text = re.sub(rf" orally|(?i:oral) (?={SUBJECT})", "", text)
-    return text
-
-
-def _spellings(wording: Wording) -> list[tuple[list[Quantity], int, int]]:
-    """Each amount, range and exact schedule, with its span."""
-    groups: list[list[Quantity]] = []
-    for quantity in wording.quantities:
-        if groups and (quantity.ranged > 0 or quantity.start == groups[-1][-1].start):
-            groups[-1].append(quantity)
-        elif not (
-            quantity.dimension == "schedule" and (quantity.value == HOURS_A_DAY or "divided" in wording.text)
-        ):
-            groups.append([quantity])
-    return [(group, group[0].start, group[-1].end) for group in groups]
-
-
-def _same_amounts(first: list[Quantity], second: list[Quantity]) -> bool:
-    return len(first) == len(second) and all(
-        a.dimension == b.dimension and a.equals(b) for a, b in zip(first, second, strict=True)
-    )
 
 
 def _drugs(names: tuple[Name, ...], premise: Wording) -> Iterator[Mismatch]:
@@ -130,9 +93,7 @@ def quantity_mismatches(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
     for own in claim.quantities:
         written = claim.text[own.start : own.end]
         same = [other for other in premise.quantities if _agrees(own, other, claim, premise)]
-        if not same and not (
-            own.loose and own.dimension == "schedule" and own.value == HOURS_A_DAY and _has_dose(claim)
-        ):
+        if not same and not (own.is_plain_daily and _has_dose(claim)):
             rivals = [
                 premise.text[o.start : o.end]
                 for o in premise.quantities
@@ -150,7 +111,7 @@ def quantity_mismatches(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
             own.side
             and same
             and all(other.side == -own.side for other in same)
-            and _denies(claim) == _denies(premise)
+            and denies(claim) == denies(premise)
         ):
             yield Mismatch(f"its threshold of {written} points the other way", contradicts=True)
 
@@ -158,33 +119,17 @@ def quantity_mismatches(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
 def _agrees(own: Quantity, other: Quantity, claim: Wording, premise: Wording) -> bool:
     if own.dimension == "schedule":
         # "Daily" fits any schedule within a day; a dose's own check sees to the total.
-        within_a_day = (
-            own.loose
-            and own.value == HOURS_A_DAY
-            and other.dimension == "schedule"
-            and other.value <= HOURS_A_DAY
-        )
-        return within_a_day or (other.dimension == "schedule" and own.equals(other))
+        within_a_day = own.is_plain_daily and other.value <= HOURS_A_DAY
+        return other.dimension == "schedule" and (within_a_day or own.equals(other))
     if own.is_dose and own.every and other.every and own.dimension == other.dimension:
-        if own.equals(other) and math.isclose(own.every, other.every, rel_tol=0.1):
-            return True
-        if any(
-            q.dimension == "schedule" and q.value == other.every != HOURS_A_DAY for q in claim.quantities
-        ) and own.equals(other):
-            return True
-        # A day's total fits a divided dose, either way round.
-        total = (own.every == HOURS_A_DAY and "once" not in claim.text) or (
-            other.every == HOURS_A_DAY and "divided" in premise.text
-        )
-        return bool(total and own.daily and other.daily and math.isclose(own.daily, other.daily))
+        return _same_regimen(own, other, claim, premise)
     if (
         own.side == other.side == -1
         and own.dimension == other.dimension == "time"
         and other.value - own.value == YEAR
     ):
-        return bool(
-            re.match(r" (?:\w+ ){0,2}(?:or|and) ", claim.text[own.end :])
-        )  # "11 or younger" is "under 12".
+        # "11 or younger" is "under 12".
+        return bool(re.match(r" (?:\w+ ){0,2}(?:or|and) ", claim.text[own.end :]))
     if own.dimension and not other.dimension:
         # A table gives its unit once, in a header.
         unit = re.sub(r"^[\d.,\s-]+", "", claim.text[own.start : own.end])[:4]
@@ -192,11 +137,29 @@ def _agrees(own: Quantity, other: Quantity, claim: Wording, premise: Wording) ->
     return own.equals(other)
 
 
+def _same_regimen(own: Quantity, other: Quantity, claim: Wording, premise: Wording) -> bool:
+    """For two doses that each have a schedule."""
+    # In "10 mg/kg/day, every 12 hours", the second schedule belongs to no other dose.
+    spare = {q.value for q in claim.quantities if q.dimension == "schedule"} - {
+        HOURS_A_DAY,
+        *(q.every for q in claim.quantities),
+    }
+    if own.equals(other) and (
+        math.isclose(own.every or 0, other.every or 0, rel_tol=0.1) or other.every in spare
+    ):
+        return True
+    # A day's total fits a divided dose, either way round.
+    total = (own.every == HOURS_A_DAY and "once" not in claim.text) or (
+        other.every == HOURS_A_DAY and "divided" in premise.text
+    )
+    return bool(total and own.daily and other.daily and math.isclose(own.daily, other.daily))
+
+
 def _has_dose(wording: Wording) -> bool:
     return any(quantity.is_dose for quantity in wording.quantities)
 
 
-def _denies(wording: Wording) -> bool:
+def denies(wording: Wording) -> bool:
     return bool(cues.NEGATION.search(wording.text))
 
 
@@ -238,7 +201,7 @@ def _polarity(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
             "maximum",
         }
         said_once = {term for term in denied & other.terms if terms(denier.text).count(term) == 1}
-        if said_once and not _denies(other):
+        if said_once and not denies(other):
             yield Mismatch("one of the two denies what the other states", contradicts=True)
     if re.search(r"(?i)(?<!not )contraindicat", claim.text) and not re.search(
         r"(?i)contraindicat|\bnot\b|never", premise.text

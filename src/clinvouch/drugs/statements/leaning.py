@@ -1,37 +1,51 @@
 """Which way passages from the literature point, where the wording is too loose to certify anything."""
 
-from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clinvouch.drugs.statements.scoring import shipped
-from clinvouch.drugs.statements.weighing import Weighed
+from clinvouch.drugs.language.sentences import LONGEST
+from clinvouch.drugs.reading import Reading
+from clinvouch.drugs.shelf import Shelf
+from clinvouch.workspace.settings import DEFAULT_EMBEDDER, DEFAULT_NLI_MODEL
 
 Leaning = Literal["support", "refute", "neutral"]
 LEANINGS: tuple[Leaning, ...] = ("support", "refute", "neutral")
-_FEATURES = (
-    "entailment",
-    "contradiction",
-    "similarity",
-    "coverage",
-    "one_denies",
-    "opposite_direction",
-    "mismatched",
-)
+WEIGHTS_FILE = "leaning.npy"
+"""For each leaning, a bias and a weight for each number of `describe`. See `benchmarks/drugs_train.py`."""
 
 
-def describe(weighed: Sequence[Weighed]) -> NDArray[np.float64]:
-    """The passage on which the inference model is least neutral, and that model's own reading of it."""
-    decisive = min(weighed, key=lambda one: one.inference.probabilities[1])
-    nearest = max(one.candidate.similarity for one in weighed)
-    return np.array(
-        [1, nearest, *(decisive.features[name] for name in _FEATURES), *decisive.inference.vector]
-    )
+def lean(text: str, given: Reading, shelf: Shelf) -> Leaning | None:
+    """None for a text longer than a sentence, or with other models than those the weights were fitted on."""
+    settings = shelf.workspace.settings
+    if len(text) > LONGEST or (settings.nli_model, settings.embedder) != (
+        DEFAULT_NLI_MODEL,
+        DEFAULT_EMBEDDER,
+    ):
+        return None
+    if not given.passages:
+        return "neutral"
+    return LEANINGS[int(np.argmax(_weights() @ np.concatenate([[1], *describe(text, given, shelf)])))]
 
 
-def lean(weighed: Sequence[Weighed]) -> Leaning:
-    return (
-        LEANINGS[int(np.argmax(np.array(shipped()["leaning"]) @ describe(weighed)))] if weighed else "neutral"
-    )
+def describe(text: str, given: Reading, shelf: Shelf) -> list[NDArray[np.float32]]:
+    """What the two models make of `text` and its nearest passages read together, as groups of numbers."""
+    nearest = [hit.passage for hit in given.search(given.word(text), shelf.embedder)]
+    lengths = accumulate(len(passage.reading) for passage in nearest)
+    read = nearest[: max(1, sum(length <= LONGEST for length in lengths))]
+    premise = " ".join(passage.reading for passage in sorted(read, key=lambda passage: passage.start))
+    (inference,) = shelf.nli.infer([(premise, text)])
+    claimed, stated = shelf.embedder.embed([text, premise])
+    shared = claimed * stated
+    verdict = np.log(inference.probabilities + 1e-4)
+    return [verdict, shared.sum(keepdims=True), shared, stated, *inference.states]
+
+
+@cache
+def _weights() -> NDArray[np.float32]:
+    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file:
+        return np.asarray(np.load(file))

@@ -42,7 +42,12 @@ def shipped() -> dict[str, Any]:
 
 def can_support(one: Weighed) -> bool:
     """No learned score can make up for a failed check, or for a passage that does not entail the claim."""
-    return not one.candidate.mismatches and one.inference.entailment >= _LEAST_ENTAILMENT
+    return is_relevant(one) and not one.candidate.mismatches and one.inference.entailment >= _LEAST_ENTAILMENT
+
+
+def is_relevant(one: Weighed) -> bool:
+    """Whether a passage shares anything with the claim. The model may find that any entails "Take care"."""
+    return any(one.features[name] for name in ("coverage", "amounts_agree", "mismatch_contradicts"))
 
 
 def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: float) -> Claim:
@@ -54,11 +59,14 @@ def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: floa
     def support_of(one: Weighed) -> float:
         return supports(one.features) if can_support(one) else 0.0
 
-    best, worst = max(weighed, key=support_of), max(weighed, key=lambda one: conflicts(one.features))
+    def conflict_of(one: Weighed) -> float:
+        return conflicts(one.features) if is_relevant(one) else 0.0
+
+    best, worst = max(weighed, key=support_of), max(weighed, key=conflict_of)
     conditions = unstated_conditions(claim, best.candidate.premise)
     hedged = bool(cues.RESTRICTS.search(best.candidate.premise.text))
     scores = Scores(
-        support_of(best), conflicts(worst.features), support_of(best) * (1 if conditions else 0.25 * hedged)
+        support_of(best), conflict_of(worst), support_of(best) * (1 if conditions else 0.25 * hedged)
     )
     # A dose for one group is bound to conflict with the dose for everyone else.
     if scores.support >= threshold and conditions:

@@ -7,22 +7,21 @@ from typing import TYPE_CHECKING
 
 from clinvouch.drugs.answers import across_products, check_text, compose, no_label_claim
 from clinvouch.drugs.documents import SERIOUS
-from clinvouch.drugs.language.sentences import LONGEST
 from clinvouch.drugs.language.terms import term_set
-from clinvouch.drugs.mentions import Mention, find_drugs, unknown_names
+from clinvouch.drugs.mentions import Mention, unknown_names
 from clinvouch.drugs.other_sources import other_readings, with_other_sources
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Answer, Claim, Evidence, Status
 from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.bounding import current_bound, models_of
-from clinvouch.drugs.statements.claims import Statement, in_words_of, split_claims
+from clinvouch.drugs.statements.claims import Statement, in_words_of
 from clinvouch.drugs.statements.identity import with_identity_checked
 from clinvouch.drugs.statements.leaning import lean
 from clinvouch.drugs.statements.scoring import judge
-from clinvouch.drugs.statements.weighing import Weighed, weigh
+from clinvouch.drugs.statements.splitting import split_claims
+from clinvouch.drugs.statements.weighing import weigh
 from clinvouch.workspace import track
-from clinvouch.workspace.settings import DEFAULT_NLI_MODEL
 
 if TYPE_CHECKING:
     from clinvouch.llm import Session
@@ -48,26 +47,28 @@ def verify_text(text: str, passages: Sequence[str], shelf: Shelf, llm: "Session 
         claims = llm.each(lambda statement: verify_with(llm, statement, verifier), statements)
     else:
         claims = [verifier.claim(statement) for statement in track(statements, "Checking claims")]
-    drugs = [] if given else [drug for statement in statements for drug in verifier.subjects(statement)]
-    warnings = [] if given else [quote for statement in statements for quote in verifier.warnings(statement)]
-    answer = compose(text, claims, drugs, shelf, warnings=warnings)
-    if given and len(text) <= LONGEST and shelf.nli.name == DEFAULT_NLI_MODEL and not llm:
-        answer = replace(answer, leaning=lean(verifier.weigh_whole(text, given)))
-    cause = (
-        "a language model judged them"
-        if llm
-        else "it was measured against labels, not given passages"
-        if given
-        else "the models have changed; run `clinvouch drugs calibrate`"
-        if bound.model != models_of(shelf.workspace)
-        else None
-    )
-    if cause:
-        return replace(answer, notices=(*answer.notices, f"No bound on error covers these claims: {cause}."))
+    if given:
+        answer = replace(compose(text, claims, [], shelf), leaning=None if llm else lean(text, given, shelf))
+    else:
+        drugs = [drug for statement in statements for drug in verifier.subjects(statement)]
+        warnings = [quote for statement in statements for quote in verifier.warnings(statement)]
+        answer = compose(text, claims, drugs, shelf, warnings=warnings)
+    if llm:
+        return _unbounded(answer, "a language model judged them")
+    if given:
+        return _unbounded(answer, "it was measured against labels, not given passages")
+    if bound.model != models_of(shelf.workspace):
+        return _unbounded(answer, "the models have changed; run `clinvouch drugs calibrate`")
     return replace(answer, bound=bound)
 
 
+def _unbounded(answer: Answer, cause: str) -> Answer:
+    return replace(answer, notices=(*answer.notices, f"No bound on error covers these claims: {cause}."))
+
+
 class Verifier:
+    """Judges statements against the `given` passages or, with none, the stored documents."""
+
     def __init__(self, shelf: Shelf, threshold: float, given: Reading | None = None) -> None:
         self.shelf, self.threshold, self.given = shelf, threshold, given
 
@@ -75,7 +76,7 @@ class Verifier:
         return statement.subjects or unknown_names(statement.meaning, self.shelf.nli.word_rank)[:1]
 
     def unchecked(self, statement: Statement) -> Claim | None:
-        if statement.text.endswith(("?", ":")) or not term_set(statement.meaning):
+        if not term_set(statement.meaning):
             return Claim(
                 statement.text, Status.OMITTED, "This is not a statement that can be checked.", checked=False
             )
@@ -120,20 +121,13 @@ class Verifier:
         wording, names = in_words_of(reading, statement.meaning, statement.drugs, self.shelf)
         return judge(statement.text, wording, weigh(wording, names, reading, self.shelf), self.threshold)
 
-    def weigh_whole(self, text: str, reading: Reading) -> list[Weighed]:
-        drugs = find_drugs(text, self.shelf.store, self.shelf.nli.word_rank)
-        return weigh(*in_words_of(reading, text, drugs, self.shelf), reading, self.shelf)
-
     def warnings(self, statement: Statement) -> Iterator[Evidence]:
         for label in (label for drug in statement.subjects for label in drug.labels):
             reading = self.shelf.reading(label)
             wanted = in_words_of(reading, statement.meaning, statement.drugs, self.shelf)[0].terms
-            for number, passage in enumerate(reading.passages):
-                if (
-                    passage.topic in SERIOUS
-                    and reading.coverage(wanted, reading.terms_of(number)) >= _BEARING
-                ):
-                    yield passage.evidence()
+            for number in sorted(reading.about(*SERIOUS)):
+                if reading.coverage(wanted, reading.terms_of(number)) >= _BEARING:
+                    yield reading.passages[number].evidence()
 
 
 def _decisiveness(claim: Claim) -> tuple[bool, bool, float]:

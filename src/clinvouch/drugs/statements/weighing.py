@@ -1,4 +1,4 @@
-"""Weighing one claim against one document: find passages, check them exactly, infer, and measure."""
+"""Weighing one claim against one document: find passages, infer from the likeliest, and measure."""
 
 import math
 import re
@@ -9,29 +9,25 @@ from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.quantities import Quantity
 from clinvouch.drugs.language.terms import stem, terms
-from clinvouch.drugs.passages import Passage
-from clinvouch.drugs.reading import Hit, Reading, Wording
+from clinvouch.drugs.reading import Reading, Wording
 from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.statements.checks import Mismatch, Name, mismatches, respelled
+from clinvouch.drugs.statements.candidates import Candidate, Shortlist
+from clinvouch.drugs.statements.checks import Name, denies
+from clinvouch.drugs.statements.respelling import respelled
 from clinvouch.search.nli import Inference
 
-_MOST_RELEVANT = 2
-_INFERENCES = 4
-_LONGEST_JOINED = 620
-_UP, _DOWN = stem("increase"), stem("decrease")
+_CONCLUSIVE = 0.85
+_WORTH_REREADING = 0.4
+"""The share of a claim's words that a passage must have, to be read again with the sentence before it."""
+_DIRECTIONS = frozenset({stem("increase"), stem("decrease")})
 _ASIDES = frozenset({Topic.STUDIES, Topic.ANIMAL_STUDIES})
 _CLAUSE = re.compile(r"[;,()]| (?:and|then|or|but|while|followed by|versus|compared) ")
+_SWEEPING = re.compile(
+    r"(?i)\b(?:always|all|any(?:one|body)?|every(?:one| patient)|n?ever|only|sole|permanent\w*|for life"
+    r"|lasting|usually|most(?! common| frequent))\b"
+)
 
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """One passage, or two read together, as evidence for a claim."""
-
-    passages: tuple[Passage, ...]
-    premise: Wording
-    similarity: float
-    relevance: float
-    mismatches: tuple[Mismatch, ...]
+Read = tuple[Candidate, Inference]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,121 +39,84 @@ class Weighed:
 
 def weigh(claim: Wording, names: tuple[Name, ...], reading: Reading, shelf: Shelf) -> list[Weighed]:
     """The few candidates most likely to decide the claim, the most relevant first."""
+    shortlist = Shortlist(claim, names, reading, reading.search(claim, shelf.embedder))
 
-    def candidate(*hits: Hit) -> Candidate:
-        first, *rest = sorted(hits, key=lambda hit: hit.passage.start)
-        premise = (
-            Wording(" ".join([first.premise.text, *(_continuation(first, hit, reading) for hit in rest)]))
-            if rest
-            else first.premise
-        )
-        found = mismatches(claim, names, premise, reading.document.product)
-        return Candidate(
-            tuple(hit.passage for hit in hits), premise, hits[0].similarity, hits[0].relevance, tuple(found)
-        )
+    def infer(candidates: Sequence[Candidate]) -> list[Read]:
+        pairs = [(c.premise.text, respelled(claim, c.premise, reading.document.product)) for c in candidates]
+        return list(zip(candidates, shelf.nli.infer(pairs), strict=True))
 
-    hits = reading.search(claim, shelf.embedder)
-    singles = [candidate(hit) for hit in hits]
-    # The nearest passages are read even if they fail a check, since they may contradict the claim.
-    passing = [single for single in singles[_MOST_RELEVANT:] if not single.mismatches]
-    pairs = (candidate(*pair) for pair in _complementary(claim, hits, reading))
-    joined = next(([pair] for pair in pairs if not pair.mismatches), [])
-    chosen = [*singles[:_MOST_RELEVANT], *joined, *passing][:_INFERENCES]
-    inferences = shelf.nli.infer(
-        [(c.premise.text, respelled(claim, c.premise, reading.document.product)) for c in chosen]
-    )
-    read = list(zip(chosen, inferences, strict=True))
-    return [Weighed(*one, _features(claim, *one, read, singles, reading)) for one in read]
-
-
-def _complementary(claim: Wording, hits: Sequence[Hit], reading: Reading) -> list[tuple[Hit, Hit]]:
-    """Pairs from one section in which the second passage adds much that the first lacks, best first."""
-
-    def covered(*chosen: Hit) -> float:
-        words = reading.coverage(claim.terms, frozenset().union(*(hit.premise.terms for hit in chosen)))
-        amounts = [
-            any(own.equals(q) for hit in chosen for q in hit.premise.quantities) for own in claim.quantities
-        ]
-        return words + 0.2 * sum(amounts)
-
-    best = max(map(covered, hits[:_MOST_RELEVANT]), default=0)
-    gains = [
-        (
-            covered(first, second) - best - 0.1 * (abs(first.passage.start - second.passage.start) > 500),
-            (first, second),
-        )
-        for first in hits[:3]
-        for second in hits
-        if first.passage.section == second.passage.section
-        and len(first.premise.text + second.passage.reading) < _LONGEST_JOINED
-    ]
+    read = infer(shortlist.likeliest())
+    read += infer(_second_reading(read, shortlist))
     return [
-        pair
-        for gain, pair in sorted(gains, key=lambda item: -item[0])[:3]
-        if gain > 0.08 and pair[0] is not pair[1]
+        Weighed(*one, _inferred(*one, read) | _ranked(one[0], shortlist) | _worded(one[0], claim, reading))
+        for one in read
     ]
 
 
-def _continuation(first: Hit, second: Hit, reading: Reading) -> str:
-    same_context = (first.passage.heading, first.passage.lead_in) == (
-        second.passage.heading,
-        second.passage.lead_in,
-    )
-    return reading.word(second.passage.reading).text if same_context else second.premise.text
+def _second_reading(read: Sequence[Read], shortlist: Shortlist) -> list[Candidate]:
+    """If nothing was conclusive, the passage that came closest, in its context."""
+    passing = {c: i for c, i in read if not c.mismatches}
+    close = [c for c in passing if len(c.passages) == 1 and shortlist.coverage(c) >= _WORTH_REREADING]
+    if not close or any(max(i.entailment, i.contradiction) >= _CONCLUSIVE for i in passing.values()):
+        return []
+    closest = max(close, key=lambda c: shortlist.coverage(c) + passing[c].entailment / 2)
+    known = {c.premise.text for c, _ in read}
+    return [c for c in shortlist.in_context(closest) if not c.mismatches and c.premise.text not in known]
 
 
-def _features(
-    claim: Wording,
-    candidate: Candidate,
-    inference: Inference,
-    read: Sequence[tuple[Candidate, Inference]],
-    singles: Sequence[Candidate],
-    reading: Reading,
-) -> dict[str, float]:
-    premise = candidate.premise
+def _inferred(candidate: Candidate, inference: Inference, read: Sequence[Read]) -> dict[str, float]:
+    """What the inference model made of this candidate, and of the others."""
     others = [(c, i) for c, i in read if c is not candidate]
-    unmet = [reading.weight(term) for term in sorted(claim.terms - premise.terms)]
-    coverage = reading.coverage(claim.terms, premise.terms)
-    rivals = [c for c in singles if any(m.contradicts for m in c.mismatches)]
-    amounts = [q for q in claim.quantities if q.dimension != "schedule"]
-    directions, stated = claim.terms & {_UP, _DOWN}, premise.terms & {_UP, _DOWN}
+    as_relevant = [i for c, i in others if c.relevance > candidate.relevance - 0.08]
     return {
         "entailment": _logit(inference.entailment),
         "contradiction": _logit(inference.contradiction),
         "also_entailed": max((i.entailment for c, i in others if not c.mismatches), default=0),
-        "contradicted": max(
-            (i.contradiction * (c.relevance > candidate.relevance - 0.08) for c, i in others), default=0
-        ),
+        "contradicted": max((i.contradiction for i in as_relevant), default=0),
         "nearest_contradicts": read[0][1].contradiction,
+        "nearest_entails": 0 if read[0][0].mismatches else read[0][1].entailment,
+    }
+
+
+def _ranked(candidate: Candidate, shortlist: Shortlist) -> dict[str, float]:
+    """How the candidate stands among the passages that were found."""
+    coverage, singles = shortlist.coverage(candidate), shortlist.singles
+    rivals = [shortlist.coverage(single) for single in singles if single.contradicts]
+    return {
         "similarity": candidate.similarity,
         "behind_nearest": singles[0].relevance - candidate.relevance,
         "coverage": coverage,
-        "behind_best_coverage": max(reading.coverage(claim.terms, c.premise.terms) for c in singles)
-        - coverage,
-        "rival_coverage": max(
-            (max(0, reading.coverage(claim.terms, c.premise.terms) - coverage + 0.1) for c in rivals),
-            default=0,
-        ),
-        "unmet_weight": sum(unmet) / 10,
-        "unmet_elsewhere": sum(
-            reading.weight(t) for t in sorted(claim.terms - premise.terms) if reading.has(t)
-        )
-        / 10,
+        "behind_best_coverage": max(map(shortlist.coverage, singles)) - coverage,
+        "rival_coverage": max([0, *(rival - coverage + 0.1 for rival in rivals)]),
+    }
+
+
+def _worded(candidate: Candidate, claim: Wording, reading: Reading) -> dict[str, float]:
+    """How the candidate's words and amounts differ from the claim's."""
+    premise = candidate.premise
+    amounts = [q for q in claim.quantities if q.dimension != "schedule"]
+    directions, stated = claim.terms & _DIRECTIONS, premise.terms & _DIRECTIONS
+
+    def only_in(one: Wording, other: Wording, cue: re.Pattern[str]) -> bool:
+        return bool(cue.search(one.text)) and not cue.search(other.text)
+
+    return {
+        "unmet_weight": sum(map(reading.weight, sorted(claim.terms - premise.terms))) / 10,
         "absent_words": sum(not reading.has(term) for term in claim.terms),
         "amounts_agree": 0 if candidate.mismatches else min(len(amounts), 2),
         "misattached": max((_misattached(own, claim, premise, reading) for own in amounts), default=0),
         "part_of_range": any(
             not own.ranged and all(q.ranged for q in premise.quantities if own.equals(q)) for own in amounts
         ),
-        "one_denies": bool(cues.NEGATION.search(claim.text)) != bool(cues.NEGATION.search(premise.text)),
+        "one_denies": denies(claim) != denies(premise),
+        "forbids": bool(cues.FORBIDS.search(premise.text)) and not denies(claim),
+        "sweeping": only_in(claim, premise, _SWEEPING),
         "opposite_direction": bool(directions and stated and not directions & stated),
-        "aside": candidate.passages[0].topic in _ASIDES
-        or bool(cues.ANIMAL.search(premise.text)) > bool(cues.ANIMAL.search(claim.text)),
+        "aside": candidate.passages[0].topic in _ASIDES or only_in(premise, claim, cues.ANIMAL),
         "other_group": bool(cues.populations_in(premise.text) - cues.populations_in(claim.text)),
         "joined": len(candidate.passages) > 1,
         "premise_length": math.log(len(premise.text) / 200),
-        "mismatched": bool(candidate.mismatches),
-        "mismatch_contradicts": any(mismatch.contradicts for mismatch in candidate.mismatches),
+        "mismatch_contradicts": candidate.contradicts,
     }
 
 
