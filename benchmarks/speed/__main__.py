@@ -5,6 +5,7 @@ Run it from the repository's root. The default workspace lends its models and it
 
 import os
 import sys
+import traceback
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -53,9 +54,18 @@ def main(
         interfaces.compile_imports(bench)
         for title, features in SECTIONS.items():
             if chosen := [each for each in features if each.name.startswith(only or "")]:
-                print_table(title, _COLUMNS, (row(bench, feature) for feature in chosen))
+                print_table(title, _COLUMNS, (row_or_failure(bench, feature) for feature in chosen))
         if torch or meds_peers:
             print_table("Beside the peers", peers.COLUMNS, peers.rows(bench, torch, meds_peers))
+
+
+def row_or_failure(bench, feature):
+    """One broken feature should not cost the rest of a long run."""
+    try:
+        return row(bench, feature)
+    except Exception:
+        traceback.print_exc()
+        return [feature.name, "**Failed**"]
 
 
 def row(bench, feature):

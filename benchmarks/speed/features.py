@@ -41,12 +41,6 @@ def labelled(x):
     return dataset(x.data), patients.label(x.task, dataset(x.data))
 
 
-def demo(x):
-    data = patients.Dataset(patients.download_demo(f"demo-{x.n}", mirror=f"{x.mock}/physionet"))
-    labels = patients.label("guo_readmission", data)
-    patients.predict(patients.train("guo_readmission", data, labels, folds=5), data, labels)
-
-
 DRAFTING = {
     "command": "valueset draft {title}",
     "python": lambda x: valuesets.draft(x.title),
@@ -263,7 +257,6 @@ PATIENTS = [
         "",
         inputs.nothing,
         "patients demo --data demo-{n} --mirror {mock}/physionet",
-        demo,
         one_size=True,
         slow=True,
     ),

@@ -28,6 +28,13 @@ from unittest.mock import patch
 with patch("clinvouch.drugs.fetching.OPENFDA", sys.argv.pop(1)):
     runpy.run_module(sys.argv.pop(1), run_name="__main__")
 """
+_IMPORTING_EVERYTHING = """
+import contextlib, importlib, pkgutil, clinvouch, benchmarks.speed.child
+import lightgbm, unittest.mock, uvicorn.loops.auto, uvicorn.protocols.http.auto, xlsxwriter
+for module in pkgutil.walk_packages(clinvouch.__path__, "clinvouch."):
+    with contextlib.suppress(clinvouch.ClinvouchError, ImportError):  # It needs an extra.
+        module.name == "clinvouch.__main__" or importlib.import_module(module.name)
+"""
 
 
 class Run(NamedTuple):
@@ -65,7 +72,7 @@ def by_http(bench, feature):
         ):
             for case in cases:
                 if (response := feature.http(client, case)).is_error:
-                    sys.exit(f"{feature.name}: {response.text}")
+                    raise RuntimeError(response.text)
                 times.append(time.time())
         return times
 
@@ -78,7 +85,7 @@ def by_mcp(bench, feature):
         async with Client(StdioServerParameters(command=sys.executable, args=arguments, **place)) as client:
             for case in cases:
                 if (result := await client.call_tool(*feature.mcp(case))).is_error:
-                    raise RuntimeError(f"{feature.name}: {result.content}")
+                    raise RuntimeError(result.content)
                 times.append(time.time())
         return times
 
@@ -87,14 +94,8 @@ def by_mcp(bench, feature):
 
 def compile_imports(bench):
     """Import the whole package once, so that no timing includes writing its bytecode."""
-    everything = """
-import importlib, pkgutil, clinvouch, benchmarks.speed.child, uvicorn.loops.auto, uvicorn.protocols.http.auto
-for module in pkgutil.walk_packages(clinvouch.__path__, "clinvouch."):
-    if module.name != "clinvouch.__main__":
-        importlib.import_module(module.name)
-"""
     with working_in(bench, bench.home(0)) as place:
-        execute(place, sys.executable, "-c", everything)
+        execute(place, sys.executable, "-c", _IMPORTING_EVERYTHING)
 
 
 @contextmanager
@@ -116,7 +117,7 @@ def measure(place, *command):
 def execute(place, *command, input=""):
     done = subprocess.run(list(map(str, command)), input=input, capture_output=True, text=True, **place)
     if done.returncode:
-        sys.exit(f"{' '.join(map(str, command))}\n{done.stderr}")
+        raise RuntimeError(f"{' '.join(map(str, command))}\n{done.stderr}")
     return done.stdout
 
 
