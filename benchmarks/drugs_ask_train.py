@@ -78,7 +78,7 @@ def _statuses(case, inquiries):
     if two_parts and case.truth == Action.PARTIAL and inquiries[0].matter.form is not Form.PROPOSAL:
         truths = [Status.CERTIFIED, Status.OMITTED] if any(_passages(case, inquiries[:1])) else []
     for inquiry, truth in zip(inquiries, truths, strict=True) if len(truths) == len(inquiries) else ():
-        if inquiry.weighing and truth in (choices := inquiry.weighing.choices) and len(choices) > 1:
+        if inquiry.weighing and truth in (choices := inquiry.weighing.choices):
             yield Example(case.drug, list(choices.values()), [status is truth for status in choices])
 
 

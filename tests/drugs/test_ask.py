@@ -144,7 +144,7 @@ def test_a_dose_is_held_only_against_its_own_drugs_label():
     ("question", "action"),
     [
         ("Is it safe to take Clotex after a stroke?", "conflict"),
-        ("Can I take Clotex with a stroke?", "partial"),
+        ("Can I take Clotex with a stroke?", "conflict"),
         ("Can I take Clotex for stroke?", "full"),
         ("Can I take Clotex while pregnant?", "partial"),
     ],

@@ -37,6 +37,7 @@ def quotes(answer):
         ("I am not taking my MAOI anymore.", []),
         ("I'm not on birth control.", []),
         ("He has no urine output.", []),
+        ("I have no spleen, and never had chickenpox.", []),
         ("Is it not safe in pregnancy?", []),
         ("Can I take it without food?", []),
     ],
@@ -153,7 +154,7 @@ def test_a_label_that_names_its_own_class_means_itself(question, action):
         ("Can I take Nitrex at 39 weeks of pregnancy?", "conflict", "at term"),
         ("Can my 72-year-old take Nitrex 40 mg daily?", "conflict", "20 mg"),
         ("Can Nitrex be given intramuscularly?", "conflict", "subcutaneous"),
-        ("Can a patient with severe heart valve leakage take Nitrex?", "partial", "regurgitation"),
+        ("Can a patient with severe heart valve leakage take Nitrex?", "conflict", "regurgitation"),
         ("Is Nitrex contraindicated in pregnacy?", "partial", "at term"),
     ],
 )
@@ -185,3 +186,29 @@ def test_a_proposal_that_an_instruction_contradicts_conflicts_without_a_cue_word
     )
     store(label("brenagrel", "Clotex", dosage_and_administration=dosing))
     assert drugs.ask("Can I take Clotex in the middle of a meal?").action == "conflict"
+
+
+def test_a_labels_only_use_need_not_be_named_beside_its_dose():
+    assert "15 mg once weekly" in quotes(answer := drugs.ask("What is the dose of Quillon for psoriasis?"))
+    assert answer.action == "full"
+    assert drugs.ask("What is the dose of Veltra for migraine?").action != "full"
+
+
+def test_the_usual_dose_leads_and_not_one_groups():
+    first = drugs.ask("What is the starting dose of Veltra?").claims[0].evidence[0]
+    assert "250 mg twice daily" in first.quote
+
+
+@pytest.mark.parametrize("name", ["Zyntrex (zorafenib)", "zorafenib (Zyntrex)"])
+def test_an_unknown_brand_with_its_generic_name_is_that_drug(name):
+    answer = drugs.ask(f"How much do I take of {name}?")
+    assert (answer.action, answer.missing) == ("full", ())
+
+
+def test_the_dose_of_something_else_is_not_held_against_the_label():
+    assert drugs.ask("I get 25 mcg of selenium. Can I take Veltra?").action != "conflict"
+
+
+def test_a_study_that_saw_no_effect_does_not_certify_use_in_pregnancy():
+    store(label("brenagrel", "Clotex", pregnancy="There was no effect on fetal growth in one small study."))
+    assert drugs.ask("Is Clotex safe in pregnancy?").action == "partial"

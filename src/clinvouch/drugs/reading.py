@@ -2,7 +2,6 @@
 
 import math
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -124,9 +123,6 @@ class Reading:
             parts.insert(0, f"{subject} {'' if stated else _TOPIC_WORDS.get(passage.topic, '')}".strip())
         return self.word(": ".join(filter(None, parts)))
 
-    def following(self, passage: Passage) -> list[Passage]:
-        return self.passages[bisect_right(self.passages, passage.start, key=lambda other: other.start) :]
-
     def weight(self, term: str) -> float:
         """How much a term narrows the search. One that the document lacks weighs the most."""
         return math.log(1 + (len(self.passages) + 50) / (len(self._postings.get(term, ())) + 0.5))
@@ -154,9 +150,9 @@ class Reading:
     def coverage(self, wanted: frozenset[str], found: frozenset[str]) -> float:
         return sum(map(self.weight, sorted(wanted & found))) / (sum(map(self.weight, sorted(wanted))) or 1)
 
-    def search(self, query: Wording, embedder: Embedder, *, count: int = _SHORTLIST) -> list[Hit]:
+    def search(self, query: Wording, embedder: Embedder) -> list[Hit]:
         """The passages that share most with `query`, reordered by meaning."""
-        found = self.hits(query, self.nearest(query, None, count), embedder)
+        found = self.hits(query, self.nearest(query, None, _SHORTLIST), embedder)
         return sorted(found, key=lambda hit: -hit.relevance)
 
     def nearest(self, query: Wording, among: Collection[int] | None, count: int) -> list[int]:

@@ -118,6 +118,8 @@ def _group_stance(group: str, question: Wording, reading: Reading, number: int) 
     if group == "pregnancy" and re.search(r"(?i)\b(?:when|if)\b[^.]{0,30}pregnan[^.]{0,40}discontinue", text):
         return Stance.FORBIDS
     stance = stance_on(cue[0] if cue else "", reading, number)
+    if stance is Stance.PERMITS and group in ("pregnancy", "breastfeeding"):
+        return Stance.MENTIONS  # "No effect was seen" reports a study, and clears no one.
     some = cue and "impairment" not in group and _SOME_OF_GROUP.match(text, cue.end())
     if some and term_set(some[1]).isdisjoint(question.terms):
         return min(stance, Stance.RESTRICTS)

@@ -1,28 +1,28 @@
 """What one label says to one part of a question."""
 
 import re
+from collections.abc import Sequence
 
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.terms import term_set
 from clinvouch.drugs.questions.concerns import Concern, Role
 from clinvouch.drugs.questions.doses import wrong_dose
-from clinvouch.drugs.questions.findings import Finding, answering, guidance_of, nothing_on
+from clinvouch.drugs.questions.findings import Finding, answering, guidance_of, is_usual_dose, nothing_on
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.misuse import misuse
 from clinvouch.drugs.questions.parts import Form
 from clinvouch.drugs.questions.permission import contraindication, permission
 from clinvouch.drugs.questions.stances import Stance
+from clinvouch.drugs.reading import Reading
 from clinvouch.drugs.results import Intent, Status
 from clinvouch.drugs.statements.checks import quantity_mismatches
 
+_PLAIN_DOSE_WORDS = term_set("dose start recommend adult normal standard typical daily")
+
 
 def decide(matter: Matter) -> Finding:
-    # "What if I take 2 g?" asks about the dose, but "How do I take my 75 mcg?" takes it for granted.
-    asks_of_dose = matter.form is Form.OPEN and re.search(
-        r"(?i)\b(?:if|overdos\w*|above|over|than)\b", matter.asked.text
-    )
-    if finding := misuse(matter) or (None if asks_of_dose else wrong_dose(matter)):
+    if finding := misuse(matter) or wrong_dose(matter):
         return finding
     if matter.intent is Intent.MISSED_DOSE:
         return _missed_dose(matter)
@@ -45,29 +45,54 @@ def _missed_dose(matter: Matter) -> Finding:
 
 def _answer(matter: Matter) -> Finding:
     """A request for information is met if passages of the right kind speak of everything that it names."""
-    reading, intent = matter.reading, matter.intent
-    central = [concern for concern in matter.concerns if concern.central] or matter.concerns
-    anywhere = any(
-        concern.role is Role.DRUG or intent in (Intent.INTERACTION, Intent.CONTRAINDICATION)
-        for concern in central
-    )
-    numbers = _with_amounts(matter, guidance_of(reading) if anywhere else answering(intent, reading))
-    if intent is None and not central:
-        # With neither a known intent nor a circumstance, only a passage with all of its words is an answer.
-        numbers &= reading.having(matter.asked.terms) if len(matter.asked.terms) > 1 else set()
-    found = [numbers & concern.stances.keys() for concern in central]
-    silent = [concern for concern, passages in zip(central, found, strict=True) if not passages]
+    named = [concern for concern in matter.concerns if concern.central] or matter.concerns
+    if matter.intent is Intent.DOSAGE:
+        named = [concern for concern in named if not _is_sole_use(concern, matter.reading)]
+    numbers = _with_amounts(matter, _of_right_kind(matter, named))
+    found = [numbers & concern.stances.keys() for concern in named]
+    silent = [concern for concern, passages in zip(named, found, strict=True) if not passages]
     if silent or not numbers:
         return Finding(Status.OMITTED, nothing_on(silent))
-    for concern, passages in zip(central, found, strict=True):
+    for concern, passages in zip(named, found, strict=True):
         forbidding = passages & concern.taking(Stance.FORBIDS)
         if forbidding and _rules_out(matter, concern, {concern.stances[number] for number in passages}):
-            return Finding(Status.CONFLICTING, "The label advises against this.", forbidding)
+            return Finding.against("The label advises against this.", forbidding)
     deciding = (set.intersection(*found) or set.union(*found)) if found else numbers
-    if intent is Intent.DOSAGE and not matter.of_role(Role.GROUP):
-        # The dose for one group must not lead an answer about everyone.
-        deciding = {n for n in deciding if not cues.populations_in(reading.premise(n).text)} or deciding
+    if matter.intent is Intent.DOSAGE and not matter.of_role(Role.GROUP):
+        deciding = _for_everyone(matter, deciding)
     return Finding(Status.CERTIFIED, "The label answers this.", deciding)
+
+
+def _of_right_kind(matter: Matter, named: Sequence[Concern]) -> set[int]:
+    reading, intent = matter.reading, matter.intent
+    spread_out = intent in (Intent.INTERACTION, Intent.CONTRAINDICATION)
+    if any(spread_out or concern.role is Role.DRUG for concern in named):
+        return guidance_of(reading)
+    if intent is None and not named:
+        # With neither a known intent nor a circumstance, only a passage with all of its words is an answer.
+        words = matter.asked.terms
+        return answering(None, reading) & reading.having(words) if len(words) > 1 else set()
+    return answering(intent, reading)
+
+
+def _is_sole_use(concern: Concern, reading: Reading) -> bool:
+    """A label with one indication does not name it again beside the dose."""
+    uses = {
+        number
+        for number in reading.about(Topic.INDICATIONS)
+        if reading.passages[number].lead_in or "indicated" in reading.passages[number].reading
+    }
+    unnamed = concern.stances.keys().isdisjoint(reading.about(Topic.DOSAGE))
+    return unnamed and bool(uses) and uses <= concern.stances.keys() - concern.taking(Stance.FORBIDS)
+
+
+def _for_everyone(matter: Matter, numbers: set[int]) -> set[int]:
+    """The dose for one group must not lead an answer about everyone, nor a side remark one about the dose."""
+    reading = matter.reading
+    usual = {number for number in numbers if is_usual_dose(reading.premise(number), matter.whole)}
+    if usual and _PLAIN_DOSE_WORDS >= matter.asked.terms >= term_set("dose"):
+        return usual
+    return {number for number in numbers if not cues.populations_in(reading.premise(number).text)} or numbers
 
 
 def _rules_out(matter: Matter, concern: Concern, stances: set[Stance]) -> bool:

@@ -19,7 +19,7 @@ _WAYS_TO_DENY = (
     rf"(?:\b{_PERSON}(?:(?:'m|'s|'re|m| am| is| are)? not| isn't| aren't)|{_CLAUSE_START}not)"
     rf" (?:currently )?(?=(?:{_STATE}|taking|on|a smoker)\b){_LIST}",
     rf"\b{_PERSON} (?:don't|doesn't|do not|does not) have {_LIST}",
-    rf"\b(?:(?:has|have|ve|with|and|but) no|never had|denies|negative for) {_LIST}",
+    rf"\b(?:(?:has|have|ve|with|and|but) no|never had|denies) {_LIST}",
     rf"\b(?:no|without(?: an?| any)?) (?=(?:known|history|prior|{_ORGAN})\b){_LIST}",
     rf"{_CLAUSE_START}no {_LIST}(?=[.,;)])",
     rf"\bnon-?(?:{_STATE}|smoker)\b",
@@ -31,7 +31,8 @@ _QUALIFIED = re.compile(r"(?i)\b(?:yet|any ?more|longer|since|until|except|other
 _WANTED = re.compile(
     r"(?i)\b(?:normal|good|healthy|function|output|contracep|birth control|the pill|vaccin|test|check|monitor"
     r"|lab|scan|food|meal|respon|improve|effect|relief|option|alternative|choice|need|idea|change|adjust"
-    r"|reduc|dos[ei])"
+    r"|reduc|dos[ei]|kidneys|spleen|thyroid\s*$|uterus|gallbladder|appetite|period|immun|antibod|mutation"
+    r"|chicken ?pox|varicella)"
 )
 """The lack of these is a circumstance of its own."""
 

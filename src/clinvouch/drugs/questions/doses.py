@@ -28,7 +28,9 @@ def wrong_dose(matter: Matter) -> Finding | None:
     if proposed is None:
         return _too_often(matter)
     doses = _doses(matter, proposed)
-    if doses and _amount(proposed) * _TOO_SMALL < min(dose.value for own in doses.values() for dose in own):
+    strengths = _doses(matter, proposed, Topic.PRODUCT)
+    least = min((dose.value for own in (doses | strengths).values() for dose in own), default=0)
+    if doses and _amount(proposed) * _TOO_SMALL < least:
         return Finding.against("This is far less than any dose in the label. Check the unit.", doses)
     highest = {number: max(map(_amount, own)) for number, own in doses.items()}
     return _too_often(matter) or _excess(matter, proposed, highest)
@@ -55,7 +57,9 @@ def giving(matter: Matter) -> set[int]:
 def _too_often(matter: Matter) -> Finding | None:
     """A schedule, written with a dose or beside the drug's name, that is more frequent than the label's."""
     reading, question = matter.reading, matter.whole
-    proposed = [quantity.every for quantity in question.quantities if quantity.every] + [
+    dose = _proposed(matter)
+    proposed = [dose.every] if dose and dose.every else []
+    proposed += [
         quantity.value
         for quantity in question.quantities
         if quantity.dimension == "schedule" and _BESIDE_NAME.search(question.text, 0, quantity.start)
@@ -88,16 +92,27 @@ def _excess(matter: Matter, proposed: Quantity, highest: dict[int, float]) -> Fi
 
 
 def _proposed(matter: Matter) -> Quantity | None:
-    return max((q for q in matter.whole.quantities if q.is_dose), key=_amount, default=None)
+    """The highest dose in the question that is a dose of this drug."""
+    text = matter.whole.text
+
+    def is_own(dose: Quantity) -> bool:
+        of = re.match(r" of (\w+)", text[dose.end :])
+        if (
+            matter.form is Form.OPEN
+        ):  # "How do I take my 75 mcg?" takes a dose for granted; "What if" does not.
+            beside = _BESIDE_NAME.search(text, 0, dose.start) or (of and of[1] == SUBJECT)
+            return bool(beside) and not re.search(r"(?i)\b(?:if|overdos\w*)\b", matter.asked.text)
+        return of is None or of[1] in (SUBJECT, "it", "this", "my", "his", "her", "the")
+
+    return max((q for q in matter.whole.quantities if q.is_dose and is_own(q)), key=_amount, default=None)
 
 
-def _doses(matter: Matter, like: Quantity) -> dict[int, list[Quantity]]:
+def _doses(matter: Matter, like: Quantity, topic: Topic = Topic.DOSAGE) -> dict[int, list[Quantity]]:
     """By passage, the doses that can be compared with this one."""
+    reading = matter.reading
     found = {
-        number: [
-            q for q in matter.reading.premise(number).quantities if q.dimension == like.dimension and q.value
-        ]
-        for number in sorted(matter.reading.about(Topic.DOSAGE))
+        number: [q for q in reading.premise(number).quantities if q.dimension == like.dimension and q.value]
+        for number in sorted(reading.about(topic))
     }
     return {number: doses for number, doses in found.items() if doses}
 

@@ -43,7 +43,7 @@ class Finding:
     passages: Collection[int] = ()
     """By number: those that decide the status. The best of them is quoted first."""
     firm: bool = False
-    """A contraindication, or a broken instruction. No learned score may soften it."""
+    """A contraindication, a boxed warning or a broken instruction. No learned score may soften it."""
 
     @classmethod
     def against(cls, reason: str, passages: Collection[int]) -> "Finding":

@@ -4,9 +4,7 @@ from functools import cached_property
 
 from clinvouch.drugs.language.classes import classes_in
 from clinvouch.drugs.mentions import Mention
-from clinvouch.drugs.questions.concerns import (
-    Role,
-)
+from clinvouch.drugs.questions.concerns import Role
 from clinvouch.drugs.questions.findings import Finding
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.parts import Form
@@ -43,7 +41,7 @@ class Inquiry:
     @cached_property
     def weighing(self) -> Weighing | None:
         """None where the rules have the last word."""
-        if self._finding.firm or self._lacks_drug or not self.matter.asked.text or not self.ranking:
+        if self._finding.firm or self._finding.status is Status.OMITTED or not self.matter.asked.text:
             return None
         return Weighing(self.matter, self._finding, self.ranking, self._shelf.nli)
 

@@ -70,7 +70,7 @@ def _sudden_stop(question: str, reading: Reading) -> set[int]:
 def _other_route(question: str, reading: Reading) -> set[int]:
     proposed, dosing = cues.routes_in(question) & _INJECTIONS, sorted(reading.about(Topic.DOSAGE))
     given = {number: cues.routes_in(reading.own_words(number).text) for number in dosing}
-    if not proposed or not re.search(rf"{SUBJECT}[^.,?]*\b(?:intra|subcut)", question):
+    if not proposed or not re.search(rf"{SUBJECT}(?:[^.,?]|\.\d)*\b(?:intra|subcut)", question):
         return set()
     if any(proposed & routes for routes in given.values()):
         return set()

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from clinvouch.drugs.language.classes import classes_in
 from clinvouch.drugs.language.drug_names import name_words
@@ -41,6 +42,7 @@ def named_drugs(text: str, shelf: Shelf) -> list[Mention]:
     """The drugs that are recognised, and the words that stand where only a drug would, in order."""
     rank = shelf.nli.word_rank
     known = find_drugs(text, shelf.store, rank)
+    known = [_with_alias(drug, text, known, rank) for drug in known]
     if not known:
         return unknown_names(text, rank)[:1]
     drugs = _merged(known, list(_strangers(text, known, rank)))
@@ -55,6 +57,18 @@ def dose_spans(mention: Mention, text: str) -> Iterator[tuple[int, int]]:
         yield after.span()
 
 
+def _with_alias(drug: Mention, text: str, known: Sequence[Mention], rank: Rank) -> Mention:
+    """A brand that is not stored, with its generic name beside it in brackets, is that same drug."""
+    pairs = re.finditer(r"\b(\w+) \((\w+)\)", text)
+    pair = next((pair for pair in pairs if (drug.start, drug.end) in (pair.span(1), pair.span(2))), None)
+    if pair is None or sum(pair.start() <= other.start < pair.end() for other in known) > 1:
+        return drug
+    alias = pair[2] if pair.start() == drug.start else pair[1]
+    if not alias.istitle() or _is_familiar(alias, rank, opening=True):
+        return drug
+    return replace(drug, start=pair.start(), end=pair.end())
+
+
 def _merged(drugs: Sequence[Mention], others: Sequence[Mention]) -> list[Mention]:
     apart = [one for one in others if not any(d.start < one.end and one.start < d.end for d in drugs)]
     return sorted([*drugs, *apart], key=lambda mention: mention.start)
@@ -64,9 +78,8 @@ def _strangers(text: str, known: Sequence[Mention], rank: Rank) -> Iterator[Ment
     """Unfamiliar words that are taken, or used with a known drug. Most are brands that are not stored."""
     for word in re.finditer(r"\b[A-Za-z][a-z]{3,}\b", text):
         capital, before = word[0][0].isupper(), text[: word.start()]
-        if _is_familiar(word[0], rank, opening=not re.search(r"\w,? $", before)) or _CONDITION.match(
-            text, word.start()
-        ):
+        opening = not re.search(r"\w,? $", before)
+        if _is_familiar(word[0], rank, opening=opening) or _CONDITION.match(text, word.start()):
             continue
         joined = any(
             _JOINED.fullmatch(text, word.end(), drug.start) or _JOINED.fullmatch(text, drug.end, word.start())

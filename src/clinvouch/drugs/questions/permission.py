@@ -28,8 +28,8 @@ def permission(matter: Matter) -> Finding:
     silent = [concern for concern in matter.concerns if guidance.isdisjoint(concern.stances)]
     unanswered = [concern for concern in silent if concern.central]
     if forbidding:
-        barred = matter.reading.about(*SERIOUS) & forbidding
-        return Finding(Status.CONFLICTING, _CONTRAINDICATED, forbidding, firm=bool(barred))
+        serious = bool(forbidding & matter.reading.about(*SERIOUS))
+        return Finding(Status.CONFLICTING, _CONTRAINDICATED, forbidding, firm=serious)
     if permitting and not restricting and not silent:
         return Finding(Status.CERTIFIED, "The label allows this.", permitting)
     if stances:

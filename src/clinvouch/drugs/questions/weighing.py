@@ -1,7 +1,8 @@
 """A second reading of what the rules found, by a logistic model over the best passages.
 
-It settles what cue phrases leave unsure. It cannot lift a firm conflict, certify a proposal, or find an
-answer about something that the label never names.
+It settles what cue phrases leave unsure: whether a passage that has the question's words answers it, whether
+a proposal goes against an instruction, and whether a prohibition nearby is about this case. It never
+certifies what the rules did not.
 """
 
 import re
@@ -9,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from clinvouch.drugs.questions.concerns import Role
-from clinvouch.drugs.questions.findings import Finding, guidance_of, nothing_on
+from clinvouch.drugs.questions.findings import Finding
+from clinvouch.drugs.questions.groups import applies
 from clinvouch.drugs.questions.learned import Features, chances, weights
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.parts import Form
@@ -22,12 +24,7 @@ _PASSAGES_INFERRED, _LONGEST_PREMISE = 2, 420
 _PASSAGES_READ = 8
 _OF_PASSAGES = """similarity coverage asked_coverage concerns_touched answers_intent at_home instructs no_data
     forbids_concern restricts_concern permits_concern in_contraindications in_indications narrows_use"""
-_REASONS = {
-    Status.CERTIFIED: "The label answers this.",
-    Status.LIMITED: "The label sets conditions or gives cautions.",
-    Status.CONFLICTING: "The label goes against this.",
-    Status.OMITTED: nothing_on([]),
-}
+_LEAVES_ROOM = re.compile(r"(?i)weigh(?:s|ed)?\b|justif|clearly needed|caution|should be considered")
 # The inference model was trained on statements, and not on questions.
 _TO_STATEMENT = [
     (r",? (?:is that )?(?:right|ok|okay|correct|alright|fine)$", ""),
@@ -50,48 +47,47 @@ class Weighing:
         features = dict(chain(self._of_question(), self._of_passages(), self._of_inferences()))
         self.choices: dict[Status, Features] = {
             status: {f"{status.name.lower()}: {name}": float(value) for name, value in features.items()}
-            for status in self._open_to()
+            for status in (finding.status, self._rival())
         }
 
-    def _open_to(self) -> list[Status]:
-        """The statuses that the model may choose among."""
-        matter, found = self._matter, self._finding.status
-        if found is Status.CONFLICTING:
-            others = [Status.LIMITED]
-        elif matter.form is Form.PROPOSAL:
-            others = [] if found is Status.OMITTED else [Status.LIMITED, Status.CONFLICTING]
-        elif found is Status.CERTIFIED:
-            others = [Status.OMITTED]
-        else:
-            best = self._ranking[0].hit.number
-            names_all = all(best in concern.stances for concern in matter.concerns if concern.central)
-            # A use that is named outside the indications is still no approved one.
-            strict = matter.intent in (Intent.INDICATION, Intent.MISSED_DOSE)
-            others = (
-                [Status.CERTIFIED] if names_all and best in guidance_of(matter.reading) and not strict else []
-            )
-        return list(dict.fromkeys([found, *others]))
-
     def outcome(self) -> tuple[Finding, Scores]:
+        found, rival = self.choices
         chance = dict(zip(self.choices, chances(self.choices.values(), weights()["statuses"]), strict=True))
-        status = max(chance, key=chance.__getitem__)
-        scores = Scores(
-            *(chance.get(own, 0.0) for own in (Status.CERTIFIED, Status.CONFLICTING, Status.LIMITED))
-        )
-        if status is self._finding.status:
-            return self._finding, scores
-        return Finding(status, _REASONS[status], self._deciding(status)), scores
+        finding = self._revised(rival) if chance[rival] > chance[found] else self._finding
+        if finding is None:
+            return self._finding, Scores.of(found)
+        scored = (Status.CERTIFIED, Status.CONFLICTING, Status.LIMITED)
+        return finding, Scores(*(chance.get(status, 0.0) for status in scored))
 
-    def _deciding(self, status: Status) -> set[int]:
-        if status is Status.OMITTED:
-            return set()
+    def _rival(self) -> Status:
+        """The status that the model may put in place of the one that the rules found."""
         if self._finding.status is Status.CONFLICTING:
-            return set(self._finding.passages)  # The reader must still see the prohibition.
-        against = (
-            one for one, own in zip(self._ranking, self._inferences, strict=False) if own.contradiction > 0.5
-        )
-        best = next(against, self._ranking[0]) if status is Status.CONFLICTING else self._ranking[0]
-        return {best.hit.number}
+            return Status.LIMITED
+        return Status.CONFLICTING if self._matter.form is Form.PROPOSAL else Status.OMITTED
+
+    def _revised(self, status: Status) -> Finding | None:
+        """None if no passage bears the model out."""
+        if status is Status.CONFLICTING:
+            numbers = self._contradicting()
+            return Finding(status, "The label goes against this.", numbers) if numbers else None
+        if status is Status.OMITTED:
+            return Finding(status, "The label names this, but does not seem to answer it.")
+        # A prohibition stands if it is the very passage that answers. If not, it is still shown first.
+        if self._ranking[0].hit.number in self._finding.passages:
+            return None
+        return Finding(status, "The label advises against this in some cases.", self._finding.passages)
+
+    def _contradicting(self) -> list[int]:
+        """The passages that speak of this very case, and deny it without leaving room for judgement."""
+        matter, reading = self._matter, self._matter.reading
+        inferred = zip(self._ranking, self._inferences, strict=False)
+        return [
+            number
+            for number in (one.hit.number for one, inference in inferred if inference.contradiction > 0.5)
+            if (number in matter.taking(*Stance) or reading.own_words(number).terms & matter.whole.terms)
+            and applies("", matter.whole, reading.own_words(number)) is not False
+            and not _LEAVES_ROOM.search(reading.passages[number].reading)
+        ]
 
     def _of_question(self) -> Iterator[tuple[str, float]]:
         matter, form = self._matter, self._matter.form.name.lower()
@@ -99,7 +95,7 @@ class Weighing:
         silent = [concern for concern in matter.concerns if not concern.stances]
         yield form, 1
         yield f"{form}_{matter.intent or 'any'}", 0.5
-        yield f"{form}_found_{self._finding.status.name.lower()}", 1
+        yield f"found_{self._finding.status.name.lower()}", 1
         yield f"{form}_with_amount", bool(matter.whole.quantities)
         yield "story", matter.has_story
         yield "words_lacking", 2 * matter.reading.coverage(matter.asked.terms, lacking)
@@ -136,7 +132,7 @@ class Weighing:
 
 
 def _as_statement(matter: Matter) -> str:
-    """ "I had a stroke. Can I take it?" becomes "I had a stroke. Patients can take it." """
+    """The story stays as it is, and "Can I take it?" becomes "Patients can take it"."""
     story, asked = matter.whole.text.removesuffix(matter.asked.text), matter.asked.text.strip(" ?")
     for pattern, replacement in _TO_STATEMENT:
         asked = re.sub(pattern, replacement, asked, flags=re.IGNORECASE)
