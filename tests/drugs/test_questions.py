@@ -212,3 +212,19 @@ def test_the_dose_of_something_else_is_not_held_against_the_label():
 def test_a_study_that_saw_no_effect_does_not_certify_use_in_pregnancy():
     store(label("brenagrel", "Clotex", pregnancy="There was no effect on fetal growth in one small study."))
     assert drugs.ask("Is Clotex safe in pregnancy?").action == "partial"
+
+
+def test_a_symptom_in_the_warnings_is_not_a_use():
+    store(label("brenagrel", "Clotex", warnings="Headache may be a sign of bleeding in the brain."))
+    assert drugs.ask("Can I take Clotex for a headache?").action == "abstain"
+
+
+def test_a_header_does_not_carry_another_groups_prohibition():
+    table = (
+        "<table><thead><tr><th>Kidneys</th><th>Food</th></tr></thead><tbody>"
+        "<tr><td>CrCl under 15</td><td>Avoid use</td></tr><tr><td>Others</td><td>Take with food</td></tr>"
+        "</tbody></table>"
+    )
+    flat = "Kidneys Food CrCl under 15 Avoid use Others Take with food"
+    store(label("brenagrel", "Clotex", dosage_and_administration=flat, dosage_and_administration_table=table))
+    assert drugs.ask("Can I take Clotex with food?").action != "conflict"

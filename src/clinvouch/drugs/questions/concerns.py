@@ -175,7 +175,9 @@ def _covers(phrase: Phrase, question: Wording, reading: Reading, number: int) ->
     passage = reading.own_words(number)
     if reading.passages[number].topic not in SERIOUS:
         groups = cues.populations_in(passage.text) - {"pregnancy"}
-        if phrase.terms.isdisjoint(passage.terms) and groups and groups.isdisjoint(groups_in(question)):
+        # The phrase may stand only in a heading, or in a table's header.
+        quoted = reading.word(reading.passages[number].evidence().quote).terms if groups else phrase.terms
+        if phrase.terms.isdisjoint(quoted) and groups.isdisjoint(groups_in(question)):
             return False
     return applies("", question, passage) is not False
 

@@ -88,6 +88,8 @@ def narrows_use(indication: Wording) -> bool:
 
 def is_usual_dose(premise: Wording, question: Wording) -> bool:
     """Whether a passage gives the standard dose, and not one for a group that was not asked about."""
-    named = re.search(r"(?i)(?:recommended|usual|initial|starting) (?:\w+ ){0,2}dos", premise.text)
+    named = re.search(
+        r"(?i)(?<!maximum )(?:recommended|usual|initial|starting) (?:\w+ ){0,2}dos", premise.text
+    )
     for_others = cues.populations_in(premise.text) - cues.populations_in(question.text)
     return bool(named and not for_others and any(quantity.is_dose for quantity in premise.quantities))

@@ -3,14 +3,19 @@
 import re
 
 from clinvouch.drugs.documents import SERIOUS, Topic
+from clinvouch.drugs.language.terms import term_set
 from clinvouch.drugs.questions.concerns import Concern, Role
 from clinvouch.drugs.questions.doses import giving
 from clinvouch.drugs.questions.findings import Finding, answering, guidance_of, narrows_use, nothing_on
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.stances import Stance
+from clinvouch.drugs.reading import SUBJECT
 from clinvouch.drugs.results import Intent, Status
 
 _CONTRAINDICATED = "The label contraindicates this or advises against it."
+_WORDS_OF_LEAVE = term_set(
+    "ok okay fine alright safe safely right start keep continue stay dose mg mcg daily"
+)
 _CAUTIONARY = (Topic.BOXED_WARNING, Topic.WARNINGS, Topic.INTERACTIONS)
 
 
@@ -30,6 +35,8 @@ def permission(matter: Matter) -> Finding:
     if forbidding:
         serious = bool(forbidding & matter.reading.about(*SERIOUS))
         return Finding(Status.CONFLICTING, _CONTRAINDICATED, forbidding, firm=serious)
+    if [_is_unlisted_use(concern, matter) for concern in matter.concerns] == [True]:
+        return Finding(Status.OMITTED, "The label does not give this use.")
     if permitting and not restricting and not silent:
         return Finding(Status.CERTIFIED, "The label allows this.", permitting)
     if stances:
@@ -76,6 +83,9 @@ def _unopposed(matter: Matter) -> Finding:
         return Finding(status, "The label gives this dose, in these terms.", doses)
     if uses and not matter.whole.quantities:
         return Finding(status, "The label gives this use, in these terms.", uses)
+    # Words too plain to be a circumstance, as in "in the evening", may still be the label's own.
+    if spoken := reading.having(matter.asked.terms - _WORDS_OF_LEAVE) & guidance_of(reading):
+        return Finding(Status.LIMITED, "The label speaks of this, in these terms.", spoken | uses)
     limits = answering(Intent.DOSAGE if matter.intent is Intent.DOSAGE else Intent.CONTRAINDICATION, reading)
     if limits | uses:
         reason = "Whether this is right depends on the patient; the label's limits are shown."
@@ -92,6 +102,14 @@ def _is_plain(matter: Matter) -> bool:
     spare = len(matter.reading.word(text).terms) - sum(len(c.words.split()) for c in matter.concerns)
     qualified = re.search(r"(?i)\d|\b(?:just|only|alone|instead|without|no|start\w*|increas\w*|up)\b", text)
     return not matter.has_story and spare <= 2 and not qualified
+
+
+def _is_unlisted_use(concern: Concern, matter: Matter) -> bool:
+    """As in "Can I take it for a headache?", where the label has headache only as a symptom."""
+    purpose = _follows(rf"{SUBJECT} (?:be \w+ )?(?:for|to treat)", concern, matter)
+    addressed = concern.stances.keys() & matter.reading.about(Topic.INDICATIONS, Topic.DOSAGE)
+    only_named = concern.taking(Stance.MENTIONS) == concern.stances.keys()
+    return concern.role is Role.CONDITION and purpose and only_named and not addressed
 
 
 def _barring(concern: Concern, matter: Matter) -> set[int]:
