@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from clinvouch.cli.long_tables import TextTable
 from clinvouch.files.json_text import to_json
 from clinvouch.workspace import Listener, atomic_file, notify
 
@@ -56,7 +57,7 @@ def open_output(path: Path | None, *, private: bool = False) -> Iterator[TextIO]
 
 def table(*columns: str | Column, title: str | None = None) -> Table:
     """In a narrow window a cell wraps. It is never cut, since half a code or a figure misleads."""
-    rows = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    rows = TextTable(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
     for column in rows.columns:
         column.overflow = "fold"
     return rows
