@@ -135,7 +135,8 @@ def as_file(source: Source) -> File:
     if not path.exists():
         raise NotFoundError(f"{path} does not exist. Check the path.")
     # The name goes into results, and one from an old file server may not be valid text.
-    name, opener = str(path).encode(errors="replace").decode(), partial(path.open, "rb")
+    name = str(path).encode(errors="replace").decode()
+    opener = cast(Callable[[], IO[bytes]], partial(path.open, "rb"))
     if not path.is_file():
         # A pipe, such as /dev/stdin, can be read only once.
         return File.from_bytes(name, File(name, 0, opener).read_bytes())
