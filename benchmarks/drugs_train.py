@@ -1,4 +1,4 @@
-"""Learn the numbers in `drugs/statements/scoring.json`, and calibrate the shipped threshold.
+"""Learn `scoring.json` and `leaning.npy` in `drugs/statements`, and calibrate the shipped threshold.
 
     clinvouch drugs import DATA/drugs/openfda.jsonl.gz
     python benchmarks/drugs_train.py scores
@@ -28,7 +28,7 @@ from clinvouch.drugs.statements.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK
 from clinvouch.drugs.statements.calibrating import certifiable_up_to
 from clinvouch.drugs.statements.claims import in_words_of
 from clinvouch.drugs.statements.leaning import LEANINGS, WEIGHTS_FILE, describe
-from clinvouch.drugs.statements.scoring import Combiner, can_support, is_relevant
+from clinvouch.drugs.statements.scoring import CONFLICT_THRESHOLD, Combiner, can_support, is_relevant
 from clinvouch.drugs.statements.splitting import split_claims
 from clinvouch.drugs.statements.weighing import weigh
 
@@ -78,19 +78,9 @@ def scores():
     support = _cross_validated(supporting, truth == "support", fold, SUPPORT)
     conflict = _cross_validated(every, truth == "refute", fold, CONFLICT)
     for threshold in (0.5, 0.7, 0.8, 0.85, 0.9, 0.95):
-        certified = (support >= threshold) & (conflict < 0.5)
-        print(
-            threshold,
-            "certifies",
-            {label: round(certified[truth == label].mean().item(), 3) for label in LEANINGS},
-        )
-    print(
-        "conflicting",
-        {
-            label: round((conflict[(truth == label) & (conflict > 0)] >= 0.5).mean().item(), 3)
-            for label in LEANINGS
-        },
-    )
+        certified = (support >= threshold) & (conflict < CONFLICT_THRESHOLD)
+        print(f"Certified at {threshold}:", _shares(certified, truth))
+    print("Conflicting:", _shares(conflict[conflict > 0] >= CONFLICT_THRESHOLD, truth[conflict > 0]))
     fitted = {
         "support": asdict(_fit(supporting, truth == "support", SUPPORT)),
         "conflict": asdict(_fit(every, truth == "refute", CONFLICT)),
@@ -144,6 +134,10 @@ def bound():
     )
     print(f"Threshold {chosen.threshold} certifies {sum(s >= chosen.threshold for _, s in scored)}. {chosen}")
     _update(bound=asdict(chosen))
+
+
+def _shares(flags, truth):
+    return ", ".join(f"{label} {flags[truth == label].mean():.1%}" for label in LEANINGS)
 
 
 def _weigh(statement, reading, shelf):

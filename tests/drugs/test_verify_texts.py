@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from clinvouch import drugs
 from clinvouch.drugs.statements.outline import read_outline
+from clinvouch.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("labels")
 
@@ -85,6 +86,11 @@ def test_an_item_has_the_lead_ins_of_all_its_lists():
         ("Avoid:", "driving"),
         ("", "That is all."),
     ]
+
+
+def test_lists_past_the_limit_of_depth_are_refused():
+    with pytest.raises(InputError, match="10 deep"):
+        drugs.verify("\n".join(f"{' ' * depth}- Veltra:" for depth in range(13)))
 
 
 @given(

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clinvouch.drugs.language.sentences import sentence_spans
+from clinvouch.drugs.answers import UnreadableTextError
+from clinvouch.drugs.language.sentences import LONGEST, sentence_spans
 from clinvouch.drugs.language.terms import FILLER
 
-_MARKER = re.compile(r"(?P<indent>[ \t]*)(?:(?P<bullet>[-*+•])|(?P<number>\d{1,2}[.)])|(?P<hashes>#+)) +")
-_EMPHASIS = re.compile(r"\*\*|__|`|^ *> +|(?<![\w*])[*_](?=[^\W\d])|(?<=[\w.])[*_](?![\w*])")
+_MARKER = re.compile(r"(?P<indent>[ \t]*)(?:[-*+•]|(?P<number>\d{1,2}[.)])|(?P<hashes>#+)) +")
+_EMPHASIS = re.compile(r"\*\*|__|`|^ *> +(?![\d ])|(?<![\w*])[*_](?=[^\W\d])|(?<=[\w.])[*_](?![\w*])")
 _BOLD_LINE = re.compile(r"\s*\*\*[^*]+(?<![.!])\*\*:?\s*")
-_TABLE_RULE = re.compile(r"[ :|-]*\|[ :|-]*")
+_DEEPEST = 10
 _WRAPPED_FROM = 60
 _BOLD, _PLAIN = 7, 8
 """The ranks, below the six of `#`, of a line in bold and of one that ends with a colon."""
@@ -57,15 +58,18 @@ def read_outline(text: str) -> Iterator[Sentence]:
             headings[rank] = opener.rstrip(":")
         elif opens_list:
             lead_ins[line.item] = f"{opener.rstrip(':')}:"
+            if len(lead_ins) > _DEEPEST:
+                raise UnreadableTextError(f"The text has lists more than {_DEEPEST} deep. Flatten them.")
         elif following and following.after_gap:
             headings.pop(_PLAIN, None)
 
 
 def _opens_list(line: _Line, following: _Line, lead_ins: dict[tuple[int, bool] | None, str]) -> bool:
-    inside = following.item is not None and following.item != line.item and following.item not in lead_ins
-    if line.item is None or following.item is None:
-        return inside and not line.text.endswith((".", "!", "?"))
-    return inside and (following.item[0] > line.item[0] or line.text.endswith(":"))
+    if following.item is None or following.item in (line.item, *filter(None, lead_ins)):
+        return False
+    if line.item is None:
+        return not line.text.endswith((".", "!", "?"))
+    return following.item[0] > line.item[0] or line.text.endswith(":")
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -92,14 +96,14 @@ def _lines(text: str) -> Iterator[_Line]:
     for written in _unwrapped(text):
         marker = _MARKER.match(written)
         bare = _EMPHASIS.sub("", written[marker.end() if marker else 0 :]).strip()
-        if not bare or _TABLE_RULE.fullmatch(bare):
+        if not bare.strip(" :|-"):
             after_gap = not bare
             continue
         cells = [cell.strip() for cell in bare.strip("|").split("|")] if bare.startswith("|") else []
         if cells and len(cells) == len(header):
             bare = ", ".join(f"{name}: {cell}" for name, cell in zip(header, cells, strict=True))
         else:
-            header = cells
+            header = cells if len(bare) <= LONGEST else []
         if marker and marker["hashes"]:
             yield _Line(bare, None, len(marker["hashes"]), after_gap)
         elif marker:

@@ -84,7 +84,7 @@ def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: floa
             text, Status.CONFLICTING, f"The evidence says otherwise{f': {why}' if why else ''}.", both, scores
         )
     if scores.support >= threshold:
-        if denial := next((one for one in weighed if _denies(one, claim, best)), None):
+        if denial := next((one for one in weighed if _disagrees(one, claim, best)), None):
             scores = replace(scores, conflict=scores.support)
             return Claim(text, Status.CONFLICTING, "The passages disagree.", _quotes(denial, best), scores)
         return Claim(text, Status.CERTIFIED, "The evidence states this.", _quotes(best), scores)
@@ -105,7 +105,7 @@ def judge(text: str, claim: Wording, weighed: Sequence[Weighed], threshold: floa
     )
 
 
-def _denies(one: Weighed, claim: Wording, best: Weighed) -> bool:
+def _disagrees(one: Weighed, claim: Wording, best: Weighed) -> bool:
     """Whether a given passage is the claim over again, but for a negation.
 
     The scores were learned on labels, which agree with themselves. Given passages may not.
