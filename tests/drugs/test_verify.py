@@ -212,6 +212,7 @@ def test_given_passages_must_be_about_the_same_drug_and_agree(text, passages, st
         ("Lower the cimetidine dose with Brelox.", "Lower the Brelox dose with cimetidine."),
         ("Wait 5 days after stopping an MAOI.", "Do not take an MAOI within 5 days of stopping Brelox."),
         ("Brelox tablets may be cut.", "Do not crush, chew, or cut Brelox tablets."),
+        ("Brelox guarantees that gout does not return.", "Gout did not return in most patients."),
         ("Brelox cures gout.", "Brelox is indicated for gout."),
         ("Brelox treats urinary retention.", "Do not take Brelox if you have urinary retention."),
         ("Brelox can be taken with antacids.", "Avoid concomitant use of antacids."),

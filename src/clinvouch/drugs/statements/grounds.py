@@ -26,7 +26,7 @@ _HARM = re.compile(r"(?i)\b(?:causes?|adverse reactions?)\b")
 _SAFE = re.compile(r"(?i)\b(?:is|are) (?:safe|fine|ok(?:ay)?)\b")
 _GIVES_LEAVE = re.compile(r"(?i)\b(?:can|may be|no|not|without|safe\w*|established)\b")
 _OF_USE = frozenset({Topic.INDICATIONS, Topic.DOSAGE})
-_OF_HARM = frozenset({*SERIOUS, Topic.WARNINGS, Topic.ADVERSE_REACTIONS, Topic.PATIENT_ADVICE})
+_OF_HARM = frozenset({*SERIOUS, Topic.WARNINGS, Topic.ADVERSE_REACTIONS})
 
 
 def missing_grounds(
@@ -52,7 +52,8 @@ def missing_grounds(
 
 def _warns(passage: Passage, reading: Reading) -> bool:
     text = reading.premise_of(passage).text
-    return bool(passage.topic in _OF_HARM or cues.FORBIDS.search(text)) and not _GIVES_USE.search(text)
+    cautionary = passage.topic in {*_OF_HARM, Topic.PATIENT_ADVICE} or cues.FORBIDS.search(text)
+    return bool(cautionary) and not _GIVES_USE.search(text)
 
 
 def _is_other_use(
@@ -62,9 +63,12 @@ def _is_other_use(
     indications = reading.about(Topic.INDICATIONS)
     if not purpose or not indications or _is_indicated(purpose, reading):
         return False
+    if len(purpose - premise.terms) == 1 < len(purpose) and reading.having(purpose) & reading.about(
+        *_OF_HARM
+    ):
+        return True
     if passages[0].topic in _OF_USE:
-        warned_of = reading.having(purpose) & reading.about(*_OF_HARM - {Topic.PATIENT_ADVICE})
-        return len(purpose - premise.terms) == 1 < len(purpose) and bool(warned_of)
+        return False
     stated = term_set(" ".join(use["purpose"] for use in _USE.finditer(premise.text)))
     return not purpose & stated and not reading.having_any(purpose) & indications
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.terms import stem, term_set
 from clinvouch.drugs.passages import Passage
 from clinvouch.drugs.reading import SUBJECT, Wording
-from clinvouch.drugs.statements.checks import Mismatch, Name, denies
+from clinvouch.drugs.statements.checks import Mismatch, Name
 
 _MOMENT = r"(?:an? |the |each )?(\d+|meal|food)"
 # Each pair says opposite things of whatever stands in its group.
@@ -90,7 +91,12 @@ def _forbidden_acts(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
 
 
 def _promises(claim: Wording, premise: Wording) -> Iterator[Mismatch]:
-    if (promise := _PROMISE.search(claim.text)) and not denies(claim) and not _PROMISE.search(premise.text):
+    promise = _PROMISE.search(claim.text)
+    if (
+        promise
+        and not cues.NEGATION.search(claim.text, 0, promise.start())
+        and not _PROMISE.search(premise.text)
+    ):
         yield Mismatch(f'it does not say "{promise[0]}"')
 
 
