@@ -228,3 +228,19 @@ def test_a_header_does_not_carry_another_groups_prohibition():
     flat = "Kidneys Food CrCl under 15 Avoid use Others Take with food"
     store(label("brenagrel", "Clotex", dosage_and_administration=flat, dosage_and_administration_table=table))
     assert drugs.ask("Can I take Clotex with food?").action != "conflict"
+
+
+def test_a_narrower_condition_is_not_answered_by_the_broader():
+    store(label("brenagrel", "Clotex", indications_and_usage="It is indicated for aspiration pneumonia."))
+    assert drugs.ask("Is Clotex indicated for community acquired pneumonia?").action == "abstain"
+
+
+def test_an_allergy_to_one_of_a_class_meets_a_contraindication_of_the_class():
+    store(
+        label(
+            "zoxacillin",
+            "Zoxil",
+            contraindications="It is contraindicated in allergy to any of the penicillins.",
+        )
+    )
+    assert drugs.ask("I am allergic to amoxicillin. Can I take Zoxil?").action == "conflict"

@@ -78,8 +78,9 @@ def _class_stances(classes: set[str], reading: Reading) -> Iterator[tuple[int, S
     for number in sorted(reading.about(*_CLASS_TOPICS)) if classes else ():
         text = reading.own_words(number).text
         spoken = classes_in(text) or classes_in(reading.premise(number).text)
-        # A label speaks of its own class throughout, and mostly means its own drug.
-        spoken = spoken if _ANOTHER_MEMBER.search(text) else spoken - own
+        # A label speaks of its own class throughout, and outside its contraindications means its own drug.
+        if not _ANOTHER_MEMBER.search(text) and reading.passages[number].topic is not Topic.CONTRAINDICATIONS:
+            spoken -= own
         if spoken & (classes | broad):
             yield number, stance_on("", reading, number)
         elif set(map(without_strength, spoken)) & ungraded:
@@ -135,7 +136,9 @@ def phrase_concerns(asked: Wording, story: Wording, reading: Reading, shelf: She
     groups = [_GROUP_TERMS[group] for group in groups_in(whole)]
     ignored = term_set(" ".join([*groups, _GROUP_WORDS] if groups else []))
     for wording in (asked, story):
-        for drug_class in sorted(classes_in(wording.text) - own_classes(reading.document)):
+        # In a story, the drug's own class is most often the drug itself.
+        itself = own_classes(reading.document) if wording is story else set()
+        for drug_class in sorted(classes_in(wording.text) - itself):
             yield drug_concern(drug_class, {drug_class}, reading, whole)
         for phrase in phrases_in(wording.text, ignored, shelf):
             if phrase.terms == {_ALLERGY} and re.search(r"(?i)allerg\w+ to (?!it\b)\w", wording.text):

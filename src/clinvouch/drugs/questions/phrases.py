@@ -72,7 +72,8 @@ def phrases_in(text: str, ignored: frozenset[str], shelf: Shelf) -> Iterator[Phr
 def clinical_core(phrase: Phrase, text: str, shelf: Shelf) -> Phrase:
     """A phrase without the words of talk at its edges: "layer benzoyl peroxide" without "layer".
 
-    It is empty if all of it is talk. What follows a preposition, as in "on a trip", is never just talk.
+    It is empty if all of it is talk. What follows a preposition is never just talk: "on a trip", "for
+    community acquired pneumonia".
     """
     if phrase.terms & _NEVER_TALK:
         return phrase
@@ -83,12 +84,12 @@ def clinical_core(phrase: Phrase, text: str, shelf: Shelf) -> Phrase:
         for at, word in enumerate(words)
         if leanings[at] >= _LEAST_CLINICAL or not word.islower() or shelf.nli.word_rank(word) is None
     ]
-    if kept:
-        return Phrase(phrase.worded[kept[0] : kept[-1] + 1])
     placed = re.search(
         rf"(?i)\b(?:with|for|in|on|during|after|before) (?:an? |the |my )?{words[0]}(?<!ing)\b", text
     )
-    return phrase if placed else Phrase(())
+    if not kept:
+        return phrase if placed else Phrase(())
+    return Phrase(phrase.worded[0 if placed else kept[0] : kept[-1] + 1])
 
 
 def _runs(text: str, ignored: frozenset[str]) -> Iterator[list[tuple[str, str]]]:
