@@ -50,6 +50,42 @@ def test_abbreviations_lay_words_and_slips(draft, title, wanted, unwanted):
 
 
 @pytest.mark.parametrize(
+    ("title", "wanted", "unwanted"),
+    [
+        ("type 1 diabetes with ketoacidosis", "E10.10", ("E11", "E08", "E10.9")),
+        ("Type 2 diabetes", "E11.9", ("E10",)),
+        ("Hepatitis C infection", "B18.2", ("B15", "B16")),
+        ("Chronic hepatitis B", "B18.1", ("B16",)),
+        ("CKD stage 3", "N18.31", ("N18.2", "N18.4", "N18.5", "I12.0")),
+        ("Right knee osteoarthritis", "M17.11", ("M17.12", "M16")),
+        ("Trisomy 21", "Q90.9", ("Q91",)),
+        ("Psoriatic arthritis", "L40.50", ("L40.0", "L40.9")),
+        ("HIV", "B20", ("D86",)),
+        ("Eclampsia", "O15.9", ("O14",)),
+        ("Third degree AV block", "I44.2", ("I44.0", "I44.1")),
+        ("Influenza", "J10.1", ("J13", "J15", "J18")),
+        ("History of stroke", "Z86.73", ("Z82",)),
+        ("Family history of stroke", "Z82.3", ("I63",)),
+        ("kidney stones", "N20.0", ("Z87",)),
+    ],
+)
+def test_a_near_miss_is_not_included(draft, title, wanted, unwanted):
+    found = codes(draft(title))
+    assert wanted in found
+    assert not [code for code in found if code.startswith(unwanted)]
+
+
+def test_a_contradiction_is_explained_and_a_scope_can_lift_it(draft):
+    def stage_4(result):
+        return next(each for each in result.candidates if each.code == "N18.4")
+
+    assert "another type, stage or side" in stage_4(draft("CKD stage 3")).reason
+    lifted = stage_4(draft("CKD stage 3", scope="Include stage 4 too."))
+    assert "another type" not in lifted.reason
+    assert lifted.status != Status.LEFT_OUT
+
+
+@pytest.mark.parametrize(
     ("title", "categories"),
     [
         ("Fractures", ["S02", "S22", "S42", "S52", "S72", "S82", "S92"]),

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -12,7 +13,8 @@ from clinvouch.search.embedder import load_embedder
 from clinvouch.valuesets.index.arrays import columns_in
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.learning.cases import load_corpus
-from clinvouch.valuesets.learning.episodes import protocol_episodes
+from clinvouch.valuesets.learning.episodes import first_run_view, protocol_episodes
+from clinvouch.valuesets.learning.ideas import Idea, read_ideas
 from clinvouch.valuesets.learning.omissions import later_additions
 from clinvouch.valuesets.ranking import trees
 from clinvouch.valuesets.ranking.policy import best_cut
@@ -51,6 +53,27 @@ def test_the_shipped_ranker_fits_the_features_and_never_rewards_absence_from_the
         drafter.ranker.models.final.predict((pool.table + direction * 0.3).astype(np.float32))
         >= scores - 1e-6
     ).all()
+
+
+def test_trees_fitted_on_other_features_take_theirs_by_name(stocked):
+    drafter = valuesets.Drafter.open()
+    pool, _ = drafter.ranker.models.rank(Subject(valuesets.Request("Asthma"), drafter.view))
+    names = ["title_cosine", "title_cover"]
+    table = np.stack([pool.feature(name) for name in names], axis=1)
+    older = trees.fit_trees(table, table[:, 1].clip(0, 1), np.ones(len(table)), names, {"num_iterations": 5})
+    assert np.array_equal(pool.scored_by(older), older.predict(table))
+
+
+def test_taught_ideas_name_codes_and_none_is_held_out(first_run):
+    view = first_run_view(open_index(first_run))
+    episode = Idea("Systolic heart failure", ("I50.[24]", "I11.0", "-I50.?[12]")).episode(view)
+    assert view.index.catalog.codes.take(episode.truth) == ["I11.0", "I50.20", "I50.23", "I50.40", "I50.43"]
+    taught = list(read_ideas())
+    assert all(len(idea.episode(view).truth) for idea in taught[::10])
+    cases = Path(__file__).parents[2] / "benchmarks/cases"
+    held_out = {idea.title.lower() for path in cases.glob("ideas_*.txt") for idea in read_ideas(path)}
+    assert held_out
+    assert not held_out & {idea.title.lower() for idea in taught}
 
 
 def test_a_hidden_set_leaves_no_trace(stocked):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 from rich.console import Console
-from rich.table import Column
+from rich.table import Column, Table
 
 from clinvouch import terminology, valuesets
 from clinvouch.cli.console import Output, console, open_output, print_json, table
@@ -15,6 +16,7 @@ from clinvouch.workspace import track
 
 if TYPE_CHECKING:
     from clinvouch.valuesets import Audit
+    from clinvouch.valuesets.auditing import Finding
 
 _SHOWN = 20
 
@@ -60,25 +62,23 @@ def audit(
 
 
 def _show(screen: Console, result: Audit, *, counted: bool) -> None:
+    def listed(
+        title: str, findings: Sequence[Finding], column: Column, cell: Callable[[Finding], str]
+    ) -> Table:
+        records = [Column("Records", justify="right")] if counted else []
+        rows = table(Column("Code", no_wrap=True), "Display", column, *records, "Why", title=title)
+        for each in findings:
+            count = [f"{each.records:,}"] if counted else []
+            rows.add_row(each.code, each.display, cell(each), *count, each.reason)
+        return rows
+
     screen.print(result.title, style="bold")
-    records = [Column("Records", justify="right")] * counted
-    suspect = table(
-        Column("Code", no_wrap=True), "Display", "Problem", *records, "Why", title="Suspect members"
-    )
-    for each in result.suspect:
-        suspect.add_row(
-            each.code, each.display, each.problem, *[f"{each.records or 0:,}"] * counted, each.reason
-        )
+    suspect = listed("Suspect members", result.suspect, Column("Problem"), lambda each: each.problem)
     screen.print(suspect if result.suspect else "No member is suspect.", "")
-    figures = [Column("Score", justify="right"), *(column.copy() for column in records)]
-    missing = table(
-        Column("Code", no_wrap=True), "Display", *figures, "Why", title="Perhaps missing, best first"
-    )
-    for each in result.missing:
-        missing.add_row(
-            each.code, each.display, f"{each.score:.2f}", *[f"{each.records or 0:,}"] * counted, each.reason
-        )
     if result.missing:
-        screen.print(missing, "")
+        score = Column("Score", justify="right")
+        screen.print(
+            listed("Perhaps missing, best first", result.missing, score, lambda each: f"{each.score:.2f}"), ""
+        )
     for notice in result.notices:
         screen.print(notice, style="yellow")

@@ -37,9 +37,8 @@ def list(*, archived: bool = False, format: TableOrJson = "table", output: Outpu
             counts = (Column(name, justify="right") for name in ("Included", "To review", "Conflicts"))
             rows = table("Id", "Title", *counts, "Published", "Last change")
             for each in summaries:
-                published = (
-                    f"version {each.version}{', changed since' * each.changed}" if each.version else "no"
-                )
+                changed = ", changed since" if each.changed else ""
+                published = f"version {each.version}{changed}" if each.version else "no"
                 figures = (f"{number:,}" for number in (each.included, each.pending, each.conflicts))
                 rows.add_row(each.id, each.title, *figures, published, f"{each.time[:10]} {each.reviewer}")
             console(out).print(rows)
@@ -92,7 +91,7 @@ def apply(file: Path, /, *, to: str | None = None, reviewer: Reviewer = None) ->
     for done in valuesets.apply_sheet(
         valuesets.Reviews(), file, reviewer=reviewer or getpass.getuser(), set_id=to
     ):
-        settle = f" Conflicts to settle before publishing: {done.conflicts:,}." * bool(done.conflicts)
+        settle = f" Conflicts to settle before publishing: {done.conflicts:,}." if done.conflicts else ""
         print(f"{done.id}. Decisions recorded: {done.decisions:,}. Comments: {done.comments:,}.{settle}")
 
 

@@ -25,14 +25,13 @@ def show_draft(screen: Console, draft: Draft, *, everything: bool) -> None:
         _show_codes(screen, "Included", _by_group(included))
     if to_review:
         shown = to_review if everything else to_review[:_REVIEW_SHOWN]
-        title = "To review" + f" (first {len(shown)}; --all lists every one)" * (len(shown) < len(to_review))
-        _show_codes(screen, title, {("", None): shown})
+        cut = f" (first {len(shown)}; --all lists every one)" if len(shown) < len(to_review) else ""
+        _show_codes(screen, f"To review{cut}", {("", None): shown})
     for notice in draft.notices:
         screen.print(notice, style="yellow")
     if draft.llm:
-        rejected = f" Ids that it made up, and that were ignored: {len(draft.llm.rejected)}." * bool(
-            draft.llm.rejected
-        )
+        made_up = len(draft.llm.rejected)
+        rejected = f" Ids that it made up, and that were ignored: {made_up}." if made_up else ""
         screen.print(
             f"Adjudicated by {draft.llm.model}; calls: {len(draft.llm.calls)}.{rejected}", style="dim"
         )
@@ -66,7 +65,7 @@ def _show_codes(screen: Console, title: str, groups: Groups) -> None:
     everyone = [candidate for codes in groups.values() for candidate in codes]
     counted = everyone[0].records is not None
     several_systems = len({candidate.system for candidate in everyone}) > 1
-    figures = [Column(name, justify="right") for name in ["Prob.", *["Records"] * counted]]
+    figures = [Column(name, justify="right") for name in (["Prob.", "Records"] if counted else ["Prob."])]
     rows = table(
         Column("Code", no_wrap=True),
         Column("Display", ratio=5),
@@ -81,10 +80,10 @@ def _show_codes(screen: Console, title: str, groups: Groups) -> None:
         elif system and several_systems and not group:
             rows.add_row(system_label(system), style="bold")
         for each in codes:
-            marks = [system_label(each.system)] * (several_systems and not system) + [each.standing] * (
-                each.standing != "valid"
-            )
-            display = each.display + f" [{', '.join(marks)}]" * bool(marks)
+            marks = [system_label(each.system)] if several_systems and not system else []
+            if each.standing != "valid":
+                marks.append(each.standing)
+            display = f"{each.display} [{', '.join(marks)}]" if marks else each.display
             records = [f"{each.records:,}"] if counted else []
             rows.add_row(f"  {each.code}", display, f"{each.probability:.2f}", *records, each.reason)
     screen.print(rows, "")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from os import cpu_count
+from os import cpu_count, getpid
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -40,7 +40,15 @@ def by_rows(function: Callable[[NDArray[Any]], ArrayLike], table: NDArray[Any], 
     shares = min(cpu_count() or 1, len(table) // least)
     if shares < 2:
         return np.asarray(function(table))
-    return np.concatenate(list(in_threads(function, np.array_split(table, shares))))
+    first, *rest = np.array_split(table, shares)
+    others = _standing_threads(getpid()).map(function, rest)
+    return np.concatenate([function(first), *others])
+
+
+@cache
+def _standing_threads(process: int) -> ThreadPoolExecutor:
+    """For jobs too small to start threads for. Each process has its own, as none survives a fork."""
+    return ThreadPoolExecutor(cpu_count())
 
 
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -72,11 +72,9 @@ def audit(
     )
     missing: list[Finding] = []
     if len(members):
-        subject, count = (
-            _subject(drafter.view, code_set, members),
-            max(_FEWEST_SUGGESTIONS, len(code_set.codes)),
-        )
-        pool, best, scores = suggest(subject, members, drafter.ranker.models.completion, limit or count)
+        subject = _subject(drafter.view, code_set, members)
+        count = limit or max(_FEWEST_SUGGESTIONS, len(code_set.codes))
+        pool, best, scores = suggest(subject, members, drafter.ranker.models.completion, count)
         missing += _missing(pool, members, best, scores)
         suspect += _out_of_place(pool, members)
     else:
@@ -93,9 +91,8 @@ def audit(
 def _subject(whole: View, code_set: CodeSet, members: Rows) -> Subject:
     index = whole.index
     # The library's own copy of a set would only confirm whatever is wrong with it.
-    is_copy = (index.priors.holders[members].sum(axis=0) == len(members)) & (
-        index.priors.size == len(members)
-    )
+    shared = index.priors.holders[members].sum(axis=0)
+    is_copy = (shared == len(members)) & (index.priors.size == len(members))
     view = View(index, ~is_copy, whole.searchable)
     systems = tuple(index.catalog.systems[number] for number in np.unique(index.catalog.system[members]))
     title = code_set.title[:LONGEST_TITLE] if any(map(str.isalnum, code_set.title)) else "Untitled"
@@ -111,17 +108,13 @@ def _check(code: Code, release: Release | None) -> Finding | None:
         return Finding(code.system, code.code, code.display, reason, problem) if release.complete else None
     if not concept.active:
         successors = ", ".join(link.target for link in release.related(code.code) if link.kind == REPLACED_BY)
-        problem, reason = (
-            "retired",
-            f"Retired in {release}" + f", and replaced by {successors}" * bool(successors) + ".",
-        )
+        replaced = f", and replaced by {successors}" if successors else ""
+        problem, reason = "retired", f"Retired in {release}{replaced}."
     elif not concept.billable:
         children = release.children(code.code)
-        examples = ", ".join(children[:3]) + ", ..." * (len(children) > 3)
-        problem, reason = (
-            "not billable",
-            f"Not billable in {release}" + f": records use {examples}" * bool(children) + ".",
-        )
+        examples = ", ".join(children if len(children) <= 3 else [*children[:3], "..."])
+        instead = f": records use {examples}" if children else ""
+        problem, reason = "not billable", f"Not billable in {release}{instead}."
     else:
         return None
     return Finding(code.system, code.code, concept.display, reason, problem)
@@ -140,7 +133,7 @@ def _missing(pool: Pool, members: Rows, positions: Rows, scores: Floats) -> Iter
         priors.holders[rows][:, sets].toarray() * neighbours.precision * neighbours.recall, ((0, 0), (0, 1))
     )
     for n, code in enumerate(catalog.take(rows)):
-        facts = ["it lies under a member"] * int(under_member[n])
+        facts = ["it lies under a member"] if under_member[n] else []
         if siblings[n]:
             others = catalog.family_sizes[catalog.family[rows[n]]] - 1
             facts.append(f"the set has {siblings[n]} of its {others} siblings")

@@ -38,7 +38,7 @@ def _why_empty(selection: Selection) -> str:
         return "No candidate was accepted, so no code is included."
     searched = subject.request.systems or subject.catalog.systems
     where = ", ".join(map(system_label, searched)) if len(searched) <= 3 else "any installed system"
-    hint = " ICD-10-CM has no drugs, tests or procedures." * (list(searched) == [ICD10CM])
+    hint = " ICD-10-CM has no drugs, tests or procedures." if list(searched) == [ICD10CM] else ""
     return f"Nothing clinical in {where} matches this title, so no code is included. Try other words.{hint}"
 
 

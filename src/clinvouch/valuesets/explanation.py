@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.index.arrays import Rows, row_max
+from clinvouch.valuesets.index.arrays import Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.ranking.guards import is_excluded
 from clinvouch.valuesets.ranking.pool import Pool
@@ -34,7 +34,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
     pool, order = selection.pool, selection.order
     catalog, rows = pool.subject.catalog, pool.rows[order]
     sources = sources_of(pool, rows)
-    findings = _findings(pool)
+    findings = _findings(selection)
     for code, row, at, probability, included, listed, found_by, standing, group in zip(
         catalog.take(rows),
         rows.tolist(),
@@ -66,18 +66,8 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
         )
 
 
-def group_rows(catalog: Catalog, rows: Rows) -> Rows:
-    """The category of each code where a system has chapters and blocks, else a parent; -1 if it has none."""
-    category = catalog.categories
-    above = catalog.ancestors[rows]
-    found = np.maximum(row_max(above, category, -1), category[rows])
-    parents = catalog.parents[rows]
-    parent = np.where(np.diff(parents.indptr) > 0, np.pad(parents.indices, (0, 1))[parents.indptr[:-1]], -1)
-    return np.where(found >= 0, found, parent).astype(int)
-
-
 def groups_of(catalog: Catalog, rows: Rows) -> list[Code | None]:
-    groups = group_rows(catalog, rows)
+    groups = catalog.groups(rows)
     distinct = np.unique(groups[groups >= 0])
     codes = dict(zip(distinct.tolist(), catalog.take(distinct), strict=True))
     return [codes.get(group) for group in groups.tolist()]
@@ -94,8 +84,9 @@ def sources_of(pool: Pool, rows: Rows) -> list[tuple[str, ...]]:
     return [named(bits) for bits in np.broadcast_to(flags, rows.shape).tolist()]
 
 
-def _findings(pool: Pool) -> list[list[str]]:
+def _findings(selection: Selection) -> list[list[str]]:
     """By candidate, the facts that a reviewer can check, weightiest first."""
+    pool = selection.pool
     value = pool.feature
     in_display, in_name = value("display_title_cover") > 0.99, value("title_cover") > 0.99
     in_path = value("path_title_cover") > 0.99
@@ -103,6 +94,7 @@ def _findings(pool: Pool) -> list[list[str]]:
     in_part = ~worded & (value("part_cover") > 0.99)
     facts = {
         "the request excludes it": is_excluded(pool),
+        **selection.near_misses,
         "the request cites it": np.isin(pool.rows, pool.routes.get("cited", ())),
         "its name has the title's words": in_display,
         "a synonym or inclusion term has the title's words": in_name & ~in_display,
@@ -127,7 +119,6 @@ def _findings(pool: Pool) -> list[list[str]]:
             zip(holds.argmax(axis=1).tolist(), holds.sum(axis=1).tolist(), strict=True)
         ):
             if count:
-                findings[at].append(
-                    f'in the library set "{titles[best]}"' + f" and {count - 1} more" * (count > 1)
-                )
+                more = f" and {count - 1} more" if count > 1 else ""
+                findings[at].append(f'in the library set "{titles[best]}"{more}')
     return findings

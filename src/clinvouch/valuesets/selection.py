@@ -1,6 +1,6 @@
 """Choosing from a pool without an LLM."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking import baselines
 from clinvouch.valuesets.ranking.cross_encoder import cross_encode
 from clinvouch.valuesets.ranking.guards import cited_rows, is_clinical, is_excluded, made_whole
-from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve, best_cut
+from clinvouch.valuesets.ranking.near_misses import near_misses
+from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, Policy, RecallCurve, best_cut
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes
@@ -18,8 +19,8 @@ from clinvouch.valuesets.results import Adjudication
 from clinvouch.valuesets.wording.citations import is_only_codes
 
 _BASELINES = {"rasc": baselines.rasc, "rasc+": baselines.rasc_plus}
-_EXCLUDED_SHARE = 0.3
-"""Authors list about this share of the likely codes that their own exclusions seem to name."""
+_RULED_OUT_SHARE = 0.3
+"""Authors list about this share of the likely codes that their own words seem to rule out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Selection:
     curve: RecallCurve | None
     """The calibration behind `listed`, if there is one for this method and situation."""
     clinical: bool = True
+    near_misses: dict[str, Mask] = field(default_factory=dict)
     adjudication: Adjudication | None = None
     remarks: dict[int, str] = field(default_factory=dict)
     """What an LLM said, by row."""
@@ -47,8 +49,7 @@ class Selection:
 
 def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | None = None) -> Selection:
     """`extra` adds codes to the pool."""
-    cited = cited_rows(subject, subject.query.cited)
-    extra = {"cited": cited, **(extra or {})}
+    extra = {"cited": cited_rows(subject, subject.query.cited), **(extra or {})}
     only = _BASELINES[method.pool](subject) | extra if method.pool in _BASELINES else None
     pool, scores = ranker.models.rank(subject, only=only, extra=extra)
     if method.selector == "cross-encoder":
@@ -56,23 +57,31 @@ def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | Non
         return Selection(pool, scores, scores, scores >= 0.5, scores >= 0.5, None)
 
     policy = ranker.policy
-    excluded = is_excluded(pool)
-    asked_for = np.isin(pool.rows, cited) & ~excluded
-    scores = np.where(excluded, scores * _EXCLUDED_SHARE, scores) * (
-        not is_only_codes(subject.query.title.text)
-    )
-    included = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
-    included = asked_for | (included & ~excluded & is_clinical(pool, scores))
-    scores = np.where(asked_for, 1, scores)
-    probabilities = policy.probabilities(scores)
     curve = policy.curves.get(subject.situation) if method.pool == "default" else None
-    setting = curve.setting_for(method.recall) if curve else None
+    return _by_policy(pool, scores, policy, curve, method.recall)
+
+
+def _by_policy(
+    pool: Pool, scores: Floats, policy: Policy, curve: RecallCurve | None, recall: float
+) -> Selection:
+    """What the request rules out is at most to review, and what it cites is included."""
+    excluded, misses = is_excluded(pool), near_misses(pool, scores)
+    cited = np.isin(pool.rows, pool.routes["cited"]) & ~excluded
+    ruled_out = np.any([excluded, *misses.values()], axis=0)
+    scores = np.where(ruled_out, scores * _RULED_OUT_SHARE, scores)
+    if is_only_codes(pool.subject.query.title.text):
+        scores = np.zeros_like(scores)
+    likely = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
+    clinical = is_clinical(pool, scores)
+    included = cited | (likely & ~ruled_out & clinical)
+
+    scores = np.where(cited, 1, scores)
+    probabilities = policy.probabilities(scores)
+    if not clinical and not cited.any():
+        return Selection(pool, scores, probabilities, included, included, None, clinical=False)
+    setting = curve.setting_for(recall) if curve else None
     listed = included | (probabilities >= REVIEW_THRESHOLDS[setting or 0])
-    selection = Selection(pool, scores, probabilities, included, listed, curve)
-    if is_clinical(pool, scores):
-        return selection
-    nothing = np.zeros(len(scores), bool)
-    return replace(selection, included=nothing, listed=nothing, curve=None, clinical=False)
+    return Selection(pool, scores, probabilities, included, listed, curve, near_misses=misses)
 
 
 def take_best(scores: Floats, sharpness: float = 1, caution: float = 1) -> Mask:

@@ -38,10 +38,7 @@ def adjudicate(session: Session, selection: Selection, ranker: Ranker, method: M
         included=included,
         # All that the ranker listed stays listed, so that its promise of recall still holds.
         listed=selection.listed | included | accepted,
-        remarks={
-            row: f"{_REMARKS[verdict]}{': ' * bool(hearing.reasons[row])}{hearing.reasons[row].rstrip('.')}."
-            for row, verdict in hearing.verdicts.items()
-        },
+        remarks={row: _remark(verdict, hearing.reasons[row]) for row, verdict in hearing.verdicts.items()},
         adjudication=Adjudication(
             session.model,
             session.calls,
@@ -52,6 +49,10 @@ def adjudicate(session: Session, selection: Selection, ranker: Ranker, method: M
             tuple(hearing.rejected),
         ),
     )
+
+
+def _remark(verdict: str, reason: str) -> str:
+    return f"{_REMARKS[verdict]}: {reason.rstrip('.')}." if reason else f"{_REMARKS[verdict]}."
 
 
 def _combine(scores: Floats, verdicts: NDArray[np.str_]) -> Floats:

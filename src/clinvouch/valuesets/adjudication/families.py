@@ -70,7 +70,7 @@ def _leaders(vectors: Floats, least: float) -> Rows:
 
 def describe(catalog: Catalog, line: Line, percent: int, *, name_system: bool) -> str:
     first, *_ = examples = catalog.take(_varied(catalog, line.rows))
-    system = f"{systems.system_label(first.system)} " * name_system
+    system = f"{systems.system_label(first.system)} " if name_system else ""
     if len(line.rows) == 1:
         code = "" if first.system in _OPAQUE_CODES else f"{first.code} "
         display = first.display.removesuffix(" (disorder)")

@@ -64,7 +64,9 @@ class Hearing:
         """Record a verdict for every code on these lines, and return the families to open."""
         pool = self.selection.pool
         catalog, request = pool.subject.catalog, pool.subject.request
-        head = heading(request) + " (continued: likelier candidates were judged already)" * continued
+        head = heading(request) + (
+            " (continued: likelier candidates were judged already)" if continued else ""
+        )
         percents = [
             self.selection.probabilities[pool.rows.searchsorted(line.rows)].mean() * 100 for line in lines
         ]

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import Packed
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.index.arrays import Floats, Rows, Strings
+from clinvouch.valuesets.index.arrays import Floats, Rows, Strings, row_max
 from clinvouch.valuesets.wording.terms import DENIED
 
 
@@ -98,6 +98,21 @@ class Catalog:
         heading = self.standing == Standing.HEADING
         return np.where((self.parents @ heading > 0) & ~heading, np.arange(len(self)), -1).astype(np.float32)
 
+    def groups(self, rows: Rows) -> Rows:
+        """Each code's category where a system has chapters and blocks, else a parent; -1 if it has none."""
+        found = np.maximum(row_max(self.ancestors[rows], self.categories, -1), self.categories[rows])
+        parents = self.parents[rows]
+        first = np.pad(parents.indices, (0, 1))[parents.indptr[:-1]]
+        return np.where(found >= 0, found, np.where(np.diff(parents.indptr) > 0, first, -1)).astype(int)
+
+    def chapters(self, rows: Rows) -> Rows:
+        """The topmost ancestor of each code; -1 if it has none."""
+        return row_max(self.ancestors[rows], self._roots, -1).astype(int)
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return np.where(np.diff(self.parents.indptr) == 0, np.arange(len(self)), -1).astype(np.float32)
+
     def term_number(self, term: str) -> int | None:
         number = self.stem_numbers.get(term.removeprefix(DENIED))
         return None if number is None else 2 * number + term.startswith(DENIED)
@@ -120,8 +135,7 @@ class Catalog:
         return self.name_vectors[self.name_starts[rows]]
 
     def rows(self, codes: Iterable[Code]) -> list[int | None]:
-        spans = dict(zip(self.systems, pairwise(self.system_starts.tolist()), strict=True))
-        listed = self._listed_codes
+        spans, listed = self._spans, self._listed_codes
 
         def row(code: Code) -> int | None:
             start, end = spans.get(code.system, (0, 0))
@@ -129,6 +143,14 @@ class Catalog:
             return at if at < end and listed[at] == code.code else None
 
         return [row(code) for code in codes]
+
+    def rows_starting(self, system: str, prefix: str) -> Rows:
+        span = self._spans.get(system, (0, 0))
+        return np.arange(*(bisect_left(self._listed_codes, end, *span) for end in (prefix, f"{prefix}~")))
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        return dict(zip(self.systems, pairwise(self.system_starts.tolist()), strict=True))
 
     @cached_property
     def _listed_codes(self) -> list[str]:

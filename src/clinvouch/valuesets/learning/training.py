@@ -16,6 +16,7 @@ from clinvouch.valuesets.learning.curriculum import (
     split_for_calibration,
 )
 from clinvouch.valuesets.learning.episodes import Episode, play
+from clinvouch.valuesets.learning.ideas import idea_episodes
 from clinvouch.valuesets.learning.invented import invented_episodes
 from clinvouch.valuesets.learning.lessons import (
     Lesson,
@@ -84,6 +85,7 @@ def fit_models(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]
         return [
             *_episodes(corpus, halves[half], seed),
             *invented_episodes(corpus, len(halves[half]), 2 * seed + half),
+            *idea_episodes(corpus, len(halves[half]), half),
         ]
 
     judged = [list(play(neighbour_lessons, episodes(n, 0), "Comparing sets")) for n in (0, 1)]

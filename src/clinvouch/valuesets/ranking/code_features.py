@@ -29,6 +29,21 @@ _CUES = {
     "combination": r"combination|\bcombo",
     "descendants": r"descend[ae]nt|children|hierarchy|subtypes",
 }
+_CONTEXTS = {
+    "history": "history",
+    "family": "family",
+    "contact": "screening counseling status carrier exposure susceptibility examination",
+    "pregnancy": "pregnancy childbirth puerperium maternal abortion obstetric gestational trimester",
+    "newborn": "newborn neonatal perinatal",
+    "congenital": "congenital hereditary",
+    "aftermath": "sequelae following",
+    "procedure": "postprocedural intraoperative procedure device graft prosthetic",
+    "secondary": "secondary",
+    "not_malignant": "benign situ uncertain",
+    "unspecified": "unspecified",
+    "other": "other",
+}
+"""Words that put a condition in a setting, which a title that does not name it seldom means."""
 _terms = lru_cache(1024)(terms)
 
 
@@ -53,7 +68,18 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         )
         return wanted - 2 * unwanted
 
+    displays = catalog.name_terms[catalog.name_starts[rows]]
+
+    def context(words: str) -> Floats:
+        """One if the display has any of these words, and two more if the request does."""
+        numbers = [n for n in map(catalog.term_number, _terms(words)) if n is not None]
+        flags = np.zeros(displays.shape[1], np.float32)
+        flags[numbers] = 1
+        return np.asarray((displays @ flags > 0) + 2 * subject.term_roles[numbers, 1].any(), np.float32)
+
     return {
+        **{f"context_{name}": context(words) for name, words in _CONTEXTS.items()},
+        "icd10cm_letter": catalog.codes.blob[catalog.codes.offsets[rows]] * (uris == systems.ICD10CM)[system],
         **{f"is_{name}": (uris == uri)[system] for name, uri in _SYSTEMS.items()},
         **{f"is_{word}": by_kind([word in each for each in kinds]) for word in _KIND_WORDS},
         "drug_form": by_kind([_position(each, DRUG_FORMS) for each in kinds]),

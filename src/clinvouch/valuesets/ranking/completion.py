@@ -20,7 +20,7 @@ def suggest(subject: Subject, members: Rows, trees: Trees, count: int) -> tuple[
     """The pool, the positions in it of the best codes that are not members, and their scores."""
     pool = completion_pool(subject, members)
     others = np.flatnonzero(~np.isin(pool.rows, members))
-    scores = trees.predict(pool.table[others])
+    scores = pool.scored_by(trees)[others]
     best = top(scores, count)
     return pool, others[best], scores[best]
 

@@ -1,11 +1,12 @@
 """The papers' selector: a cross-encoder that reads the request and one display at a time."""
 
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
-from clinvouch.errors import NotFoundError
+from clinvouch.search.model_files import pytorch_model
 from clinvouch.valuesets.index.arrays import Floats, Rows, logistic
 from clinvouch.valuesets.ranking.subject import Subject
+
+_load = cache(partial(pytorch_model, "CrossEncoder"))
 
 
 def cross_encode(model: str, subject: Subject, rows: Rows) -> Floats:
@@ -15,17 +16,3 @@ def cross_encode(model: str, subject: Subject, rows: Rows) -> Floats:
         _load(model).predict(pairs, activation_fn=lambda odds: odds, show_progress_bar=False) if pairs else []
     )
     return logistic(odds)
-
-
-@cache
-def _load(model: str) -> Any:
-    try:
-        from sentence_transformers import CrossEncoder
-    except ImportError as error:
-        raise NotFoundError(
-            "The cross-encoder selector needs the `transformers` extra. Install it."
-        ) from error
-    try:
-        return CrossEncoder(model)
-    except (OSError, ValueError) as error:
-        raise NotFoundError(f"Could not load {model}. Check its name, or name a local folder.") from error

@@ -7,6 +7,7 @@ import numpy as np
 
 from clinvouch.valuesets.index.arrays import Floats, Rows, top
 from clinvouch.valuesets.ranking.code_features import code_features
+from clinvouch.valuesets.ranking.contrast_features import contrast_features
 from clinvouch.valuesets.ranking.feedback_features import feedback_features
 from clinvouch.valuesets.ranking.library_features import library_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours
@@ -33,6 +34,12 @@ class Pool:
     def feature(self, name: str) -> Floats:
         return self.table[:, self.feature_names.index(name)]
 
+    def scored_by(self, trees: Trees) -> Floats:
+        """Trees take the features that they were fitted on, by name."""
+        if trees.feature_names == self.feature_names:
+            return trees.predict(self.table)
+        return trees.predict(np.stack([self.feature(name) for name in trees.feature_names], axis=1))
+
     def extended(self, features: Features) -> "Pool":
         table = np.hstack([self.table, as_table(features, len(self.rows))])
         return replace(self, table=table, feature_names=[*self.feature_names, *features])
@@ -49,18 +56,21 @@ def describe(subject: Subject, neighbours: Neighbours, routes: Routes, rows: Row
 
 
 def with_feedback(pool: Pool, scores: Floats) -> Pool:
-    return pool.extended(feedback_features(pool.subject, pool.rows, scores))
+    subject, rows = pool.subject, pool.rows
+    return pool.extended(
+        feedback_features(subject, rows, scores) | contrast_features(subject, rows, scores, pool.feature)
+    )
 
 
 def retrieve(subject: Subject, neighbours: Neighbours, screen: Trees, extra: Routes | None = None) -> Pool:
     """Both hops, cut down by the screening model to what is worth ranking. `extra` is never cut."""
     first = describe(subject, neighbours, first_hop(subject, neighbours) | (extra or {}))
-    first_scores = screen.predict(first.table)
+    first_scores = first.scored_by(screen)
     hop = second_hop(subject, first.rows, first_scores)
     second = describe(subject, neighbours, hop, np.setdiff1d(found_by(hop), first.rows, assume_unique=True))
 
     rows = np.concatenate([first.rows, second.rows])
-    scores = np.concatenate([first_scores, screen.predict(second.table)])
+    scores = np.concatenate([first_scores, second.scored_by(screen)])
     kept = (scores >= _ALWAYS_KEPT) | np.isin(rows, found_by(extra or {}))
     # The screen knows nothing of the second hop's evidence, which counts for something.
     kept[top(scores * (1 + 2 * np.isin(rows, found_by(hop))), _USUAL_SIZE)] = True

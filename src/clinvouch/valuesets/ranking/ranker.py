@@ -9,6 +9,7 @@ from pathlib import Path
 import orjson
 
 from clinvouch.errors import WorkspaceError
+from clinvouch.files.sources import DAMAGE
 from clinvouch.search.embedder import Embedder, load_embedder
 from clinvouch.valuesets.index.arrays import Floats
 from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
@@ -22,7 +23,7 @@ from clinvouch.workspace import Workspace, atomic_file
 SHIPPED = Path(__file__).with_name("ranker.zip")
 
 _FORMAT = 1
-"""Raised whenever a feature is added, removed or changes its meaning."""
+"""Raised whenever a feature is removed or changes its meaning. Older trees ignore a new one."""
 _MODELS = ("precision", "recall", "screen", "final", "completion")
 
 
@@ -46,8 +47,8 @@ class Models:
             pool = retrieve(subject, neighbours, self.screen, extra)
         else:
             pool = describe(subject, neighbours, only)
-            pool = with_feedback(pool, self.screen.predict(pool.table))
-        return pool, self.final.predict(pool.table)
+            pool = with_feedback(pool, pool.scored_by(self.screen))
+        return pool, pool.scored_by(self.final)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _read(path: Path, written: int) -> Ranker:
         with zipfile.ZipFile(path) as archive:
             facts = orjson.loads(archive.read("ranker.json"))
             models = Models(*(Trees(archive.read(f"{name}.onnx")) for name in _MODELS))
-    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+    except (*DAMAGE, KeyError, ValueError) as error:
         raise WorkspaceError(f"The ranker {path} is damaged. {advice}") from error
     if facts.pop("format") != _FORMAT:
         raise WorkspaceError(f"The ranker {path} was trained by another version of Clinvouch. {advice}")

@@ -72,6 +72,12 @@ class Subject:
         return ratio(table, table.sum(axis=0))
 
     @cached_property
+    def plain_shares(self) -> Floats:
+        """An equal share for each term of the title that some code uses: in "type 1", the 1 counts fully."""
+        known = self.idf[: len(self.query.title.terms)] > 0
+        return ratio(known, known.sum())
+
+    @cached_property
     def sole_system(self) -> bool:
         """Whether only one system has anything like the title, which is as good as stating it."""
         plausible = self.best_cosines >= min(_PLAUSIBLE_COSINE, self.best_cosines.max())

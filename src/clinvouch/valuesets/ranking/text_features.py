@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import cosines
-from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max, segment_max
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max, segment_max
+from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.trees import Features
 
@@ -56,7 +57,28 @@ def text_features(subject: Subject, rows: Rows) -> Features:
     below = np.diff(catalog.descendants.indptr)[nodes]
     # Packing the count behind the score lets one maximum find the best ancestor and carry its size along.
     widest = row_max(above, np.round(strength * 50) + np.log1p(below) / 20, 0)
+    is_code = catalog.standing[nodes] != Standing.HEADING
+    is_category = catalog.categories[nodes] >= 0
+    display_fit, display_cover = (by_name[name][starts[:-1]] for name in ("title_fit", "title_cover"))
+
+    def along_path(values: Floats, among: Mask) -> Floats:
+        masked = np.where(among, values, np.float32(-1))
+        return np.maximum(masked[own], row_max(above, masked, -1))
+
+    # Under "Influenza and pneumonia" many codes say influenza again, so one that does not is something else.
+    complete = catalog.ancestors[subject.complete_matches].sum(axis=0)[nodes]
     return features | {
+        "path_title_share": path_hit @ subject.plain_shares,
+        "path_code_cover": along_path(best["title_cover"], is_code),
+        "path_code_fit": along_path(best["title_fit"], is_code),
+        "path_display_fit": along_path(display_fit, is_code),
+        "path_display_cover": along_path(display_cover, is_code),
+        "heading_display_fit": along_path(display_fit, ~is_code),
+        "category_cover": along_path(best["title_cover"], is_category),
+        "category_fit": along_path(best["title_fit"], is_category),
+        "category_cosine": along_path(best["core_cosine"], is_category),
+        "category_echo": along_path(ratio(complete, below), is_category),
+        "title_echo": row_max(above, ratio(complete, below) * best["title_cover"] ** 4),
         "path_title_cover": path_hit @ subject.shares_of([subject.query.title])[: path_hit.shape[1], 0],
         "lineage_strength": np.maximum(strength[own], row_max(above, strength)),
         "best_ancestor_breadth": widest % 1,
@@ -103,6 +125,7 @@ def _wording(subject: Subject, names: Rows, hit: Floats) -> dict[str, Floats]:
     next_in_title[used.indptr[1:][np.diff(used.indptr) > 0] - 1] = 0
     return {
         "title_cover": covers(title),
+        "title_share": hit[:, :count] @ subject.plain_shares,
         "title_cover_plain": covers(subject.shares_of([query.title], subject.idf)),
         "title_matched": hit @ subject.weights_of([query.title])[:, 0],
         "title_kept": -((1 - hit[:, :count]) * subject.weight[:count]).max(axis=1, initial=0),

@@ -37,7 +37,7 @@ class Trees:
     def _session(self) -> Any:
         return open_session(self.graph)
 
-    @property
+    @cached_property
     def feature_names(self) -> list[str]:
         return str(self._session.get_modelmeta().description).split()
 

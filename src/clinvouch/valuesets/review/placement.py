@@ -47,7 +47,7 @@ def vouched_for(codes: Collection[Code], workspace: Workspace) -> list[Code]:
             break
     if strangers:
         first = min(strangers)
-        more = f" or {len(strangers) - 1:,} of the others" * (len(strangers) > 1)
+        more = f" or {len(strangers) - 1:,} of the others" if len(strangers) > 1 else ""
         raise InputError(
             f"{system_label(first.system)} has no code {first.code!r}{more}, so nothing was saved. Check the "
             "spelling, or install the release that holds it with `clinvouch terminology import PATH`."

@@ -57,7 +57,7 @@ def propose_selection(draft: Draft, chosen: Mapping[Code, str]) -> Proposal:
     def judged(suggestion: Suggestion) -> Suggestion:
         if suggestion.code in chosen:
             why = chosen[suggestion.code].strip().rstrip(".")
-            verdict, remark = Verdict.INCLUDE, f"The assistant includes it{': ' * bool(why)}{why}."
+            verdict, remark = Verdict.INCLUDE, f"The assistant includes it{f': {why}' if why else ''}."
         elif suggestion.verdict == Verdict.EXCLUDE:
             return suggestion
         else:

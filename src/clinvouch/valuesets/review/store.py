@@ -77,10 +77,14 @@ class Reviews:
         with self._database.writing() as sql:
             History(sql, set_id).append_proposal(proposal, reviewer)
 
+    def revisions(self) -> dict[str, int]:
+        """The last revision of every set, by id."""
+        with self._database.reading() as sql:
+            return stored.read_revisions(sql)
+
     def summaries(self) -> list[Summary]:
         """The most recently changed first."""
-        with self._database.reading() as sql:
-            revisions = stored.read_revisions(sql)
+        revisions = self.revisions()
         return sorted(map(self._summary, revisions, revisions.values()), key=lambda s: s.time, reverse=True)
 
     def read(self, set_id: str, *, since: int | None = None, until: int | None = None) -> Review:
@@ -167,9 +171,8 @@ class Reviews:
         if found := [version for version in versions if number in (None, version.number)]:
             return found[-1]
         step = f"Its latest is {len(versions)}." if versions else "See `clinvouch valueset list`."
-        raise NotFoundError(
-            f"{set_id!r} has no published version{f' {number}' * (number is not None)}. {step}"
-        )
+        which = "version" if number is None else f"version {number}"
+        raise NotFoundError(f"{set_id!r} has no published {which}. {step}")
 
     def members(self, version: Version) -> CodeSet:
         return CodeSet(
@@ -187,7 +190,7 @@ class Reviews:
         partial = since is not None and history.latest(*_PROPOSALS, "publish") <= since <= history.revision
         marks = history.marks(history.touched_after(since or 0) if partial else None)
         added = places((code for code in marks if code not in basis.suggestions), self.workspace)
-        owned = bool(history.latest("import", "publish"))
+        owned = _is_owned(history)
         rows = (
             derive_row(
                 code,
@@ -203,7 +206,7 @@ class Reviews:
             revision=history.revision,
             header=basis.header,
             versions=tuple(version for version in versions if version.revision <= history.revision),
-            archived=history.latest("archive") > history.latest("restore"),
+            archived=_is_archived(history),
             partial=partial,
             rows=tuple(rows),
         )
@@ -265,18 +268,28 @@ class Reviews:
             return stored.read_members(sql, set_id, number)
 
     def _summarise(self, set_id: str, revision: int) -> Summary:
-        review = self.read(set_id, until=revision)
-        (last,) = self.history(set_id, limit=1, before=revision + 1)
-        codes, version = review.code_set().codes, len(review.versions)
+        with self._database.reading() as sql:
+            history = History(sql, set_id, until=revision)
+            proposal = stored.read_proposal(sql, set_id, history.latest(*_PROPOSALS))
+            marks, owned, archived = history.marks(), _is_owned(history), _is_archived(history)
+            version = sum(each.revision <= revision for each in stored.read_versions(sql, set_id))
+            (last,) = history.entries(limit=1)
+        # Most of a pool is left out and untouched, and no count needs a code's place in its release.
+        listed = {s.code: s for s in proposal.suggestions if s.verdict != Verdict.EXCLUDE}
+        rows = [
+            derive_row(code, listed.get(code), marks.get(code, ()), NOWHERE, owned=owned)
+            for code in {**listed, **marks}
+        ]
+        codes = tuple(sorted(row.as_code() for row in rows if row.verdict == Verdict.INCLUDE))
         return Summary(
             id=set_id,
-            title=review.header.title,
+            title=proposal.header.title,
             included=len(codes),
-            pending=sum(row.pending for row in review.rows),
-            conflicts=sum(row.conflict for row in review.rows),
+            pending=sum(row.pending for row in rows),
+            conflicts=sum(row.conflict for row in rows),
             version=version or None,
             changed=bool(version) and codes != self._members(set_id, version),
-            archived=review.archived,
+            archived=archived,
             reviewer=last.reviewer,
             time=last.time,
         )
@@ -288,6 +301,14 @@ def spelled(code: Code) -> Code:
     if not (text := normalize_code(system, code.code)):
         raise InputError("A code is empty. Fill it in.")
     return replace(code, system=system, code=text)
+
+
+def _is_owned(history: History) -> bool:
+    return bool(history.latest("import", "publish"))
+
+
+def _is_archived(history: History) -> bool:
+    return history.latest("archive") > history.latest("restore")
 
 
 def _check_size(codes: Collection[object]) -> None:

@@ -9,49 +9,17 @@ import Stemmer
 
 DENIED = "¬"
 
-_TOKEN = re.compile(r"[a-z0-9]+(?:\.\d+)?|[,;:()\[\]]")
+_TOKEN = re.compile(r"[a-z0-9]+(?:\.\d+)?|[,;:()]")
 _ARTICLE = re.compile(r"(?:^A|(?<![\w-])a)\s(?=[A-Za-z])|['\u2019]s\b|\(s\)")
-_GLUE = frozenset(
-    [
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "for",
-        "from",
-        "has",
-        "have",
-        "in",
-        "into",
-        "is",
-        "it",
-        "its",
-        "of",
-        "on",
-        "or",
-        "that",
-        "the",
-        "their",
-        "them",
-        "these",
-        "this",
-        "those",
-        "to",
-        "was",
-        "were",
-        "when",
-        "where",
-        "which",
-        "who",
-        "with",
-        "due",
-    ]
+_PRE = re.compile(r"\bpre[- ]")
+"""Joined to its word, since pre-eclampsia is not eclampsia."""
+_SMALL_WORDS = (
+    "an and are as at be by due for from has have in into is it its of on or that the their them these this "
+    "those to was were when where which who with"
 )
+_GLUE = frozenset(_SMALL_WORDS.split())
 _DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
-_DENIAL_ENDS = frozenset({*",;:()[]", "with", "due", "in", "but"})
+_DENIAL_ENDS = frozenset({*",;:()", "with", "due", "in", "but"})
 
 
 @lru_cache(maxsize=1 << 18)
@@ -66,7 +34,7 @@ def read_words(text: str) -> Iterator[tuple[str, bool]]:
     """Each content word in lower case, and whether the text denies it."""
     plain = unicodedata.normalize("NFKD", _ARTICLE.sub(" ", text)).encode("ascii", "ignore").decode()
     denying = after_non = False
-    for token in _TOKEN.findall(plain.lower()):
+    for token in _TOKEN.findall(_PRE.sub("pre", plain.lower().replace("other than", "except"))):
         if token in _DENIAL_ENDS:
             denying = False
         elif token in _DENIALS:

@@ -1,0 +1,77 @@
+"""Codes that share most of a title's words and mean something else. They go to review, however they score."""
+
+import numpy as np
+
+from clinvouch.valuesets.index.arrays import Floats, Mask
+from clinvouch.valuesets.ranking.pool import Pool
+from clinvouch.valuesets.wording.qualifiers import agree, listed_parts, qualifiers
+from clinvouch.valuesets.wording.terms import terms
+
+_WORTH_READING = 0.01
+_RELATIVES = frozenset(terms("family familial fh fhx relative parent mother father sibling hereditary risk"))
+
+
+def near_misses(pool: Pool, scores: Floats) -> dict[str, Mask]:
+    """By the reason, as a reviewer reads it."""
+    return {
+        "its name gives another type, stage or side than the title": _contradicts_title(pool, scores),
+        "it is another of the things that its group's name lists": _is_other_part(pool, scores),
+        "it is a relative's history": _is_family_history(pool),
+    }
+
+
+def _contradicts_title(pool: Pool, scores: Floats) -> Mask:
+    """Whether the display gives another type, stage or side than the title, and than the scope.
+
+    A number that no code agrees with, as in "Asthma 2", is taken for part of a name.
+    """
+    query, found = pool.subject.query, np.zeros(len(scores), bool)
+    asked = qualifiers(query.title.text)
+    if not asked:
+        return found
+    likely = np.flatnonzero(scores >= _WORTH_READING)
+    stated = [qualifiers(display) for display in pool.subject.catalog.displays.take(pool.rows[likely])]
+    understood = (pool.feature("path_title_cover") > 0.99).any()
+    in_scope = qualifiers(query.scope_text)
+    for topic, values in asked.items():
+        wanted = values | in_scope.get(topic, frozenset())
+        agreeing = {n: agree(wanted, each[topic]) for n, each in enumerate(stated) if topic in each}
+        if any(agreeing.values()) or understood:
+            found[likely[[n for n, agrees in agreeing.items() if not agrees]]] = True
+    return found
+
+
+def _is_other_part(pool: Pool, scores: Floats) -> Mask:
+    """Whether a code matches only through a list such as "Influenza and pneumonia", and is another item."""
+    subject, catalog, found = pool.subject, pool.subject.catalog, np.zeros(len(scores), bool)
+    inherits = (pool.feature("ancestor_title_cover") > 0.99) & (pool.feature("title_cover") < 0.99)
+    doubtful = np.flatnonzero(inherits & (scores >= _WORTH_READING))
+    above = catalog.ancestors[pool.rows[doubtful]]
+    groups = np.intersect1d(above.indices, catalog.name_row[subject.title_cover > 0.99])
+    if not len(groups):
+        return found
+    wanted, in_request = subject.term_roles[:, 1], set(subject.query.wanted_terms)
+    rows = pool.rows[doubtful]
+    displays, categories = (
+        catalog.name_terms[catalog.name_starts[each]] for each in (rows, catalog.groups(rows))
+    )
+    # The list itself has every item, so a category speaks for its codes only if it lies below the list.
+    below_lists = ~np.isin(catalog.groups(rows), groups)
+    under, other = above[:, groups].toarray() > 0, np.zeros((len(doubtful), len(groups)), bool)
+    for column, name in enumerate(catalog.displays.take(groups)):
+        for part in listed_parts(name):
+            numbers = [number for number in map(catalog.term_number, part) if number is not None]
+            if numbers and not wanted[numbers].any() and in_request.isdisjoint(part):
+                own, inherited = (
+                    each[:, numbers].sum(axis=1) == len(numbers) for each in (displays, categories)
+                )
+                other[:, column] |= own | (inherited & below_lists)
+    found[doubtful] = (other | ~under).all(axis=1)
+    return found
+
+
+def _is_family_history(pool: Pool) -> Mask:
+    subject, catalog = pool.subject, pool.subject.catalog
+    numbers = [n for n in map(catalog.term_number, terms("family history")) if n is not None]
+    has_both = catalog.name_terms[catalog.name_starts[pool.rows]][:, numbers].sum(axis=1) == 2
+    return np.asarray(has_both & _RELATIVES.isdisjoint(subject.query.wanted_terms))
