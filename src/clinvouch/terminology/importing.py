@@ -2,7 +2,6 @@
 
 import datetime
 import secrets
-import shutil
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -19,6 +18,7 @@ from clinvouch.terminology.release import Release
 from clinvouch.terminology.staging import Sql, Staged, build_release, connect
 from clinvouch.terminology.store import OMOP_FOLDER, Terminologies, write_manifest
 from clinvouch.workspace import Workspace, notify
+from clinvouch.workspace.building import scratch_folder
 from clinvouch.workspace.checksums import seal
 
 
@@ -73,19 +73,15 @@ def remove_terminology(name: str, *, workspace: Workspace | None = None) -> list
 @contextmanager
 def _scratch(terminologies: Terminologies) -> Iterator[Path]:
     """A hidden folder for one writer at a time, who also clears up after any that was killed."""
-    scratch = terminologies.folder / ".scratch"
-    with FileLock(terminologies.folder / ".scratch.lock"):
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(mode=0o700)
+    folder = terminologies.folder
+    with FileLock(folder / ".scratch.lock"), scratch_folder(folder / ".scratch") as scratch:
         try:
             yield scratch
         except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
             raise WorkspaceError(
                 f"The import ran out of room ({str(error).splitlines()[0]}). Free some disk space in "
-                f"{terminologies.folder} and try again. Nothing was installed."
+                f"{folder} and try again. Nothing was installed."
             ) from error
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _build(path: Path, date: datetime.date | None, installed: set[str], scratch: Path) -> set[str]:

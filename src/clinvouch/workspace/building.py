@@ -1,8 +1,8 @@
 """Folders that can be made again: built once, whole or not at all, and rebuilt if they are damaged."""
 
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,14 +20,22 @@ def built_folder(path: Path, build: Callable[[Path], object]) -> Path:
             if path.is_dir():
                 notify(f"{path} is damaged, and is being rebuilt.")
             _discard(path)
-            (scratch := _scratch(path)).mkdir(mode=0o700)
-            try:
+            with scratch_folder(_scratch(path)) as scratch:
                 build(scratch)
                 seal(scratch)
                 scratch.rename(path)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
     return path
+
+
+@contextmanager
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """An empty private folder for the block. The caller holds a lock, so what was there is a killed run's."""
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(mode=0o700)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def discard_folder(path: Path) -> None:

@@ -1,6 +1,5 @@
 """`import_records`: tell OMOP from FHIR, convert aside, and rename into place."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from clinvouch.patients.importers.omop import is_omop, stage_omop
 from clinvouch.patients.importers.staging import ImportReport, create_tables, write_meds
 from clinvouch.patients.importers.waiting import hold_back
 from clinvouch.terminology.staging import connect
+from clinvouch.workspace.building import scratch_folder
 
 
 def import_records(source: str | Path, output: str | Path, *, timezone: str | None = None) -> ImportReport:
@@ -65,15 +65,13 @@ def _scratch(output: Path) -> Iterator[Path]:
     scratch, lock = (output.with_name(f".{output.name}.{ending}") for ending in ("partial", "lock"))
     output.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock):
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(mode=0o700)
         try:
-            yield scratch
+            with scratch_folder(scratch):
+                yield scratch
         except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
             raise WorkspaceError(
                 f"The import ran out of room. Free some disk space in {output.parent}, and run it again."
             ) from error
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
             with suppress(OSError):
                 lock.unlink()
