@@ -126,6 +126,12 @@ def test_a_system_that_cannot_be_checked_never_passes_a_check(cli, icd_2024):
     assert cli("valueset", "upgrade", "lab").code == 3
 
 
+def test_an_empty_library_never_passes_a_check(cli):
+    result = cli("valueset", "upgrade", "--library", "--check")
+    assert result.code == 3
+    assert "library import" in result.err
+
+
 def test_diff_groups_by_category_and_places_retired_codes():
     difference = diff_sets(HEART, code_set(ICD10CM, "I50.1", "I50.2", "I50.3", "E66.81"))
     assert [

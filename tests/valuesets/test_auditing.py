@@ -29,6 +29,7 @@ def test_invalid_non_billable_and_stray_members_are_named(indexed, cli, tmp_path
         "I50.2": "not billable",
         "L70.0": "out of place",
     }
+    assert "I50.20, I50.21, I50.22 and 1 more." in " ".join(each["reason"] for each in result["suspect"])
     assert "Acne vulgaris" in cli("valueset", "audit", tmp_path / "Heart failure.csv").out
 
 

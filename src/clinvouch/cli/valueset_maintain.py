@@ -108,6 +108,8 @@ def upgrade(
         raise InputError("--drop-retired changes only the saved sets. Name a file for them with --write.")
     sets = Library().sets() if file is None else _read(file, system[0] if len(system) == 1 else None)
     results = list(terminology.upgrade_sets(track(sets, "Checking sets"), since=since, to=to, systems=system))
+    if library and not results:
+        raise NotFoundError("The library is empty. Add sets with `clinvouch library import`.")
     _report_coverage(results, strict=check)
     if write:
         _write((result.applied(drop_retired=drop_retired) for result in results), write)
@@ -166,7 +168,7 @@ def _report_coverage(results: list["Upgrade"], *, strict: bool) -> None:
             )
         notify(message)
     if not compared:
-        raise NotFoundError("There are no codes to check. Import some sets, or leave out --system.")
+        raise NotFoundError("There are no codes to check. Name a set that has some, or leave out --system.")
     for comparison in compared:
         new = comparison.to
         if old := comparison.since:

@@ -112,7 +112,7 @@ def _check(code: Code, release: Release | None) -> Finding | None:
         problem, reason = "retired", f"Retired in {release}{replaced}."
     elif not concept.billable:
         children = release.children(code.code)
-        examples = ", ".join(children if len(children) <= 3 else [*children[:3], "..."])
+        examples = ", ".join(children[:3]) + (f" and {len(children) - 3} more" if len(children) > 3 else "")
         instead = f": records use {examples}" if children else ""
         problem, reason = "not billable", f"Not billable in {release}{instead}."
     else:
