@@ -244,3 +244,122 @@ def test_an_allergy_to_one_of_a_class_meets_a_contraindication_of_the_class():
         )
     )
     assert drugs.ask("I am allergic to amoxicillin. Can I take Zoxil?").action == "conflict"
+
+
+def clotex(**sections):
+    usual = {
+        "indications_and_usage": "CLOTEX is indicated for gout.",
+        "dosage_and_administration": "The recommended dose is 20 mg once daily. The maximum is 40 mg daily.",
+    }
+    store(label("brenagrel", "Clotex", **usual | sections))
+
+
+@pytest.mark.parametrize(("dose", "over"), [("100 mg every 4 hours", True), ("50 mg every 4 hours", False)])
+def test_a_daily_cap_limits_the_schedule_before_it(dose, over):
+    clotex(
+        dosage_and_administration="The recommended dose is 50 to 100 mg every 4 to 6 hours, "
+        "not to exceed 400 mg/day."
+    )
+    assert (drugs.ask(f"Is Clotex {dose} ok?").action == "conflict") is over
+
+
+@pytest.mark.parametrize(
+    ("dose", "over"),
+    [("two Clotex 40 mg", True), ("3 tablets of Clotex 20 mg", True), ("two 20 mg Clotex tablets", False)],
+)
+def test_a_count_of_tablets_multiplies_the_dose(dose, over):
+    clotex()
+    assert (drugs.ask(f"Can I take {dose} once daily?").action == "conflict") is over
+
+
+@pytest.mark.parametrize(
+    ("question", "action"),
+    [
+        ("What is the dose of Clotex for gout?", "full"),
+        ("What is the oral dose of Clotex?", "full"),
+        ("What is the rectal dose of Clotex?", "abstain"),
+        ("What is the IV dose of Clotex?", "abstain"),
+        ("What is the dose of Clotex for asthma?", "abstain"),
+        ("What is the dose of Clotex for leg cramps?", "conflict"),
+        ("Is Clotex approved for leg cramps?", "conflict"),
+        ("I have cirrhosis. What is the dose of Clotex?", "conflict"),
+        ("I'm 32 weeks along. What is the dose of Clotex?", "conflict"),
+    ],
+)
+def test_no_dose_is_certified_for_a_route_use_or_patient_that_has_none(question, action):
+    clotex(
+        boxed_warning="CLOTEX should not be used for leg cramps.",
+        warnings_and_cautions="One patient with asthma died after three doses. "
+        "Avoid use in patients with cirrhosis or severe renal impairment.",
+        pregnancy="Avoid use in pregnancy at 30 weeks of gestation and later.",
+        pharmacokinetics="After an intravenous dose of 10 mg, the half-life is 3 hours.",
+    )
+    assert drugs.ask(question).action == action
+
+
+@pytest.mark.parametrize(
+    ("patient", "action"),
+    [("type 2 diabetes", "full"), ("type 1 diabetes", "conflict"), ("women", "full"), ("men", "abstain")],
+)
+def test_an_indication_does_not_reach_another_type_or_sex(patient, action):
+    clotex(
+        indications_and_usage="CLOTEX is indicated for women with type 2 diabetes. "
+        "Not for treating type 1 diabetes."
+    )
+    assert drugs.ask(f"Is Clotex indicated for {patient}?").action == action
+
+
+@pytest.mark.parametrize("asked", ["What if I miss a dose of Veltra?", "What should be monitored on Veltra?"])
+def test_a_contraindication_that_the_patient_meets_is_a_conflict_whatever_is_asked(asked):
+    assert drugs.ask(asked).action == "full"
+    assert drugs.ask(f"I have porphyria. {asked}").action == "conflict"
+
+
+@pytest.mark.parametrize(
+    ("named", "twice"),
+    [("the NSAID Clotex", False), ("Clotex, an NSAID,", False), ("an NSAID with Clotex", True)],
+)
+def test_a_drugs_own_class_beside_its_name_is_no_second_drug(named, twice):
+    clotex(classes=["Nonsteroidal Anti-inflammatory Drug [EPC]"], warnings="Avoid use with other NSAIDs.")
+    assert (drugs.ask(f"Can I take {named} for gout?").action == "conflict") is twice
+
+
+def test_an_abbreviation_does_not_cut_a_prohibition_from_its_subject():
+    clotex(drug_interactions="St. John's wort lowers its level, so avoid coadministration.")
+    assert drugs.ask("Can I take St John's wort with Clotex?").action == "conflict"
+
+
+def test_a_weak_inhibitor_does_not_meet_a_warning_on_strong_ones():
+    clotex(
+        drug_interactions="Avoid strong CYP3A inhibitors, since CYP3A inhibitors raise its level.",
+    )
+    store(label("lumorex", drug_interactions="Monitor with weak CYP3A inhibitors such as tarnuxen."))
+    assert drugs.ask("Can I take Clotex with Dolmex?").action == "abstain"
+
+
+def test_silence_on_an_unknown_brand_says_that_its_ingredients_were_not_checked():
+    (claim,) = drugs.ask("Can I take Veltra with Zorbanex?").claims
+    assert claim.status == "omitted"
+    assert "a warning on its ingredients may be missed" in claim.reason
+
+
+def test_side_effects_are_answered_from_their_own_section():
+    clotex(
+        dosage_and_administration="Lower the dose for gout if there are side effects.",
+        adverse_reactions="The most common adverse reactions are nausea and rash.",
+    )
+    (claim,) = drugs.ask("I take Clotex for gout. What are its side effects?").claims
+    assert "nausea" in claim.evidence[0].quote
+
+
+def test_a_long_header_does_not_cut_a_row_from_its_advice():
+    rows = [
+        ("Drug", "Effect on the Concentration of Either of the Drugs", "Comment"),
+        ("Rifampin", "Lower levels", "Avoid coadministration."),
+    ]
+    head, body = ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
+    clotex(
+        drug_interactions=" ".join(cell for row in rows for cell in row),
+        drug_interactions_table=f"<table><thead><tr>{head}</tr></thead><tbody><tr>{body}</tr></tbody></table>",
+    )
+    assert drugs.ask("Can I take Clotex with rifampin?").action == "conflict"

@@ -69,16 +69,20 @@ class Asking:
     def objections(self, claims: Sequence[Claim]) -> Iterator[Claim]:
         """Conflicts that `claims` miss. The patient is the same for every drug, and in every part."""
         question = self._question
-        drugs = {
-            drug.name: drug
-            for part in question.parts
-            if len(own := question.drugs_of(part)) > 1 or (part.start and part.form is Form.PROPOSAL)
-            for drug in own
-        }
-        whole = Part(0, question.parts[0].asks_from, len(question.text), Form.FACT, None)
+        story_end = question.parts[0].asks_from
+        whole = Part(0, story_end, len(question.text), Form.FACT, None)
+        # What is only asked about, as in "How is the liver monitored?", is not a fact about the patient.
+        story = replace(whole, end=story_end)
+        drugs: dict[str, tuple[Mention, Part]] = {}
+        for part in question.parts:
+            own = question.drugs_of(part)
+            if len(own) > 1 or (part.start and part.form is Form.PROPOSAL):
+                drugs |= {drug.name: (drug, whole) for drug in own}
+            elif story_end and (part.form is not Form.PROPOSAL or part.intent is Intent.MISSED_DOSE):
+                drugs = {drug.name: (drug, story) for drug in own} | drugs
         shown = [claim.evidence[0] for claim in claims if claim.status is Status.CONFLICTING]
-        for drug in drugs.values():
-            claim = self._objection(whole, drug)
+        for drug, told in drugs.values():
+            claim = self._objection(told, drug)
             if claim and claim.evidence and not any(_overlap(claim.evidence[0], quote) for quote in shown):
                 yield replace(claim, intent=claim.intent or Intent.CONTRAINDICATION, asked=question.text)
 
@@ -123,6 +127,10 @@ class Asking:
         )
         if not first.checked:
             first = no_label_claim(f"{subject.written} can be used with {other.written}.", [subject, other])
+        elif first.status is Status.OMITTED and not second.checked:
+            stranger = other if subject.labels else subject
+            unread = f"{stranger.written} has no stored label, so a warning on its ingredients may be missed."
+            first = replace(first, reason=f"{first.reason} {unread}")
         more = () if second.status is Status.OMITTED else second.evidence[:2]
         return replace(first, evidence=(*first.evidence, *more), intent=part.intent)
 

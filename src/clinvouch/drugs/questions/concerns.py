@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import permutations
 
 from clinvouch.drugs.documents import SERIOUS, Topic
 from clinvouch.drugs.language import cues
@@ -33,6 +34,8 @@ _SOME_OF_GROUP = re.compile(
     r"\w*(?: (?:or|and) adolescents| patients| women)? with ([^.;,\d]{8,})(?:[.;,]|$)"
 )
 """After a group's name, as in "children with a heart defect"."""
+_TYPED = re.compile(r"(?i)\btype ((?:\d|i{1,3})(?: (?:and|or) (?:type )?(?:\d|i{1,3}))?) (\w+)")
+_SEXES = ("m[ae]n|males?", "wom[ae]n|females?")
 _NOT_ABOUT_CHILDREN = re.compile(r"(?i)your child|reach of children|away from children")
 
 
@@ -75,12 +78,16 @@ def _class_stances(classes: set[str], reading: Reading) -> Iterator[tuple[int, S
     # The drug acts on these enzymes, but no stored label says how strongly.
     ungraded = classes - {without_strength(graded) for graded in classes - broad}
     own = own_classes(reading.document)
+    weak = {without_strength(graded) for graded in classes if graded.startswith("weak")}
     for number in sorted(reading.about(*_CLASS_TOPICS)) if classes else ():
         text = reading.own_words(number).text
         spoken = classes_in(text) or classes_in(reading.premise(number).text)
         # A label speaks of its own class throughout, and outside its contraindications means its own drug.
         if not _ANOTHER_MEMBER.search(text) and reading.passages[number].topic is not Topic.CONTRAINDICATIONS:
             spoken -= own
+        # Under a heading about strong inhibitors, plain "inhibitors" does not take in a weak one.
+        if spoken & weak and (headed := classes_in(reading.premise(number).text)).isdisjoint(classes):
+            spoken -= weak & {without_strength(one) for one in headed if one != without_strength(one)}
         if spoken & (classes | broad):
             yield number, stance_on("", reading, number)
         elif set(map(without_strength, spoken)) & ungraded:
@@ -161,7 +168,10 @@ def _passages_with(phrase: Phrase, reading: Reading) -> list[int]:
 def _phrase_stances(phrase: Phrase, reading: Reading, question: Wording) -> dict[int, Stance]:
     anchor = max(sorted(filter(reading.has, phrase.terms)), key=reading.weight, default="")
     stances = {}
+    kinds = _types_in(question.text, phrase)
     for number in _passages_with(phrase, reading):
+        if kinds and (stated := _types_in(reading.premise(number).text, phrase)) and not stated & kinds:
+            continue
         stance = stance_on(anchor, reading, number)
         stances[number] = (
             stance if _covers(phrase, question, reading, number) else min(stance, Stance.RESTRICTS)
@@ -171,6 +181,32 @@ def _phrase_stances(phrase: Phrase, reading: Reading, question: Wording) -> dict
         near = (n for n in reading.about(*SERIOUS) if len(phrase.terms - reading.terms_of(n)) == 1)
         stances = dict.fromkeys(near, Stance.RESTRICTS)
     return _relevant(stances, reading, question)
+
+
+def _types_in(text: str, phrase: Phrase) -> set[str]:
+    """The numbered types of a phrase's disease: type 1 is another illness than type 2."""
+    return {
+        str(len(number)) if number.isalpha() else number
+        for typed in _TYPED.finditer(text)
+        if term_set(typed[2]) & phrase.terms
+        for number in re.findall(r"(?i)\b(?:\d|i+)\b", typed[1])
+    }
+
+
+def sex_concerns(asked: Wording, reading: Reading) -> Iterator[Concern]:
+    """A drug that is indicated for one sex alone is not thereby indicated for the other."""
+    uses = reading.about(Topic.INDICATIONS)
+    for own, other in permutations(_SEXES):
+        if said := re.search(rf"(?i)\b(?:for|in|can|may) (?:an? )?({own})\b", asked.text):
+            named = reading.matching(rf"(?i)\b(?:{own})\b", uses)
+            stances = {number: stance_on("", reading, number) for number in named}
+            refusing = reading.matching(
+                rf"(?i)not indicated (?:for use )?in (?:{own})[.,]", reading.about(*Topic)
+            )
+            for_other = reading.matching(rf"(?i)\b(?:{other})\b", uses - named)
+            if set(stances.values()) <= {Stance.FORBIDS} and (refusing or for_other):
+                stances |= dict.fromkeys(refusing, Stance.FORBIDS)
+                yield Concern(said[1], stances, Role.CONDITION)
 
 
 def _covers(phrase: Phrase, question: Wording, reading: Reading, number: int) -> bool:

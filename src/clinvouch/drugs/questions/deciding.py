@@ -13,12 +13,20 @@ from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.misuse import misuse
 from clinvouch.drugs.questions.parts import Form
 from clinvouch.drugs.questions.permission import contraindication, permission
-from clinvouch.drugs.questions.stances import Stance
-from clinvouch.drugs.reading import Reading
+from clinvouch.drugs.questions.stances import Stance, stance_on
+from clinvouch.drugs.reading import SUBJECT, Reading
 from clinvouch.drugs.results import Intent, Status
 from clinvouch.drugs.statements.checks import quantity_mismatches
 
 _PLAIN_DOSE_WORDS = term_set("dose start recommend adult normal standard typical daily")
+_HOW_MUCH = re.compile(
+    r"(?i)\b(?:what|which)\b(?:'s)? (?:[\w-]+ ){0,5}dos(?:e|age|ing)\b|^(?:\w+ ){0,3}dos(?:e|age)\b"
+)
+_ROUTE_OF_DOSE = re.compile(rf"(?i)(\w+) (?:{SUBJECT} )?dos(?:e|age|ing)\b")
+_DOSING_ADVICE = re.compile(
+    r"(?i)\b(?:recommend|reduc|lower|increase\b|adjust|modif|start|initial|maximum|usual|limit)\w* "
+    r"(?:\w+ ){0,3}dos|\bdos\w+ (?:\w+ ){0,4}(?:reduc|adjust|modif|recommended|should)"
+)
 
 
 def decide(matter: Matter) -> Finding:
@@ -31,7 +39,43 @@ def decide(matter: Matter) -> Finding:
     # There is no dose for a patient who must not have the drug.
     if matter.intent is Intent.DOSAGE and (finding := contraindication(matter)):
         return finding
-    return _answer(matter)
+    return _advised_against(matter) or _no_such_route(matter) or _answer(matter)
+
+
+def _asks_for_a_dose(matter: Matter) -> bool:
+    return matter.intent is Intent.DOSAGE and bool(_HOW_MUCH.search(matter.asked.text))
+
+
+def _advised_against(matter: Matter) -> Finding | None:
+    """A use or patient that the label advises against, and for which it has no indication and no dose."""
+    reading = matter.reading
+    if _asks_for_a_dose(matter):
+        advice = guidance_of(reading)
+    elif matter.intent is Intent.INDICATION:
+        advice = reading.about(Topic.BOXED_WARNING)
+    else:
+        return None
+    for concern in matter.of_role(Role.CONDITION, Role.GROUP):
+        forbidding = concern.taking(Stance.FORBIDS)
+        addressed = (concern.stances.keys() - forbidding) & reading.about(Topic.INDICATIONS, Topic.DOSAGE)
+        provided = any(
+            stance_on("", reading, number) is not Stance.FORBIDS
+            or any(quantity.is_dose for quantity in reading.premise(number).quantities)
+            for number in addressed
+        )
+        if forbidding & advice and not provided:
+            return Finding.against("The label advises against this.", forbidding & advice)
+    return None
+
+
+def _no_such_route(matter: Matter) -> Finding | None:
+    """The dose by one route is no answer for another."""
+    product = matter.reading.document.product
+    given = cues.routes_in(" ".join(product.routes)) if product and _asks_for_a_dose(matter) else set()
+    asked = _ROUTE_OF_DOSE.search(matter.asked.text)
+    if given and asked and (lacking := cues.routes_in(asked[1]) - given):
+        return Finding(Status.OMITTED, f"The stored label is not of a product for {min(lacking)} use.")
+    return None
 
 
 def _missed_dose(matter: Matter) -> Finding:
@@ -68,6 +112,11 @@ def _of_right_kind(matter: Matter, named: Sequence[Concern]) -> set[int]:
     spread_out = intent in (Intent.INTERACTION, Intent.CONTRAINDICATION)
     if any(spread_out or concern.role is Role.DRUG for concern in named):
         return guidance_of(reading)
+    if _asks_for_a_dose(matter) and any(concern.role is Role.CONDITION for concern in named):
+        # A case report or a study has the word "dose" too, and gives none.
+        return reading.about(Topic.DOSAGE) | reading.matching(_DOSING_ADVICE, answering(intent, reading))
+    if intent is None and [concern.words for concern in named] == ["adverse reactions"]:
+        return reading.about(Topic.ADVERSE_REACTIONS) or answering(None, reading)
     if intent is None and not named:
         # With neither a known intent nor a circumstance, only a passage with all of its words is an answer.
         words = matter.asked.terms

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
@@ -10,12 +11,17 @@ from clinvouch.drugs.questions.concerns import Role
 from clinvouch.drugs.questions.findings import Finding, is_usual_dose
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.parts import Form
-from clinvouch.drugs.reading import SUBJECT
+from clinvouch.drugs.reading import SUBJECT, Wording
 from clinvouch.drugs.statements.checks import quantity_mismatches
 
 _CAP = re.compile(r"(?i)maximum|exceed|up to|not recommended")
 _BESIDE_NAME = re.compile(
     rf"{SUBJECT}(?: (?:at|[\d.,]+ ?\w+|tablets?|capsules?|(?:should |can )?be \w+|is (?:taken|given)))* $"
+)
+_DAILY_CAP = re.compile(r"(?i)(?:exceed|maximum|more than)[^.;\d]{0,30}$")
+_COUNTED = re.compile(
+    rf"(?i)\b(?:tak(?:e|es|ing)|took|giv(?:e|ing)|is) (\w+) "
+    rf"(?:(?:tablets |pills |capsules )?of (?:my |the )?)?(?:{SUBJECT} )?$"
 )
 _CALENDAR_SLACK = 1.1
 _TOO_SMALL = 50
@@ -32,7 +38,7 @@ def wrong_dose(matter: Matter) -> Finding | None:
     least = min((dose.value for own in (doses | strengths).values() for dose in own), default=0)
     if doses and _amount(proposed) * _TOO_SMALL < least:
         return Finding.against("This is far less than any dose in the label. Check the unit.", doses)
-    highest = {number: max(map(_amount, own)) for number, own in doses.items()}
+    highest = {number: _highest(own, matter.reading.premise(number)) for number, own in doses.items()}
     return _too_often(matter) or _excess(matter, proposed, highest)
 
 
@@ -104,7 +110,26 @@ def _proposed(matter: Matter) -> Quantity | None:
             return bool(beside) and not re.search(r"(?i)\b(?:if|overdos\w*)\b", matter.asked.text)
         return of is None or of[1] in (SUBJECT, "it", "this", "my", "his", "her", "the")
 
-    return max((q for q in matter.whole.quantities if q.is_dose and is_own(q)), key=_amount, default=None)
+    doses = (_in_all(q, matter.whole) for q in matter.whole.quantities if q.is_dose and is_own(q))
+    return max(doses, key=_amount, default=None)
+
+
+def _in_all(dose: Quantity, question: Wording) -> Quantity:
+    """To take two 40 mg tablets is to take 80 mg."""
+    counted = _COUNTED.search(question.text, 0, dose.start)
+    counts = (q.value for q in question.quantities if counted and (q.start, q.end) == counted.span(1))
+    return replace(dose, value=dose.value * next(counts, 1))
+
+
+def _highest(doses: list[Quantity], passage: Wording) -> float:
+    """A passage with "100 mg every 4 hours, not to exceed 400 mg a day" allows 400 mg, and not 600."""
+    caps = [q for q in doses if q.every == HOURS_A_DAY and _DAILY_CAP.search(passage.text, 0, q.start)]
+
+    def allowed(dose: Quantity) -> float:
+        later = [cap.value for cap in caps if cap.start > dose.start and cap.value > dose.value]
+        return min(_amount(dose), max(later, default=math.inf))
+
+    return max(map(allowed, doses))
 
 
 def _doses(matter: Matter, like: Quantity, topic: Topic = Topic.DOSAGE) -> dict[int, list[Quantity]]:

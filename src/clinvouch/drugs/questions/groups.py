@@ -9,6 +9,8 @@ from clinvouch.drugs.language import cues
 from clinvouch.drugs.language.quantities import WEEK, YEAR, Quantity
 from clinvouch.drugs.reading import Wording
 
+_CIRRHOSIS = re.compile(r"(?i)\b(?:with|has|have|in|disease or) cirrhosis(?! ?\(| and| with)")
+
 
 def groups_in(question: Wording) -> set[str]:
     groups = cues.populations_in(
@@ -19,7 +21,7 @@ def groups_in(question: Wording) -> set[str]:
     age = _age(question)
     if age is not None and not 18 * YEAR <= age < 65 * YEAR:
         groups.add("children" if age < 18 * YEAR else "older adults")
-    if re.search(r"(?i)expecting|for a baby|conceiv", question.text):
+    if re.search(r"(?i)expecting|for a baby|conceiv|(?:weeks|months) along\b(?! with)", question.text):
         groups.add("pregnancy")
     return groups - {"children"} if groups & {"pregnancy", "breastfeeding"} else groups
 
@@ -36,6 +38,9 @@ def applies(group: str, question: Wording, passage: Wording) -> bool | None:
             q.value * 13 * WEEK for q in question.quantities if q.dimension == "trimester"
         ]
         return (stage[0] >= min(weeks) if stage else None) if weeks else True
+    # Plain cirrhosis has no grade, whatever grade the passage gives to something else.
+    if group == "hepatic impairment" and all(_CIRRHOSIS.search(one.text) for one in (question, passage)):
+        return True
     clearance = _clearance(question) if group == "renal impairment" else None
     limits = [q for q in passage.quantities if q.dimension == "clearance"]
     if clearance is not None and limits:

@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass, replace
 
 from clinvouch.drugs.mentions import Mention
-from clinvouch.drugs.questions.concerns import Concern, Role, drug_concern, group_concerns, phrase_concerns
+from clinvouch.drugs.questions.concerns import (
+    Concern,
+    Role,
+    drug_concern,
+    group_concerns,
+    phrase_concerns,
+    sex_concerns,
+)
 from clinvouch.drugs.questions.naming import dose_spans
 from clinvouch.drugs.questions.parts import Form, Part
 from clinvouch.drugs.questions.question import Question, blanked
@@ -76,4 +83,5 @@ def matter_of(
         whole = whole if whole.text else Wording(f"Concomitant use with {other.name}")
     story, asked = without_drugs(part.start, part.asks_from), without_drugs(part.asks_from, part.end)
     concerns += [*group_concerns(whole, reading), *phrase_concerns(asked, story, reading, shelf)]
+    concerns += sex_concerns(asked, reading)
     return Matter(reading, part.form, part.intent, whole, wording(part.asks_from, part.end), concerns)

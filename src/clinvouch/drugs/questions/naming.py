@@ -10,6 +10,7 @@ from clinvouch.drugs.language.drug_names import name_words
 from clinvouch.drugs.language.terms import FILLER, lexicon_terms, term_set
 from clinvouch.drugs.mentions import Mention, Rank, find_drugs, is_everyday, unknown_names
 from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.statements.claims import drug_classes
 
 _COMMON_RANK, _RARE_RANK = 4000, 45_000
 _DOSE = r"\d[\d.,]* ?(?:m?c?g|iu|units)\b"
@@ -32,6 +33,9 @@ _PATIENT_WITH = re.compile(
     r"|diagnosed) with \Z"
 )
 _JOINED = re.compile(rf"(?i)(?: {_DOSE})?(?:,|,? (?:and|plus|\+)|(?: \w+){{0,3}} with){_OWN} |\n")
+_CLASS_WORDS = r"([\w-]+(?: (?:channel |pump |receptor )?(?:blocker|inhibitor|antagonist))?)"
+_CLASS_BEFORE = re.compile(rf"(?i)\b(?:the|my|his|her) {_CLASS_WORDS} \Z")
+_CLASS_AFTER = re.compile(rf"(?i)(?:, | \()an? {_CLASS_WORDS}(?:\)|,(?! (?:and|or)\b))")
 _CONDITION = re.compile(
     r"(?i)\w*(?:itis|osis|emia|oma|pathy|algia|ism|uria|penia|asis)\b|\w+(?:'s|-)"
     r"|\w+ (?:disease|syndrome|disorder|deficiency|infection|anemia|lymphoma|palsy|test|level|block)"
@@ -42,7 +46,7 @@ def named_drugs(text: str, shelf: Shelf) -> list[Mention]:
     """The drugs that are recognised, and the words that stand where only a drug would, in order."""
     rank = shelf.nli.word_rank
     known = find_drugs(text, shelf.store, rank)
-    known = [_with_alias(drug, text, known, rank) for drug in known]
+    known = [_with_class(_with_alias(drug, text, known, rank), text, shelf) for drug in known]
     if not known:
         return unknown_names(text, rank)[:1]
     drugs = _merged(known, list(_strangers(text, known, rank)))
@@ -67,6 +71,19 @@ def _with_alias(drug: Mention, text: str, known: Sequence[Mention], rank: Rank) 
     if not alias.istitle() or _is_familiar(alias, rank, opening=True):
         return drug
     return replace(drug, start=pair.start(), end=pair.end())
+
+
+def _with_class(drug: Mention, text: str, shelf: Shelf) -> Mention:
+    """In "the statin X" and "X, a statin," the class is that same drug, and not a second one."""
+
+    def is_own(words: str) -> bool:
+        return bool(classes_in(words) & drug_classes(drug, shelf))
+
+    if (before := _CLASS_BEFORE.search(text, 0, drug.start)) and is_own(before[1]):
+        return replace(drug, start=before.start())
+    if (after := _CLASS_AFTER.match(text, drug.end)) and is_own(after[1]):
+        return replace(drug, end=after.end())
+    return drug
 
 
 def _merged(drugs: Sequence[Mention], others: Sequence[Mention]) -> list[Mention]:

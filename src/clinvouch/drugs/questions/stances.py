@@ -7,10 +7,11 @@ from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.language import cues
 from clinvouch.drugs.reading import Reading
 
-_CLAUSE_BREAK = re.compile(r"(?<=[a-z)]); (?![^:;]{1,30}:)|, but |\. ")
+_CLAUSE_BREAK = re.compile(r"(?<=[a-z)]); (?![^:;]{1,30}:|[A-Z][^:;.]{1,80}:)|, but |(?<!\bSt)\. ")
+"""The cells of a table's row, each after its header, are one clause."""
 _ALSO_FORBIDS = re.compile(
     r"(?i)\b(?:should|must) not be (?:performed|attempted|employed|instituted|undertaken)"
-    r"|\bis a contraindication"
+    r"|\bis a contraindication|\bnot for (?:treating|preventing)"
     r"|(?<!or )(?<!then )\bpermanently discontinue(?!.*\b(?:severity|grade|recur|unable|persist))"
 )
 _EXCEPTION = re.compile(
