@@ -27,6 +27,11 @@ def with_identity_checked(claim: Claim, statement: Statement, shelf: Shelf, *, g
         or _unclear_patients(claim, statement)
         or (_other_drug(claim, statement, shelf) if given else _shared_subject(claim, statement))
     )
+    return withheld(claim, doubt)
+
+
+def withheld(claim: Claim, doubt: str) -> Claim:
+    """`claim`, less its certificate if there is a `doubt`."""
     if not doubt:
         return claim
     return replace(claim, status=Status.OMITTED, reason=doubt, scores=replace(claim.scores, support=0.0))
@@ -40,7 +45,7 @@ def _unclear_subject(statement: Statement) -> str:
 
 def _unclear_patients(claim: Claim, statement: Statement) -> str:
     """After a sentence about children, "the dose is 10 mg" is likely to be a claim about children."""
-    unmet = statement.groups - cues.populations_in(plain(_quoted(claim)))
+    unmet = statement.groups - cues.populations_in(plain(quoted_text(claim)))
     if not unmet or not any(quantity.is_dose for quantity in find_quantities(plain(statement.meaning))):
         return ""
     return (
@@ -67,7 +72,7 @@ def _other_drug(claim: Claim, statement: Statement, shelf: Shelf) -> str:
     if not statement.subjects:
         return ""
     subject = statement.subjects[0]
-    quoted = _quoted(claim)
+    quoted = quoted_text(claim)
     named = find_drugs(quoted, shelf.store, shelf.nli.word_rank)
     others = [drug for drug in named if drug.name not in (own.name for own in statement.subjects)]
     present = any(drug.name == subject.name for drug in named) or term_set(subject.name) <= term_set(quoted)
@@ -80,7 +85,7 @@ def _other_drug(claim: Claim, statement: Statement, shelf: Shelf) -> str:
     return ""
 
 
-def _quoted(claim: Claim) -> str:
+def quoted_text(claim: Claim) -> str:
     return " ".join(f"{quote.context} {quote.quote}" for quote in claim.evidence)
 
 

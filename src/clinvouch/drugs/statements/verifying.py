@@ -16,8 +16,9 @@ from clinvouch.drugs.results import Answer, Claim, Evidence, Status
 from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.bounding import current_bound, models_of
 from clinvouch.drugs.statements.claims import Statement, in_words_of
-from clinvouch.drugs.statements.identity import with_identity_checked
+from clinvouch.drugs.statements.identity import quoted_text, with_identity_checked, withheld
 from clinvouch.drugs.statements.leaning import lean
+from clinvouch.drugs.statements.overreach import overreach
 from clinvouch.drugs.statements.scoring import judge
 from clinvouch.drugs.statements.splitting import split_claims
 from clinvouch.drugs.statements.weighing import weigh
@@ -93,7 +94,10 @@ class Verifier:
     def claim(self, statement: Statement) -> Claim:
         if unchecked := self.unchecked(statement):
             return unchecked
-        return self.confirmed(self._judged(statement), statement)
+        claim = self.confirmed(self._judged(statement), statement)
+        if claim.status is not Status.CERTIFIED:
+            return claim
+        return withheld(claim, overreach(statement.meaning, quoted_text(claim)))
 
     def confirmed(self, claim: Claim, statement: Statement) -> Claim:
         return with_identity_checked(claim, statement, self.shelf, given=self.given is not None)
