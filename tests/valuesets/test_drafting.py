@@ -63,7 +63,7 @@ def test_abbreviations_lay_words_and_slips(draft, title, wanted, unwanted):
         ("HIV", "B20", ("D86",)),
         ("Eclampsia", "O15.9", ("O14",)),
         ("Third degree AV block", "I44.2", ("I44.0", "I44.1")),
-        ("Influenza", "J10.1", ("J13", "J15", "J18")),
+        ("Influenza", "J10.1", ("J13", "J14", "J15", "J18", "A49")),
         ("History of stroke", "Z86.73", ("Z82",)),
         ("Family history of stroke", "Z82.3", ("I63",)),
         ("kidney stones", "N20.0", ("Z87",)),
@@ -73,6 +73,13 @@ def test_a_near_miss_is_not_included(draft, title, wanted, unwanted):
     found = codes(draft(title))
     assert wanted in found
     assert not [code for code in found if code.startswith(unwanted)]
+
+
+def test_a_drug_class_is_not_its_poisoning(draft):
+    result = draft("Loop diuretics")
+    assert not result.included
+    assert "has no drugs" in result.notices[-1]
+    assert "T50.1X1A" in codes(draft("Loop diuretic overdose"))
 
 
 def test_a_contradiction_is_explained_and_a_scope_can_lift_it(draft):

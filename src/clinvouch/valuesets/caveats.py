@@ -34,11 +34,11 @@ def _why_empty(selection: Selection) -> str:
     subject = selection.pool.subject
     if not len(selection.pool.rows):
         return "The pool is empty, so no code is included. The published pools need a library of sets."
-    if selection.clinical:
-        return "No candidate was accepted, so no code is included."
     searched = subject.request.systems or subject.catalog.systems
     where = ", ".join(map(system_label, searched)) if len(searched) <= 3 else "any installed system"
     hint = " ICD-10-CM has no drugs, tests or procedures." if list(searched) == [ICD10CM] else ""
+    if selection.clinical:
+        return f"No candidate was accepted, so no code is included.{hint}"
     return f"Nothing clinical in {where} matches this title, so no code is included. Try other words.{hint}"
 
 

@@ -25,7 +25,7 @@ _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 """Package codes and OMOP's own vocabularies are most of an Athena download, and would take hours to embed."""
 
-_FORMAT = 5
+_FORMAT = 6
 """Raised whenever the same inputs would give other arrays."""
 _FOLDERS_KEPT = 3
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clinvouch.terminology.systems import RXNORM
 from clinvouch.valuesets.index.arrays import Floats, Mask
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.wording.qualifiers import agree, listed_parts, qualifiers
@@ -9,6 +10,9 @@ from clinvouch.valuesets.wording.terms import terms
 
 _WORTH_READING = 0.01
 _RELATIVES = frozenset(terms("family familial fh fhx relative parent mother father sibling hereditary risk"))
+_HARMS = frozenset(
+    terms("poisoning overdose adverse toxic toxicity underdosing effect harm suicide assault accident injury")
+)
 
 
 def near_misses(pool: Pool, scores: Floats) -> dict[str, Mask]:
@@ -17,6 +21,7 @@ def near_misses(pool: Pool, scores: Floats) -> dict[str, Mask]:
         "its name gives another type, stage or side than the title": _contradicts_title(pool, scores),
         "it is another of the things that its group's name lists": _is_other_part(pool, scores),
         "it is a relative's history": _is_family_history(pool),
+        "it is a harm from the drug, not the drug": _is_harm_by_drug(pool),
     }
 
 
@@ -71,7 +76,20 @@ def _is_other_part(pool: Pool, scores: Floats) -> Mask:
 
 
 def _is_family_history(pool: Pool) -> Mask:
-    subject, catalog = pool.subject, pool.subject.catalog
-    numbers = [n for n in map(catalog.term_number, terms("family history")) if n is not None]
-    has_both = catalog.name_terms[catalog.name_starts[pool.rows]][:, numbers].sum(axis=1) == 2
-    return np.asarray(has_both & _RELATIVES.isdisjoint(subject.query.wanted_terms))
+    return _displays_have(pool, "family history") & _RELATIVES.isdisjoint(pool.subject.query.wanted_terms)
+
+
+def _is_harm_by_drug(pool: Pool) -> Mask:
+    """With no drugs to offer, the nearest thing to "Loop diuretics" is poisoning by them."""
+    subject = pool.subject
+    if RXNORM in subject.catalog.systems or not _HARMS.isdisjoint(subject.query.wanted_terms):
+        return np.zeros(len(pool.rows), bool)
+    harms = [_displays_have(pool, words) for words in ("poisoning", "adverse effect", "underdosing")]
+    return np.asarray(np.any(harms, axis=0) & (pool.feature("path_title_cover") > 0.99))
+
+
+def _displays_have(pool: Pool, words: str) -> Mask:
+    catalog, wanted = pool.subject.catalog, terms(words)
+    numbers = [number for number in map(catalog.term_number, wanted) if number is not None]
+    displays = catalog.name_terms[catalog.name_starts[pool.rows]]
+    return np.asarray(displays[:, numbers].sum(axis=1) == len(wanted))
