@@ -363,3 +363,9 @@ def test_a_long_header_does_not_cut_a_row_from_its_advice():
         drug_interactions_table=f"<table><thead><tr>{head}</tr></thead><tbody><tr>{body}</tr></tbody></table>",
     )
     assert drugs.ask("Can I take Clotex with rifampin?").action == "conflict"
+
+
+def test_a_test_that_the_label_advises_against_is_a_conflict():
+    clotex(warnings_and_cautions="Monitoring of its effect with a clotting test (INR) is not recommended.")
+    assert drugs.ask("Should we follow INRs to see that the Clotex is working?").action == "conflict"
+    assert drugs.ask("Do we need to check the INR on Clotex?").action == "conflict"

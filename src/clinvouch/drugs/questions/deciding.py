@@ -27,6 +27,10 @@ _DOSING_ADVICE = re.compile(
     r"(?i)\b(?:recommend|reduc|lower|increase\b|adjust|modif|start|initial|maximum|usual|limit)\w* "
     r"(?:\w+ ){0,3}dos|\bdos\w+ (?:\w+ ){0,4}(?:reduc|adjust|modif|recommended|should)"
 )
+_AGAINST_A_TEST = re.compile(
+    r"(?i)^(?:routine )?(?:monitoring|testing|measur\w+)\b[^.;]* (?:is|are) not recommended"
+    r"|\b(?:should not be|do not) used? [^.;]*\bto monitor"
+)
 
 
 def decide(matter: Matter) -> Finding:
@@ -102,6 +106,9 @@ def _answer(matter: Matter) -> Finding:
         if forbidding and _rules_out(matter, concern, {concern.stances[number] for number in passages}):
             return Finding.against("The label advises against this.", forbidding)
     deciding = (set.intersection(*found) or set.union(*found)) if found else numbers
+    may_name_a_test = named and matter.form is Form.FACT and matter.intent in (None, Intent.MONITORING)
+    if may_name_a_test and (against := matter.reading.matching(_AGAINST_A_TEST, deciding)):
+        return Finding.against("The label advises against this monitoring.", against)
     if matter.intent is Intent.DOSAGE and not matter.of_role(Role.GROUP):
         deciding = _for_everyone(matter, deciding)
     return Finding(Status.CERTIFIED, "The label answers this.", deciding)
