@@ -16,7 +16,6 @@ from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.results import Adjudication
-from clinvouch.valuesets.wording.citations import is_only_codes
 
 _BASELINES = {"rasc": baselines.rasc, "rasc+": baselines.rasc_plus}
 _RULED_OUT_SHARE = 0.3
@@ -69,7 +68,7 @@ def _by_policy(
     cited = np.isin(pool.rows, pool.routes["cited"]) & ~excluded
     ruled_out = np.any([excluded, *misses.values()], axis=0)
     scores = np.where(ruled_out, scores * _RULED_OUT_SHARE, scores)
-    if is_only_codes(pool.subject.query.title.text):
+    if pool.subject.query.only_cited:
         scores = np.zeros_like(scores)
     likely = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
     clinical = is_clinical(pool, scores)

@@ -44,6 +44,9 @@ _OPENS_WITH_DENIAL = re.compile(r"\s*(?:no|not|without)\b", re.IGNORECASE)
 _MOST_PHRASES = 40
 _MOST_TERMS = 40
 _LONGEST_SYNONYM = 5
+_LONGEST_LIMIT = 4
+_NOT_OF_CODES = frozenset(terms("active adult billable confirmed current men principal valid women"))
+"""These limit records or patients, and in a display they mean something else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,8 @@ class Query:
     cited: tuple[Citation, ...]
     cited_out: tuple[Citation, ...]
     """The codes that are asked for, and those that are excluded."""
+    only_cited: bool
+    """Whether the request wants those codes and no others."""
     named_systems: frozenset[str]
     wanted_text: str
     unwanted_text: str
@@ -108,7 +113,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
     spoken = _KIND_NOTE.sub(" ", spoken)
     kept, left_out = ([spoken], []) if _OPENS_WITH_DENIAL.match(spoken) else split_exclusions(spoken)
     subject = " ".join(_EMPTIED_BRACKETS.sub(" ", " ".join(kept)).split()).strip(" ,-")
-    subject = subject if terms(subject) else title
+    subject = _narrowed(subject if terms(subject) else title, stated.limits, stems)
     main = Phrase(subject, terms(subject)[:_MOST_TERMS])
     parts = [Phrase(part.strip(), terms(part)[:_MOST_TERMS]) for part in _LIST_BREAK.split(subject)]
     denied = [a or b for a, b in _DENIED_STRETCH.findall(subject)]
@@ -129,12 +134,25 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
         inclusion=_joined(inclusions),
         inclusions=inclusions,
         exclusions=tuple(phrase for phrase in exclusions if phrase not in inclusions),
-        cited=citations([*asked[: is_only_codes(" ".join(asked))], *stated.inclusions]),
+        cited=citations([*asked[: is_only_codes(" ".join(asked))], *stated.inclusions, *stated.limits]),
         cited_out=citations([*refused, *stated.exclusions]),
+        only_cited=any(map(is_only_codes, [subject, *stated.limits])),
         named_systems=_named_systems(title) or _named_systems(" ".join(stated.focus + stated.inclusions)),
         wanted_text=" ".join([title, *stated.focus, stated.usage, *stated.inclusions]),
         unwanted_text=" ".join(stated.exclusions),
     )
+
+
+def _narrowed(subject: str, limits: Iterable[str], stems: Container[str]) -> str:
+    """A few words that codes use become part of the title: "Diabetes", "Type 2 only" is type 2 diabetes."""
+    for limit in limits:
+        words = " ".join(_TITLE_FILLER.sub(" ", _spell_out(limit, stems)).split())
+        added = set(terms(words)) - set(terms(subject))
+        known = all(t.removeprefix(DENIED) in stems for t in added)
+        clinical = added - lexicon.boilerplate() - _NOT_OF_CODES
+        if known and clinical and len(added) <= _LONGEST_LIMIT and not is_only_codes(limit):
+            subject = words if set(terms(subject)) <= set(terms(words)) else f"{words} {subject}"
+    return subject
 
 
 def _options(subject: str, parts: tuple[Phrase, ...]) -> tuple[Phrase, ...]:

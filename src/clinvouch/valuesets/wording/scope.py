@@ -23,6 +23,10 @@ _PASSIVE = re.compile(
 _NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ|contain)\w*", re.IGNORECASE)
 _EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
 """Within an exclusion, what follows these words is wanted: "any method that is not an implant"."""
+_ONLY = re.compile(
+    r"\s*(?:(?:(?:includes?|keep)\s+)?(?:only|just)|(?:limit|restrict)(?:ed)?\s+to)\s+(.+)|\s*(.+?)\s+only\W*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,8 @@ class Scope:
     usage: str
     inclusions: tuple[str, ...]
     exclusions: tuple[str, ...]
+    limits: tuple[str, ...]
+    """What plain sentences, such as "Type 2 only", confine the set to."""
 
 
 def read_scope(text: str) -> Scope:
@@ -52,6 +58,7 @@ def read_scope(text: str) -> Scope:
         " ".join(wanted["d"]),
         tuple(wanted["i"]),
         tuple(_EXCEPTION.sub("", _NOT_INCLUDED.sub("", each)) for each in exclusions),
+        tuple(only[1] or only[2] for only in map(_ONLY.fullmatch, [] if sections else wanted["i"]) if only),
     )
 
 
