@@ -146,3 +146,8 @@ def test_any_text_can_be_read_and_starts_with_the_title(title, scope):
     read = query(title, scope)
     assert read.terms[: len(read.title.terms)] == read.title.terms
     assert list(read.alternatives()) == list(read.terms)
+
+
+def test_runs_of_spaces_in_a_scope_change_nothing():
+    assert query("Heart failure", f"None.{' ' * 5000}Loop{' ' * 5000}only").title.text == "Loop Heart failure"
+    assert query("Heart failure", f"None.{' ' * 5000}Loop").title.text == "Heart failure"

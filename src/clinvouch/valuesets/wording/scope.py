@@ -24,7 +24,7 @@ _NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ
 _EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
 """Within an exclusion, what follows these words is wanted: "any method that is not an implant"."""
 _ONLY = re.compile(
-    r"\s*(?:(?:(?:includes?|keep)\s+)?(?:only|just)|(?:limit|restrict)(?:ed)?\s+to)\s+(.+)|\s*(.+?)\s+only\W*",
+    r"(?:(?:(?:includes?|keep) )?(?:only|just)|(?:limit|restrict)(?:ed)? to) (.+)|(.+?) only\W*",
     re.IGNORECASE,
 )
 
@@ -53,12 +53,13 @@ def read_scope(text: str) -> Scope:
                 kept, left_out = split_exclusions(sentence)
                 wanted[heading] += kept
                 exclusions += left_out
+    plain = [] if sections else [" ".join(sentence.split()) for sentence in wanted["i"]]
     return Scope(
         tuple(wanted["c"]),
         " ".join(wanted["d"]),
         tuple(wanted["i"]),
         tuple(_EXCEPTION.sub("", _NOT_INCLUDED.sub("", each)) for each in exclusions),
-        tuple(only[1] or only[2] for only in map(_ONLY.fullmatch, [] if sections else wanted["i"]) if only),
+        tuple(only[1] or only[2] for only in map(_ONLY.fullmatch, plain) if only),
     )
 
 
