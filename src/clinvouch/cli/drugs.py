@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 from clinvouch import drugs
 from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, show_list, table
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
 from clinvouch.errors import InputError
 from clinvouch.workspace import notify, track
@@ -106,17 +106,11 @@ def list_(*, format: TableOrJson = "table", output: Output = None) -> None:
     Example: `clinvouch drugs list`
     """
     entries = drugs.list_documents()
-    if not entries:
-        notify("Nothing is stored yet. Run `clinvouch drugs import PATH` or `clinvouch drugs fetch NAME`.")
-    with open_output(output) as out:
-        if format == "json":
-            for entry in entries:
-                print_json(out, entry)
-        elif entries:
-            shown = table("Title", "Kind", "Version", "Date", "Id")
-            for entry in entries:
-                shown.add_row(entry.title, entry.kind, str(entry.version or ""), entry.date, entry.id)
-            console(out).print(shown)
+    rows = table("Title", "Kind", "Version", "Date", "Id")
+    for entry in entries:
+        rows.add_row(entry.title, entry.kind, str(entry.version or ""), entry.date, entry.id)
+    advice = "Nothing is stored yet. Run `clinvouch drugs import PATH` or `clinvouch drugs fetch NAME`."
+    show_list(entries, rows, format, output, advice)
 
 
 @app.command

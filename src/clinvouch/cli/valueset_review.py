@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from rich.table import Column
 
 from clinvouch import valuesets
-from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
+from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, show_list, table
 from clinvouch.cli.exports import format_of, open_export
 from clinvouch.terminology.formats.writing import FormatName
 from clinvouch.workspace import notify
@@ -27,21 +27,15 @@ def list(*, archived: bool = False, format: TableOrJson = "table", output: Outpu
         List the archived sets instead.
     """
     summaries = [each for each in valuesets.Reviews().summaries() if each.archived == archived]
-    if not summaries:
-        notify("No set is listed. Start one in `clinvouch serve`, or with `clinvouch valueset apply SHEET`.")
-    with open_output(output) as out:
-        if format == "json":
-            for summary in summaries:
-                print_json(out, summary)
-        elif summaries:
-            counts = (Column(name, justify="right") for name in ("Included", "To review", "Conflicts"))
-            rows = table("Id", "Title", *counts, "Published", "Last change")
-            for each in summaries:
-                changed = ", changed since" if each.changed else ""
-                published = f"version {each.version}{changed}" if each.version else "no"
-                figures = (f"{number:,}" for number in (each.included, each.pending, each.conflicts))
-                rows.add_row(each.id, each.title, *figures, published, f"{each.time[:10]} {each.reviewer}")
-            console(out).print(rows)
+    counts = (Column(name, justify="right") for name in ("Included", "To review", "Conflicts"))
+    rows = table("Id", "Title", *counts, "Published", "Last change")
+    for each in summaries:
+        changed = ", changed since" if each.changed else ""
+        published = f"version {each.version}{changed}" if each.version else "no"
+        figures = (f"{number:,}" for number in (each.included, each.pending, each.conflicts))
+        rows.add_row(each.id, each.title, *figures, published, f"{each.time[:10]} {each.reviewer}")
+    advice = "No set is listed. Start one in `clinvouch serve`, or with `clinvouch valueset apply SHEET`."
+    show_list(summaries, rows, format, output, advice)
 
 
 def export(
@@ -139,29 +133,10 @@ def history(id: str, /, *, format: TableOrJson = "table", output: Output = None)
         The set, as `valueset list` names it.
     """
     entries = valuesets.Reviews().history(id)
-    with open_output(output) as out:
-        if format == "json":
-            for entry in entries:
-                print_json(out, entry)
-            return
-        rows = table(
-            Column("Revision", justify="right"),
-            "Time",
-            "Reviewer",
-            "Action",
-            "Verdicts",
-            "First codes",
-            "Note",
-        )
-        for each in entries:
-            verdicts = ", ".join(f"{verdict} {count:,}" for verdict, count in each.verdicts.items())
-            rows.add_row(
-                str(each.revision),
-                each.time,
-                each.reviewer,
-                each.action,
-                verdicts,
-                " ".join(each.codes),
-                each.note,
-            )
-        console(out).print(rows)
+    revision = Column("Revision", justify="right")
+    rows = table(revision, "Time", "Reviewer", "Action", "Verdicts", "First codes", "Note")
+    for each in entries:
+        verdicts = ", ".join(f"{verdict} {count:,}" for verdict, count in each.verdicts.items())
+        codes = " ".join(each.codes)
+        rows.add_row(str(each.revision), each.time, each.reviewer, each.action, verdicts, codes, each.note)
+    show_list(entries, rows, format, output)

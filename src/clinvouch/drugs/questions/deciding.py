@@ -12,7 +12,7 @@ from clinvouch.drugs.questions.findings import Finding, answering, guidance_of, 
 from clinvouch.drugs.questions.matter import Matter
 from clinvouch.drugs.questions.misuse import misuse
 from clinvouch.drugs.questions.parts import Form
-from clinvouch.drugs.questions.permission import contraindication, permission
+from clinvouch.drugs.questions.permission import barring, contraindication, permission
 from clinvouch.drugs.questions.stances import Stance, stance_on
 from clinvouch.drugs.reading import SUBJECT, Reading
 from clinvouch.drugs.results import Intent, Status
@@ -159,7 +159,7 @@ def _rules_out(matter: Matter, concern: Concern, stances: set[Stance]) -> bool:
     if no_dose and matter.intent in (Intent.DOSAGE, Intent.SPECIAL_POPULATION):
         return True
     if matter.form is Form.FACT and matter.intent in (None, Intent.INTERACTION, Intent.SPECIAL_POPULATION):
-        barred = concern.taking(Stance.FORBIDS) & matter.reading.about(Topic.CONTRAINDICATIONS)
+        barred = barring(concern, matter)
         return concern.role is not Role.CONDITION or matter.intent is Intent.INTERACTION or bool(barred)
     return matter.intent is None and concern.role is Role.DRUG
 

@@ -78,9 +78,7 @@ def _too_often(matter: Matter) -> Finding | None:
         schedules = [quantity for quantity in quantities if quantity.dimension == "schedule"]
         if schedules and any(quantity.is_dose for quantity in quantities):
             # A daily total may be split in any way.
-            gaps[number] = min(
-                0 if one.loose and one.value == HOURS_A_DAY else one.value for one in schedules
-            )
+            gaps[number] = min(0 if one.is_plain_daily else one.value for one in schedules)
     if gaps and min(proposed) * _CALENDAR_SLACK < min(gaps.values()):
         return Finding.against("The label gives this drug less often.", gaps)
     return None

@@ -52,7 +52,7 @@ def permission(matter: Matter) -> Finding:
 def contraindication(matter: Matter) -> Finding | None:
     """The contraindications that a question's circumstances meet, other than the reason for the drug."""
     others = (concern for concern in matter.concerns if not _uses(concern, matter))
-    numbers = {number for concern in others for number in _barring(concern, matter)}
+    numbers = {number for concern in others for number in barring(concern, matter)}
     return Finding.against(_CONTRAINDICATED, numbers) if numbers else None
 
 
@@ -62,7 +62,7 @@ def _obstacles(concern: Concern, matter: Matter) -> dict[int, Stance]:
         # The reason for taking the drug is no obstacle to it, though the label may limit that use.
         limits = (concern.stances.keys() & reading.about(Topic.INDICATIONS)) - uses
         if not _follows(r"for|treat\w*|prevent\w*", concern, matter):
-            limits |= _barring(concern, matter)
+            limits |= barring(concern, matter)
         return dict.fromkeys(limits, Stance.RESTRICTS)
     # A drug or condition is not named among the warnings for nothing.
     warned = (
@@ -112,7 +112,7 @@ def _is_unlisted_use(concern: Concern, matter: Matter) -> bool:
     return concern.role is Role.CONDITION and purpose and only_named and not addressed
 
 
-def _barring(concern: Concern, matter: Matter) -> set[int]:
+def barring(concern: Concern, matter: Matter) -> set[int]:
     return concern.taking(Stance.FORBIDS) & matter.reading.about(Topic.CONTRAINDICATIONS)
 
 
@@ -122,7 +122,7 @@ def _uses(concern: Concern, matter: Matter) -> set[int]:
     A drug that prevents an event may be contraindicated in those who have had one.
     """
     past = r"after|since|had|history of|prior|previous|past|recent"
-    if concern.role is not Role.CONDITION or (_barring(concern, matter) and _follows(past, concern, matter)):
+    if concern.role is not Role.CONDITION or (barring(concern, matter) and _follows(past, concern, matter)):
         return set()
     return (concern.stances.keys() - concern.taking(Stance.FORBIDS)) & matter.reading.about(Topic.INDICATIONS)
 

@@ -106,6 +106,13 @@ def row_max(matrix: csr_array, of_column: Floats, empty: float = 0) -> Floats:
     return segment_max(matrix.indptr, of_column[matrix.indices], empty)
 
 
+def group_max(groups: Rows, values: Floats) -> Floats:
+    """For each value, the largest in its group."""
+    best = np.full(groups.max(initial=0) + 1, -np.inf, np.float32)
+    np.maximum.at(best, groups, values)
+    return best[groups]
+
+
 def top(scores: Floats, count: int) -> Rows:
     """The positions of the highest scores, best first."""
     best = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))

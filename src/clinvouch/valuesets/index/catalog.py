@@ -130,6 +130,13 @@ class Catalog:
         starts = np.concatenate([[0], counts.cumsum()])
         return starts, np.arange(starts[-1]) + (self.name_starts[rows] - starts[:-1]).repeat(counts)
 
+    def display_terms(self, rows: Rows) -> csr_array:
+        return self.name_terms[self.name_starts[rows]]
+
+    def term_numbers(self, terms: Iterable[str]) -> list[int]:
+        """Of those that some name uses."""
+        return [number for number in map(self.term_number, terms) if number is not None]
+
     def vectors(self, rows: Rows) -> Packed:
         """The vectors of these rows' displays."""
         return self.name_vectors[self.name_starts[rows]]

@@ -36,7 +36,7 @@ class Analogues:
     def features(self, prefix: str, subject: Subject, rows: Rows) -> Features:
         catalog = subject.catalog
         cosine = unit(catalog.vectors(rows)) @ self.vectors.T
-        displays = catalog.name_terms[catalog.name_starts[rows]]
+        displays = catalog.display_terms(rows)
         return {
             f"{prefix}_cosine": (cosine * self.closeness**2).max(axis=1, initial=0),
             f"{prefix}_nearest": (cosine + 2 * (self.closeness - self.closeness.max(initial=0))).max(

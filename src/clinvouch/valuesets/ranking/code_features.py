@@ -68,11 +68,11 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         )
         return wanted - 2 * unwanted
 
-    displays = catalog.name_terms[catalog.name_starts[rows]]
+    displays = catalog.display_terms(rows)
 
     def context(words: str) -> Floats:
         """One if the display has any of these words, and two more if the request does."""
-        numbers = [n for n in map(catalog.term_number, _terms(words)) if n is not None]
+        numbers = catalog.term_numbers(_terms(words))
         flags = np.zeros(displays.shape[1], np.float32)
         flags[numbers] = 1
         return np.asarray((displays @ flags > 0) + 2 * subject.term_roles[numbers, 1].any(), np.float32)

@@ -69,11 +69,11 @@ def _around(subject: Subject, members: Rows) -> Routes:
 def _kinship(subject: Subject, rows: Rows, members: Rows) -> Features:
     """How a code compares with the members as a whole. Only read for codes that are not members."""
     catalog = subject.catalog
-    displays, own = (catalog.name_terms[catalog.name_starts[each]] for each in (rows, members))
+    displays, own = (catalog.display_terms(each) for each in (rows, members))
     uses = own.sum(axis=0)
     typical = (uses / len(members)) ** 2
     mass = displays @ catalog.idf
-    anchors = catalog.name_terms[catalog.name_starts[spread(members, _MOST_ANCHORS // 3)]]
+    anchors = catalog.display_terms(spread(members, _MOST_ANCHORS // 3))
     shared = (displays * catalog.idf).tocsr() @ anchors.T
     union = mass.repeat(np.diff(shared.indptr)) + (anchors @ catalog.idf)[shared.indices] - shared.data
     kind_share = np.bincount(catalog.kind[members], minlength=len(catalog.kind_labels)) / len(members)

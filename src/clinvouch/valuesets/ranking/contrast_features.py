@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
+from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.trees import Features
 
@@ -27,22 +27,16 @@ def contrast_features(
     for name in _COMPARED:
         values = feature(name)
         features |= {
-            f"{name}_below_family": values - _best_in(family, values),
-            f"{name}_below_category": values - _best_in(category, values),
-            f"{name}_below_system": values - _best_in(system, values),
+            f"{name}_below_family": values - group_max(family, values),
+            f"{name}_below_category": values - group_max(category, values),
+            f"{name}_below_system": values - group_max(system, values),
             f"{name}_below_likely": values - ratio(score**3 @ values, (score**3).sum()),
         }
     for name, groups in (("category", category), ("chapter", numbered(catalog.chapters(rows)))):
-        best = _best_in(groups, score)
+        best = group_max(groups, score)
         features |= {
             f"{name}_best_share": ratio(best, score.max(initial=0)),
             f"{name}_mass_share": ratio(np.bincount(groups, score)[groups], score.sum()),
             f"score_in_{name}": ratio(score, best),
         }
     return features
-
-
-def _best_in(groups: Rows, values: Floats) -> Floats:
-    best = np.full(groups.max(initial=0) + 1, -np.inf, np.float32)
-    np.maximum.at(best, groups, values)
-    return best[groups]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import unit
-from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max, top
+from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio, row_max, top
 from clinvouch.valuesets.ranking.subject import Subject
 from clinvouch.valuesets.ranking.trees import Features
 
@@ -16,8 +16,7 @@ def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int 
     order = np.argsort(-score, kind="stable")
     rank, mass_above = np.empty((2, len(rows)), np.float32)
     rank[order], mass_above[order] = np.arange(len(rows)), score[order].cumsum()
-    system_best = np.zeros(len(catalog.systems), np.float32)
-    np.maximum.at(system_best, system, score)
+    system_best = group_max(system, score)
     system_mass = np.bincount(system, score)[system]
     by_row = np.zeros(len(catalog) + 4, np.float32)
     by_row[rows] = score
@@ -27,13 +26,13 @@ def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int 
     return {
         "held_score": score,
         "held_score_share": ratio(score, score.max(initial=0)),
-        "held_score_system_share": ratio(score, system_best[system]),
+        "held_score_system_share": ratio(score, system_best),
         "missed_rank": rank,
         "missed_mass_above": ratio(mass_above, score.sum()),
         "pool_best": score.max(initial=0),
         "pool_mass": score.sum(),
         "pool_sureness": ratio(score @ score, score.sum()),
-        "system_best": system_best[system],
+        "system_best": system_best,
         "system_mass": system_mass,
         "system_mass_share": ratio(system_mass, score.sum()),
         "kind_score": ratio(np.bincount(kind, score**2), np.bincount(kind, score))[kind],
@@ -82,7 +81,7 @@ def _alike_in_meaning(subject: Subject, rows: Rows, score: Floats, anchors: Rows
 
 def _alike_in_wording(subject: Subject, rows: Rows, score: Floats) -> Features:
     catalog = subject.catalog
-    used = catalog.name_terms[catalog.name_starts[rows]]
+    used = catalog.display_terms(rows)
     terms, entry = np.unique(used.indices, return_inverse=True)
     own = score.repeat(np.diff(used.indptr))
     mass = np.bincount(entry, own)[entry] - own

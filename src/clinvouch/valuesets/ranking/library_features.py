@@ -24,7 +24,7 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
     def vote(weight: Floats) -> Floats:
         return ratio(holds @ weight, could_hold @ weight + 1e-3)
 
-    displays = catalog.name_terms[catalog.name_starts[rows]]
+    displays = catalog.display_terms(rows)
     weight = ratio(match**1.5, (match**1.5).sum())
     profile = weight @ priors.term_shares[shortlist.sets]
     seen = np.sqrt(precision**2 @ priors.term_shares[shortlist.sets]).clip(max=1)

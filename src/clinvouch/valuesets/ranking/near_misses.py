@@ -57,15 +57,14 @@ def _is_other_part(pool: Pool, scores: Floats) -> Mask:
         return found
     wanted, in_request = subject.term_roles[:, 1], set(subject.query.wanted_terms)
     rows = pool.rows[doubtful]
-    displays, categories = (
-        catalog.name_terms[catalog.name_starts[each]] for each in (rows, catalog.groups(rows))
-    )
+    own_groups = catalog.groups(rows)
+    displays, categories = catalog.display_terms(rows), catalog.display_terms(own_groups)
     # The list itself has every item, so a category speaks for its codes only if it lies below the list.
-    below_lists = ~np.isin(catalog.groups(rows), groups)
+    below_lists = ~np.isin(own_groups, groups)
     under, other = above[:, groups].toarray() > 0, np.zeros((len(doubtful), len(groups)), bool)
     for column, name in enumerate(catalog.displays.take(groups)):
         for part in listed_parts(name):
-            numbers = [number for number in map(catalog.term_number, part) if number is not None]
+            numbers = catalog.term_numbers(part)
             if numbers and not wanted[numbers].any() and in_request.isdisjoint(part):
                 own, inherited = (
                     each[:, numbers].sum(axis=1) == len(numbers) for each in (displays, categories)
@@ -90,6 +89,5 @@ def _is_harm_by_drug(pool: Pool) -> Mask:
 
 def _displays_have(pool: Pool, words: str) -> Mask:
     catalog, wanted = pool.subject.catalog, terms(words)
-    numbers = [number for number in map(catalog.term_number, wanted) if number is not None]
-    displays = catalog.name_terms[catalog.name_starts[pool.rows]]
-    return np.asarray(displays[:, numbers].sum(axis=1) == len(wanted))
+    held = catalog.display_terms(pool.rows)[:, catalog.term_numbers(wanted)]
+    return np.asarray(held.sum(axis=1) == len(wanted))

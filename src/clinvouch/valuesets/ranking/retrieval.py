@@ -74,7 +74,7 @@ def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
     sets = sets[(overlap[sets] > 0) & (priors.size[sets].cumsum() <= _BORROWED_CODES)]
 
     # A term that is rare in the catalog and common among the seeds, such as a brand's name, finds their kin.
-    uses = weight @ catalog.name_terms[catalog.name_starts[seeds]]
+    uses = weight @ catalog.display_terms(seeds)
     used = np.flatnonzero(uses)
     names_with = np.diff(catalog.postings.indptr)[used]
     telling = top(ratio(uses[used], names_with + 3), 60)

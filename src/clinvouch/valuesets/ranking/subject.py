@@ -219,9 +219,7 @@ class Subject:
         for phrase in phrases:
             if phrase[0].startswith(ANY_BEGINNING):
                 numbered += [[number] for number in self.catalog.terms_ending(phrase[0][1:])]
-            elif len(known := [n for n in map(self.catalog.term_number, phrase) if n is not None]) == len(
-                phrase
-            ):
+            elif len(known := self.catalog.term_numbers(phrase)) == len(phrase):
                 numbered.append(known)
         return numbered
 
