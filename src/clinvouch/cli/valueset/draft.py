@@ -73,7 +73,7 @@ def draft(
     format = format or format_of(output)
 
     from clinvouch import valuesets
-    from clinvouch.cli.valueset_tables import show_draft
+    from clinvouch.cli.valueset.tables import show_draft
 
     drafter = valuesets.Drafter.open(method=method, usage=valuesets.read_usage(usage) if usage else None)
     for request in requests:

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from clinvouch import valuesets
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
-from clinvouch.cli.valueset_draft import MethodOptions
+from clinvouch.cli.valueset.draft import MethodOptions
 from clinvouch.valuesets.method import DEFAULT_METHOD, STANDARD_TRIALS, Given, Protocol, Split
 from clinvouch.workspace import notify
 
