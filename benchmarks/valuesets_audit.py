@@ -15,25 +15,25 @@ from clinvouch.parallel import in_processes
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import spread, top
 from clinvouch.valuesets.learning.cases import load_corpus
-from clinvouch.valuesets.learning.episodes import blind, codes_of, hiding
+from clinvouch.valuesets.learning.examples import blind, codes_of, hiding
 from clinvouch.valuesets.learning.omissions import hide_at_random, later_additions
 from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.ranker import load_ranker
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
 
 
 def audited(trees, omission, count):
-    subject = Subject(omission.episode.request, omission.episode.view)
-    pool, best, _ = suggest(subject, omission.members, trees, count)
+    search = Search(omission.example.request, omission.example.view)
+    pool, best, _ = suggest(search, omission.members, trees, count)
     return pool.rows[best]
 
 
 def baselines(omission, count):
     """Siblings of the members, fullest family first; and the displays nearest to any member."""
-    subject, members = Subject(omission.episode.request, omission.episode.view), omission.members
-    catalog = subject.catalog
-    others = np.setdiff1d(np.flatnonzero(subject.allowed), members, assume_unique=True)
+    search, members = Search(omission.example.request, omission.example.view), omission.members
+    catalog = search.catalog
+    others = np.setdiff1d(np.flatnonzero(search.allowed), members, assume_unique=True)
     fullness = (
         np.bincount(catalog.family[members], minlength=len(catalog.family_sizes)) / catalog.family_sizes
     )
@@ -57,7 +57,7 @@ def main(sets: Path, earlier: Path, *, split: str = "val"):
     corpus, trees = load_corpus(workspace, sets), load_ranker(workspace).models.completion
     everything = np.ones(len(corpus.cases), bool)
     searchable = codes_of(corpus.index, everything)
-    episodes = {
+    examples = {
         case.code_set.id: blind(
             case, View(corpus.index, hiding(everything, case, twins=True), searchable), "all"
         )
@@ -65,7 +65,7 @@ def main(sets: Path, earlier: Path, *, split: str = "val"):
         if case.split == split
     }
 
-    hidden = [hide_at_random(episode, 0.2) for episode in episodes.values() if len(episode.truth) >= 10]
+    hidden = [hide_at_random(example, 0.2) for example in examples.values() if len(example.truth) >= 10]
     recall = mean_estimate(list(in_processes(partial(hidden_recall, trees), hidden)))
     print(f"A fifth hidden in {len(hidden):,} sets. Found within three times as many suggestions: {recall}")
 

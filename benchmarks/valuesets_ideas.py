@@ -14,15 +14,15 @@ from clinvouch.metrics.intervals import mean_estimate
 from clinvouch.parallel import in_processes
 from clinvouch.valuesets.drafting import Drafter
 from clinvouch.valuesets.index.store import open_index
-from clinvouch.valuesets.learning.episodes import first_run_view
+from clinvouch.valuesets.learning.examples import first_run_view
 from clinvouch.valuesets.learning.ideas import read_ideas
 from clinvouch.valuesets.ranking.ranker import load_ranker
 
 
 def scored(drafter, idea):
-    episode = idea.episode(drafter.view)
-    selection = drafter.select(episode.request)
-    member, true = np.isin(selection.pool.rows, episode.truth), len(episode.truth)
+    example = idea.example(drafter.view)
+    selection = drafter.select(example.request)
+    member, true = np.isin(selection.pool.rows, example.truth), len(example.truth)
     hits, taken = member[selection.included].sum(), selection.included.sum()
     return 2 * hits / (taken + true), hits / max(taken, 1), hits / true, member[selection.listed].sum() / true
 

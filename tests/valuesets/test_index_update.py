@@ -42,4 +42,4 @@ def test_the_catalog_is_not_kept_once_it_would_differ(stocked, added, removed):
     index, library = open_index(stocked), Library()
     library.add([replace(GOUT, codes=tuple(added))])
     library.remove(removed)
-    assert build_update.updated_index([index.folder], library.stock(), None) is None
+    assert build_update.updated_index([index.folder], library.snapshot(), None) is None

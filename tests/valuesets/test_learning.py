@@ -13,13 +13,13 @@ from clinvouch.search.embedder import load_embedder
 from clinvouch.valuesets.index.arrays import columns_in
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.learning.cases import load_corpus
-from clinvouch.valuesets.learning.episodes import first_run_view, protocol_episodes
+from clinvouch.valuesets.learning.examples import first_run_view, protocol_examples
 from clinvouch.valuesets.learning.ideas import Idea, read_ideas
 from clinvouch.valuesets.learning.omissions import later_additions
 from clinvouch.valuesets.ranking import trees
 from clinvouch.valuesets.ranking.policy import best_cut
 from clinvouch.valuesets.ranking.ranker import load_ranker
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 
 
 def test_converted_trees_predict_what_lightgbm_does():
@@ -44,7 +44,7 @@ def test_the_cut_has_the_best_expected_f1(scores):
 
 def test_the_shipped_ranker_fits_the_features_and_never_rewards_absence_from_the_library(stocked):
     drafter = valuesets.Drafter.open()
-    pool, scores = drafter.ranker.models.rank(Subject(valuesets.Request("Asthma"), drafter.view))
+    pool, scores = drafter.ranker.models.rank(Search(valuesets.Request("Asthma"), drafter.view))
     assert drafter.ranker.models.final.feature_names == pool.feature_names
     direction = np.array(
         [name.startswith("held_") - name.startswith("missed_") for name in pool.feature_names]
@@ -57,7 +57,7 @@ def test_the_shipped_ranker_fits_the_features_and_never_rewards_absence_from_the
 
 def test_trees_fitted_on_other_features_take_theirs_by_name(stocked):
     drafter = valuesets.Drafter.open()
-    pool, _ = drafter.ranker.models.rank(Subject(valuesets.Request("Asthma"), drafter.view))
+    pool, _ = drafter.ranker.models.rank(Search(valuesets.Request("Asthma"), drafter.view))
     names = ["title_cosine", "title_cover"]
     table = np.stack([pool.feature(name) for name in names], axis=1)
     older = trees.fit_trees(table, table[:, 1].clip(0, 1), np.ones(len(table)), names, {"num_iterations": 5})
@@ -66,10 +66,10 @@ def test_trees_fitted_on_other_features_take_theirs_by_name(stocked):
 
 def test_taught_ideas_name_codes_and_none_is_held_out(first_run):
     view = first_run_view(open_index(first_run))
-    episode = Idea("Systolic heart failure", ("I50.[24]", "I11.0", "-I50.?[12]")).episode(view)
-    assert view.index.catalog.codes.take(episode.truth) == ["I11.0", "I50.20", "I50.23", "I50.40", "I50.43"]
+    example = Idea("Systolic heart failure", ("I50.[24]", "I11.0", "-I50.?[12]")).example(view)
+    assert view.index.catalog.codes.take(example.truth) == ["I11.0", "I50.20", "I50.23", "I50.40", "I50.43"]
     taught = list(read_ideas())
-    assert all(len(idea.episode(view).truth) for idea in taught[::10])
+    assert all(len(idea.example(view).truth) for idea in taught[::10])
     cases = Path(__file__).parents[2] / "benchmarks/cases"
     held_out = {idea.title.lower() for path in cases.glob("ideas_*.txt") for idea in read_ideas(path)}
     assert held_out
@@ -78,17 +78,17 @@ def test_taught_ideas_name_codes_and_none_is_held_out(first_run):
 
 def test_a_hidden_set_leaves_no_trace(stocked):
     corpus = load_corpus(stocked)
-    episode = next(e for e in protocol_episodes(corpus, "published", "all", "all") if e.request.id == "J45")
+    example = next(e for e in protocol_examples(corpus, "published", "all", "all") if e.request.id == "J45")
     models, priors = load_ranker(stocked).models, corpus.index.priors
-    hidden = int(np.flatnonzero(~episode.view.visible)[0])
-    assert list(columns_in(priors.members, hidden)) == list(episode.truth)
+    hidden = int(np.flatnonzero(~example.view.visible)[0])
+    assert list(columns_in(priors.members, hidden)) == list(example.truth)
 
     # Give the hidden set another scope, and other members that the catalog already has.
     sets = [case.code_set for case in corpus.cases]
     sets[hidden] = replace(sets[hidden], scope="Kidney disease", codes=sets[0].codes)
-    other = replace(episode.view, index=open_index(stocked, sets))
+    other = replace(example.view, index=open_index(stocked, sets))
     (pool, scores), (other_pool, other_scores) = (
-        models.rank(Subject(episode.request, v)) for v in (episode.view, other)
+        models.rank(Search(example.request, v)) for v in (example.view, other)
     )
     assert list(pool.rows) == list(other_pool.rows)
     np.testing.assert_allclose(scores, other_scores, atol=1e-6)
@@ -103,7 +103,7 @@ def test_twins_are_hidden_by_the_strict_protocol_and_scopes_lose_their_codes(sto
     corpus = load_corpus(stocked)
     ids = np.array([case.code_set.id for case in corpus.cases])
     published, strict = (
-        protocol_episodes(corpus, name, "all", "all")[list(ids).index("twin")]
+        protocol_examples(corpus, name, "all", "all")[list(ids).index("twin")]
         for name in ("published", "strict")
     )
     assert list(ids[~published.view.visible]) == ["twin"]

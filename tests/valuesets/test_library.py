@@ -9,7 +9,7 @@ from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.systems import ICD10CM, RXNORM
 from clinvouch.valuesets import Library, Method
 from clinvouch.valuesets.index.store import open_index
-from clinvouch.valuesets.library import Stock
+from clinvouch.valuesets.library import Snapshot
 from tests.valuesets.conftest import LOCAL, line
 
 GOUT = [(ICD10CM, "M10.9", "Gout, unspecified")]
@@ -25,7 +25,7 @@ def test_a_set_replaces_its_earlier_version_and_never_a_later_one():
     assert library.add([gout("M10.00", version="2.10")]).replaced == 1
     assert library.add([gout(version="2.9")]).unchanged == 1
     assert list(library.sets()) == [gout("M10.00", version="2.10")]
-    assert library.revision() == Stock.of(library.sets()).revision
+    assert library.revision() == Snapshot.of(library.sets()).revision
 
 
 @pytest.mark.parametrize(

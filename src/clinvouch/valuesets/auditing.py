@@ -15,7 +15,7 @@ from clinvouch.valuesets.drafting import Drafter
 from clinvouch.valuesets.index.arrays import Floats, Rows, spread
 from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.pool import Pool
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import LONGEST_SCOPE, LONGEST_TITLE, Request
 from clinvouch.valuesets.usage import Usage
@@ -72,9 +72,9 @@ def audit(
     )
     missing: list[Finding] = []
     if len(members):
-        subject = _subject(drafter.view, code_set, members)
+        search = _search(drafter.view, code_set, members)
         count = limit or max(_FEWEST_SUGGESTIONS, len(code_set.codes))
-        pool, best, scores = suggest(subject, members, drafter.ranker.models.completion, count)
+        pool, best, scores = suggest(search, members, drafter.ranker.models.completion, count)
         missing += _missing(pool, members, best, scores)
         suspect += _out_of_place(pool, members)
     else:
@@ -88,7 +88,7 @@ def audit(
     return Audit(code_set.id, code_set.title, tuple(notices), counted(suspect), counted(missing))
 
 
-def _subject(whole: View, code_set: CodeSet, members: Rows) -> Subject:
+def _search(whole: View, code_set: CodeSet, members: Rows) -> Search:
     index = whole.index
     # The library's own copy of a set would only confirm whatever is wrong with it.
     shared = index.priors.holders[members].sum(axis=0)
@@ -96,7 +96,7 @@ def _subject(whole: View, code_set: CodeSet, members: Rows) -> Subject:
     view = View(index, ~is_copy, whole.searchable)
     systems = tuple(index.catalog.systems[number] for number in np.unique(index.catalog.system[members]))
     title = code_set.title[:LONGEST_TITLE] if any(map(str.isalnum, code_set.title)) else "Untitled"
-    return Subject(Request(title, code_set.scope[:LONGEST_SCOPE], systems), view)
+    return Search(Request(title, code_set.scope[:LONGEST_SCOPE], systems), view)
 
 
 def _check(code: Code, release: Release | None) -> Finding | None:
@@ -121,7 +121,7 @@ def _check(code: Code, release: Release | None) -> Finding | None:
 
 
 def _missing(pool: Pool, members: Rows, positions: Rows, scores: Floats) -> Iterator[Finding]:
-    catalog, priors, neighbours = pool.subject.catalog, pool.subject.priors, pool.neighbours
+    catalog, priors, neighbours = pool.search.catalog, pool.search.priors, pool.neighbours
     rows, compared = pool.rows[positions], spread(members, _MOST_COMPARED)
     nearest = catalog.take(
         compared[(unit(catalog.vectors(rows)) @ unit(catalog.vectors(compared)).T).argmax(axis=1)]
@@ -172,5 +172,5 @@ def _out_of_place(pool: Pool, members: Rows) -> Sequence[Finding]:
     reason = "It is unlike the title and the other members, and no library set lists it with them."
     return [
         Finding(c.system, c.code, c.display, reason, "out of place")
-        for c in pool.subject.catalog.take(members[adrift])
+        for c in pool.search.catalog.take(members[adrift])
     ]

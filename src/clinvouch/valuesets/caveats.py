@@ -10,20 +10,20 @@ from clinvouch.valuesets.selection import Selection
 
 
 def notices(selection: Selection) -> Iterator[str]:
-    subject = selection.pool.subject
-    installed = subject.catalog.systems
-    for typed, meant in subject.corrections.items():
+    search = selection.pool.search
+    installed = search.catalog.systems
+    for typed, meant in search.corrections.items():
         yield f'No code uses the word "{typed}", so it was read as "{meant}".'
-    if absent := sorted(map(system_label, subject.query.named_systems.difference(installed))):
+    if absent := sorted(map(system_label, search.query.named_systems.difference(installed))):
         yield f"The request mentions {', '.join(absent)}, for which nothing is installed."
-    for first, last in (*subject.query.cited, *subject.query.cited_out):
-        if not len(cited_rows(subject, [(first, last)])):
+    for first, last in (*search.query.cited, *search.query.cited_out):
+        if not len(cited_rows(search, [(first, last)])):
             yield f"{' to '.join(dict.fromkeys([first, last]))} names no usable code, and was ignored."
     if not selection.included.any():
         yield _why_empty(selection)
-    elif not subject.request.systems and not subject.sole_system:
+    elif not search.request.systems and not search.sole_system:
         yield "Several code systems match, and the draft had to guess among them. Name yours for a surer one."
-    standing = subject.catalog.standing[selection.pool.rows[selection.included]]
+    standing = search.catalog.standing[selection.pool.rows[selection.included]]
     if retired := int((standing == Standing.RETIRED).sum()):
         yield f"Included codes that are retired in the current release: {retired:,}."
     if unchecked := int((standing == Standing.UNCHECKED).sum()):
@@ -31,10 +31,10 @@ def notices(selection: Selection) -> Iterator[str]:
 
 
 def _why_empty(selection: Selection) -> str:
-    subject = selection.pool.subject
+    search = selection.pool.search
     if not len(selection.pool.rows):
         return "The pool is empty, so no code is included. The published pools need a library of sets."
-    searched = subject.request.systems or subject.catalog.systems
+    searched = search.request.systems or search.catalog.systems
     where = ", ".join(map(system_label, searched)) if len(searched) <= 3 else "any installed system"
     hint = " ICD-10-CM has no drugs, tests or procedures." if list(searched) == [ICD10CM] else ""
     if selection.clinical:
@@ -46,7 +46,7 @@ def recall_promise(selection: Selection, target: float) -> RecallPromise | None:
     if (curve := selection.curve) is None:
         return None
     setting, percent = curve.setting_for(target), f"{target * 100:g}%"
-    basis = f"{curve.sets:,} calibration drafts {selection.pool.subject.situation}"
+    basis = f"{curve.sets:,} calibration drafts {selection.pool.search.situation}"
     covers = (
         f"On average over value sets, the included codes and those to review hold at least {percent} of the "
         f"true codes in the pool (conformal risk control on {basis})."

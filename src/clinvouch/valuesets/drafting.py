@@ -18,7 +18,7 @@ from clinvouch.valuesets.explanation import candidates
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Draft, Provenance
@@ -91,7 +91,7 @@ class Drafter:
         self.check(request)
         self.method.check_llm(named=session is not None)
         with without_blas_threads():
-            selection = select(Subject(request, self.view), self.ranker, self.method)
+            selection = select(Search(request, self.view), self.ranker, self.method)
         if session is None:
             return selection
         from clinvouch.valuesets.adjudication import default, published
@@ -121,7 +121,7 @@ class Drafter:
                 notify(f"{outcome.input.title} has no draft. {outcome.reason}")
 
     def _result(self, selection: Selection) -> Draft:
-        request, index = selection.pool.subject.request, self.view.index
+        request, index = selection.pool.search.request, self.view.index
         found = tuple(candidates(selection))
         if self.usage:
             found = tuple(replace(each, records=self.usage.count(each.as_code())) for each in found)

@@ -32,7 +32,7 @@ _FOUND_BY = {
 
 def candidates(selection: Selection) -> Iterator[Candidate]:
     pool, order = selection.pool, selection.order
-    catalog, rows = pool.subject.catalog, pool.rows[order]
+    catalog, rows = pool.search.catalog, pool.rows[order]
     sources = sources_of(pool, rows)
     findings = _findings(selection)
     for code, row, at, probability, included, listed, found_by, standing, group in zip(
@@ -109,7 +109,7 @@ def _findings(selection: Selection) -> list[list[str]]:
         for at in np.flatnonzero(holds).tolist():
             findings[at].append(fact)
 
-    neighbours, priors = pool.neighbours, pool.subject.priors
+    neighbours, priors = pool.neighbours, pool.search.priors
     match = neighbours.precision * neighbours.recall
     similar = [n for n in np.argsort(-match) if neighbours.precision[n] > 0.1 or match[n] > 0.02]
     if similar:

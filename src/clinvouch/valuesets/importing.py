@@ -5,7 +5,7 @@ from pathlib import Path
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats import read_sets
 from clinvouch.valuesets.index.store import open_index
-from clinvouch.valuesets.library import Library, LibraryChange, Stock, is_earlier, latest_versions
+from clinvouch.valuesets.library import Library, LibraryChange, Snapshot, is_earlier, latest_versions
 from clinvouch.workspace import Workspace, track
 
 
@@ -31,6 +31,6 @@ def import_sets(
     if not incoming:
         raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
     versions = {entry.id: entry.version for entry in library.entries(s.id for s in incoming)}
-    newer = Stock.of(s for s in incoming if not is_earlier(s.version, versions.get(s.id, "")))
-    open_index(workspace, library.stock() | newer)
+    newer = Snapshot.of(s for s in incoming if not is_earlier(s.version, versions.get(s.id, "")))
+    open_index(workspace, library.snapshot() | newer)
     return library.add(incoming)

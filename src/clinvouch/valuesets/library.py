@@ -48,7 +48,7 @@ class LibraryChange:
 
 
 @dataclass(frozen=True, slots=True)
-class Stock:
+class Snapshot:
     """Sets as they stood at one moment. Unpacking all of a large library's members takes seconds."""
 
     digests: Mapping[str, str]
@@ -56,12 +56,12 @@ class Stock:
     read: Callable[[str], CodeSet]
 
     @classmethod
-    def of(cls, sets: Iterable[CodeSet]) -> "Stock":
+    def of(cls, sets: Iterable[CodeSet]) -> "Snapshot":
         by_id = {code_set.id: code_set for code_set in sets}
         return cls({id: _digest(each, _members(each)) for id, each in by_id.items()}, by_id.__getitem__)
 
-    def __or__(self, newer: "Stock") -> "Stock":
-        return Stock(
+    def __or__(self, newer: "Snapshot") -> "Snapshot":
+        return Snapshot(
             {**self.digests, **newer.digests}, lambda id: (newer if id in newer.digests else self).read(id)
         )
 
@@ -76,7 +76,7 @@ class Library:
         self._database = (workspace or Workspace()).database("library", _MIGRATIONS)
 
     def revision(self) -> str:
-        """Equal to `self.stock().revision`, without reading the members."""
+        """Equal to `self.snapshot().revision`, without reading the members."""
         with self._database.reading() as sql:
             (digests,) = sql.execute("SELECT group_concat(digest, ' ') FROM value_set").fetchone()
         return _combine((digests or "").split())
@@ -98,10 +98,10 @@ class Library:
         with self._database.reading() as sql:
             yield from map(_code_set, sql.execute("SELECT * FROM value_set ORDER BY id"))
 
-    def stock(self) -> Stock:
+    def snapshot(self) -> Snapshot:
         with self._database.reading() as sql:
             rows = {row["id"]: row for row in sql.execute("SELECT * FROM value_set")}
-        return Stock({id: row["digest"] for id, row in rows.items()}, lambda id: _code_set(rows[id]))
+        return Snapshot({id: row["digest"] for id, row in rows.items()}, lambda id: _code_set(rows[id]))
 
     def find(self, id_or_url: str) -> CodeSet | None:
         with self._database.reading() as sql:

@@ -13,7 +13,7 @@ from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.library import Library, LibraryEntry
 from clinvouch.valuesets.ranking.neighbours import shortlist_sets
 from clinvouch.valuesets.ranking.retrieval import best_matches
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.request import Request
 from clinvouch.workspace import Workspace
 
@@ -32,13 +32,13 @@ def search_codes(
     text: str, *, systems: Iterable[str] = (), limit: int = 20, workspace: Workspace | None = None
 ) -> list[CodeMatch]:
     """Codes of the releases and the library, by code, wording, abbreviation or meaning; best first."""
-    subject = _subject(text, systems, workspace)
-    catalog = subject.catalog
+    search = _search(text, systems, workspace)
+    catalog = search.catalog
     spelled = catalog.rows(
-        Code(uri, normalize_code(uri, text)) for uri in subject.request.systems or catalog.systems
+        Code(uri, normalize_code(uri, text)) for uri in search.request.systems or catalog.systems
     )
     exact = [row for row in spelled if row is not None and catalog.standing[row] != Standing.HEADING]
-    rows = np.array(list(dict.fromkeys([*exact, *best_matches(subject, limit).tolist()]))[:limit], int)
+    rows = np.array(list(dict.fromkeys([*exact, *best_matches(search, limit).tolist()]))[:limit], int)
     standings = (Standing(number).label for number in catalog.standing[rows])
     return [
         CodeMatch(c.system, c.code, c.display, s) for c, s in zip(catalog.take(rows), standings, strict=True)
@@ -47,18 +47,18 @@ def search_codes(
 
 def search_library(text: str, *, limit: int = 20, workspace: Workspace | None = None) -> list[LibraryEntry]:
     """The library's sets whose title or members are nearest to `text`, best first."""
-    subject = _subject(text, (), workspace)
-    shortlist = shortlist_sets(subject)
+    search = _search(text, (), workspace)
+    shortlist = shortlist_sets(search)
     views = ("title_cosine", "title_cover", "trigram_dice", "centroid_cosine", "matches_overlap")
     resemblance = np.mean([shortlist.feature(view) for view in views], axis=0)
     best = top(resemblance, limit)
-    near = subject.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])
+    near = search.priors.ids.take(shortlist.sets[best[resemblance[best] >= _LEAST_RESEMBLANCE]])
     ids = dict.fromkeys([text.strip(), *near])
     entries = {entry.id: entry for entry in Library(workspace).entries(ids)}
     return [entries[each] for each in ids if each in entries]
 
 
-def _subject(text: str, systems: Iterable[str], workspace: Workspace | None) -> Subject:
+def _search(text: str, systems: Iterable[str], workspace: Workspace | None) -> Search:
     request, drafter = Request(text, systems=tuple(systems)), Drafter.open(workspace=workspace)
     drafter.check(request)
-    return Subject(request, drafter.view)
+    return Search(request, drafter.view)

@@ -14,7 +14,7 @@ from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, Policy, Recall
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.results import Adjudication
 
 _BASELINES = {"rasc": baselines.rasc, "rasc+": baselines.rasc_plus}
@@ -46,17 +46,17 @@ class Selection:
         return np.lexsort((-self.probabilities, ~self.included))
 
 
-def select(subject: Subject, ranker: Ranker, method: Method, extra: Routes | None = None) -> Selection:
+def select(search: Search, ranker: Ranker, method: Method, extra: Routes | None = None) -> Selection:
     """`extra` adds codes to the pool."""
-    extra = {"cited": cited_rows(subject, subject.query.cited), **(extra or {})}
-    only = _BASELINES[method.pool](subject) | extra if method.pool in _BASELINES else None
-    pool, scores = ranker.models.rank(subject, only=only, extra=extra)
+    extra = {"cited": cited_rows(search, search.query.cited), **(extra or {})}
+    only = _BASELINES[method.pool](search) | extra if method.pool in _BASELINES else None
+    pool, scores = ranker.models.rank(search, only=only, extra=extra)
     if method.selector == "cross-encoder":
-        scores = cross_encode(method.cross_encoder, subject, pool.rows)
+        scores = cross_encode(method.cross_encoder, search, pool.rows)
         return Selection(pool, scores, scores, scores >= 0.5, scores >= 0.5, None)
 
     policy = ranker.policy
-    curve = policy.curves.get(subject.situation) if method.pool == "default" else None
+    curve = policy.curves.get(search.situation) if method.pool == "default" else None
     return _by_policy(pool, scores, policy, curve, method.recall)
 
 
@@ -68,7 +68,7 @@ def _by_policy(
     cited = np.isin(pool.rows, pool.routes["cited"]) & ~excluded
     ruled_out = np.any([excluded, *misses.values()], axis=0)
     scores = np.where(ruled_out, scores * _RULED_OUT_SHARE, scores)
-    if pool.subject.query.only_cited:
+    if pool.search.query.only_cited:
         scores = np.zeros_like(scores)
     likely = made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
     clinical = is_clinical(pool, scores)

@@ -14,7 +14,7 @@ from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import best_matches
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Ruling
 from clinvouch.valuesets.selection import Selection, select
@@ -40,7 +40,7 @@ class Hearing:
     rejected: list[str] = field(default_factory=list)
 
     def hold(self, ranker: Ranker, method: Method) -> None:
-        catalog = self.selection.pool.subject.catalog
+        catalog = self.selection.pool.search.catalog
         depth = max(_FIRST_DEPTH, 2 * int(self.selection.included.sum()) + 60)
         ranked = self._unseen()[:depth]
         opened, answers = self._ask(fold(catalog, ranked, _LINES_A_PAGE), continued=False)
@@ -63,7 +63,7 @@ class Hearing:
     def _ask(self, lines: Sequence[Line], *, continued: bool) -> tuple[list[Line], list[Judgement]]:
         """Record a verdict for every code on these lines, and return the families to open."""
         pool = self.selection.pool
-        catalog, request = pool.subject.catalog, pool.subject.request
+        catalog, request = pool.search.catalog, pool.search.request
         head = heading(request) + (
             " (continued: likelier candidates were judged already)" if continued else ""
         )
@@ -108,18 +108,18 @@ class Hearing:
 
     def _search(self, terms: Sequence[str], ranker: Ranker, method: Method) -> Rows:
         """Run the model's words through retrieval, and rank the pool again with what they find."""
-        subject = self.selection.pool.subject
+        search = self.selection.pool.search
         found = [NO_ROWS]
         for term in list(dict.fromkeys(one_line(term)[:_LONGEST_TEXT] for term in terms))[:_MOST_TERMS]:
             try:
-                search = Subject(Request(term, systems=subject.request.systems), subject.view)
+                proposed = Search(Request(term, systems=search.request.systems), search.view)
             except InputError:
                 continue
             self.search_terms.append(term)
-            whole = search.complete_matches
-            exact = len(whole) <= _ALL_MATCHES_UP_TO and search.idf.all()
-            found.append(whole if exact and len(whole) else best_matches(search, _MATCHES_A_TERM))
+            whole = proposed.complete_matches
+            exact = len(whole) <= _ALL_MATCHES_UP_TO and proposed.idf.all()
+            found.append(whole if exact and len(whole) else best_matches(proposed, _MATCHES_A_TERM))
         rows = np.unique(np.concatenate(found))
         if len(rows):
-            self.selection = select(subject, ranker, method, {"llm-search": rows})
+            self.selection = select(search, ranker, method, {"llm-search": rows})
         return rows

@@ -16,7 +16,7 @@ from clinvouch.valuesets.index.build_catalog import Embed, held_codes
 from clinvouch.valuesets.index.build_priors import build_priors
 from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.index.priors import Priors
-from clinvouch.valuesets.library import Stock
+from clinvouch.valuesets.library import Snapshot
 from clinvouch.workspace.checksums import is_intact
 
 _FROM_SETS = (Standing.UNCHECKED, Standing.RETIRED, Standing.HEADING)
@@ -25,32 +25,34 @@ _BY_COLUMN = ("holders", "_users")
 """How the names end of those matrices that have a column for each set, and not a row."""
 
 
-def save_index(catalog: Catalog, priors: Priors, stock: Stock, folder: Path) -> None:
+def save_index(catalog: Catalog, priors: Priors, snapshot: Snapshot, folder: Path) -> None:
     """With the digest of each set, by which a later update knows what has changed."""
     arrays.save(catalog, folder, "catalog.")
     arrays.save(priors, folder, "priors.")
-    arrays.save(Strings.of(stock.digests[id] for id in priors.ids.tolist()), folder, "digests.")
+    arrays.save(Strings.of(snapshot.digests[id] for id in priors.ids.tolist()), folder, "digests.")
 
 
-def updated_index(earlier: Iterable[Path], stock: Stock, embed: Embed) -> tuple[Catalog, Priors] | None:
-    """From the first of these indexes, each of the same releases, whose catalog `stock` leaves as it is."""
+def updated_index(earlier: Iterable[Path], snapshot: Snapshot, embed: Embed) -> tuple[Catalog, Priors] | None:
+    """From the first of these indexes, each of the same releases, whose catalog `snapshot` leaves alone."""
     for folder in filter(is_intact, earlier):
         with suppress(FileNotFoundError):  # Another command has just retired it.
             catalog = arrays.load(Catalog, folder, "catalog.")
             digests = arrays.load(Strings, folder, "digests.").tolist()
-            priors = _updated_priors(catalog, arrays.load(Priors, folder, "priors."), digests, stock, embed)
+            priors = _updated_priors(
+                catalog, arrays.load(Priors, folder, "priors."), digests, snapshot, embed
+            )
             if priors is not None:
                 return catalog, priors
     return None
 
 
 def _updated_priors(
-    catalog: Catalog, priors: Priors, digests: Sequence[str], stock: Stock, embed: Embed
+    catalog: Catalog, priors: Priors, digests: Sequence[str], snapshot: Snapshot, embed: Embed
 ) -> Priors | None:
     ids = priors.ids.tolist()
-    kept = {id: n for n, id in enumerate(ids) if stock.digests.get(id) == digests[n]}
-    added = [stock.read(id) for id in sorted(stock.digests.keys() - kept.keys())]
-    if not _catalog_stands(catalog, priors, kept.values(), added, stock):
+    kept = {id: n for n, id in enumerate(ids) if snapshot.digests.get(id) == digests[n]}
+    added = [snapshot.read(id) for id in sorted(snapshot.digests.keys() - kept.keys())]
+    if not _catalog_stands(catalog, priors, kept.values(), added, snapshot):
         return None
     places = kept | {each.id: len(ids) + n for n, each in enumerate(added)}
     order = np.array([places[id] for id in sorted(places)], int)
@@ -60,7 +62,7 @@ def _updated_priors(
 
 
 def _catalog_stands(
-    catalog: Catalog, priors: Priors, kept: Collection[int], added: Sequence[CodeSet], stock: Stock
+    catalog: Catalog, priors: Priors, kept: Collection[int], added: Sequence[CodeSet], snapshot: Snapshot
 ) -> bool:
     """Whether the sets bring no new code, and leave each of their own codes held and named as it was."""
     arriving = catalog.rows({code for each in added for code in each.codes})
@@ -71,7 +73,7 @@ def _catalog_stands(
     touched = touched[np.isin(catalog.standing[touched], _FROM_SETS)]
     holders = np.unique(priors.holders[touched].indices)
     ids = [*priors.ids.take(holders[staying[holders]]), *(each.id for each in added)]
-    held = held_codes(map(stock.read, sorted(ids)))
+    held = held_codes(map(snapshot.read, sorted(ids)))
     return all(
         code.code in held[code.system]
         and (standing != Standing.UNCHECKED or held[code.system][code.code] == code.display)

@@ -16,7 +16,7 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.valuesets.index import arrays
 from clinvouch.valuesets.index.catalog import Catalog
 from clinvouch.valuesets.index.priors import Priors
-from clinvouch.valuesets.library import Library, Stock
+from clinvouch.valuesets.library import Library, Snapshot
 from clinvouch.workspace import Workspace, built_folder, notify
 from clinvouch.workspace.building import discard_folder
 from clinvouch.workspace.checksums import sealed_at
@@ -52,15 +52,15 @@ class Index:
         )
 
 
-def open_index(workspace: Workspace, sets: Sequence[CodeSet] | Stock | None = None) -> Index:
+def open_index(workspace: Workspace, sets: Sequence[CodeSet] | Snapshot | None = None) -> Index:
     """The index over the current releases and `sets`, by default the library. Built if there is none."""
     if sets is not None:
-        stock = sets if isinstance(sets, Stock) else Stock.of(sets)
-        return _open(workspace, stock.revision, lambda: stock)
+        snapshot = sets if isinstance(sets, Snapshot) else Snapshot.of(sets)
+        return _open(workspace, snapshot.revision, lambda: snapshot)
     library = Library(workspace)
     while True:
         try:
-            return _open(workspace, revision := library.revision(), partial(_stock_at, library, revision))
+            return _open(workspace, revision := library.revision(), partial(_snapshot_at, library, revision))
         except _LibraryChangedError:
             continue
 
@@ -69,13 +69,13 @@ class _LibraryChangedError(Exception):
     """Another command wrote to the library while its index was about to be built."""
 
 
-def _stock_at(library: Library, revision: str) -> Stock:
-    if (stock := library.stock()).revision != revision:
+def _snapshot_at(library: Library, revision: str) -> Snapshot:
+    if (snapshot := library.snapshot()).revision != revision:
         raise _LibraryChangedError
-    return stock
+    return snapshot
 
 
-def _open(workspace: Workspace, revision: str, read_stock: Callable[[], Stock]) -> Index:
+def _open(workspace: Workspace, revision: str, read_snapshot: Callable[[], Snapshot]) -> Index:
     embedder = load_embedder(workspace)
     installed = Terminologies(workspace).current().values()
     releases = tuple(
@@ -89,16 +89,16 @@ def _open(workspace: Workspace, revision: str, read_stock: Callable[[], Stock]) 
     def build(scratch: Path) -> None:
         from clinvouch.valuesets.index.build_update import save_index, updated_index
 
-        stock, earlier = read_stock(), _by_last_use(folder.parent, f"{basis}-*")
-        catalog, priors = updated_index(earlier, stock, embed) or from_nothing(stock)
-        save_index(catalog, priors, stock, scratch)
+        snapshot, earlier = read_snapshot(), _by_last_use(folder.parent, f"{basis}-*")
+        catalog, priors = updated_index(earlier, snapshot, embed) or from_nothing(snapshot)
+        save_index(catalog, priors, snapshot, scratch)
         _retire_old_folders(folder.parent)
 
-    def from_nothing(stock: Stock) -> tuple[Catalog, Priors]:
+    def from_nothing(snapshot: Snapshot) -> tuple[Catalog, Priors]:
         from clinvouch.valuesets.index.build_catalog import build_catalog
         from clinvouch.valuesets.index.build_priors import build_priors
 
-        sets = list(map(stock.read, sorted(stock.digests)))
+        sets = list(map(snapshot.read, sorted(snapshot.digests)))
         sources = [*map(str, releases), *[f"{len(sets):,} library sets"] * bool(sets)]
         notify(f"Indexing {', '.join(sources)}. This is done once, and resumes if it is interrupted.")
         if skipped := [str(release) for release in installed if release not in releases]:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from clinvouch.metrics.risk import conformal_risk
 from clinvouch.valuesets.index.arrays import Floats, Mask, logistic
-from clinvouch.valuesets.learning.episodes import Episode
+from clinvouch.valuesets.learning.examples import Example
 from clinvouch.valuesets.ranking.policy import (
     REVIEW_THRESHOLDS,
     Policy,
@@ -19,7 +19,7 @@ from clinvouch.valuesets.ranking.policy import (
     calibration_inputs,
 )
 from clinvouch.valuesets.ranking.ranker import Models
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 
 _WEIGHTIEST_POOL = 400
 """No set counts for more than this many plausible codes, or a few huge sets would decide everything."""
@@ -37,12 +37,12 @@ class Trial:
         return 2 * int(self.member[:taken].sum()) / (taken + self.true_count)
 
 
-def run_trial(models: Models, episode: Episode) -> Trial:
-    subject = Subject(episode.request, episode.view)
-    pool, scores = models.rank(subject)
+def run_trial(models: Models, example: Example) -> Trial:
+    search = Search(example.request, example.view)
+    pool, scores = models.rank(search)
     order = np.argsort(-scores, kind="stable")
     return Trial(
-        scores[order], np.isin(pool.rows[order], episode.truth), len(episode.truth), subject.situation
+        scores[order], np.isin(pool.rows[order], example.truth), len(example.truth), search.situation
     )
 
 

@@ -1,6 +1,6 @@
-"""The episodes that a ranker learns from: every set, in the situations that users are in.
+"""The examples that a ranker learns from: every set, in the situations that users are in.
 
-A ranker that always had a twin of the target at hand would learn to copy, so most episodes hide the twins.
+A ranker that always had a twin of the target at hand would learn to copy, so most examples hide the twins.
 """
 
 import zlib
@@ -13,8 +13,8 @@ import numpy as np
 from clinvouch.terminology.systems import ICD10CM, SNOMED, system_label
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.learning.cases import Case, Corpus
-from clinvouch.valuesets.learning.episodes import (
-    Episode,
+from clinvouch.valuesets.learning.examples import (
+    Example,
     blind,
     codes_of,
     first_run,
@@ -49,10 +49,10 @@ def hiding_tests(corpus: Corpus) -> View:
     return View(index, known, codes_of(index, known) | (index.catalog.standing <= Standing.NOT_BILLABLE))
 
 
-def library_episodes(
+def library_examples(
     corpus: Corpus, cases: Sequence[Case], seed: int, given: Given | None = None
-) -> Iterator[Episode]:
-    """One episode for each case."""
+) -> Iterator[Example]:
+    """One example for each case."""
     random, most = np.random.default_rng(seed), hiding_tests(corpus)
     index, known = most.index, most.visible
     publishers = np.array([case.code_set.publisher for case in corpus.cases])
@@ -68,24 +68,24 @@ def library_episodes(
         yield _restyled(blind(case, View(index, visible, searchable[random.integers(2)]), told), random)
 
 
-def first_run_episodes(corpus: Corpus, cases: Sequence[Case]) -> Iterator[Episode]:
+def first_run_examples(corpus: Corpus, cases: Sequence[Case]) -> Iterator[Example]:
     """The ICD-10-CM part of each case with no library: from its title, and for half with the scope too."""
     view = first_run_view(corpus.bare_index)
     for case in cases:
         if any(code.system == ICD10CM for code in case.code_set.codes):
             both = case.code_set.scope and case.number % 2
-            episodes = [first_run(case, view, "title"), *([first_run(case, view, "scope")] if both else [])]
-            yield from (episode for episode in episodes if len(episode.truth))
+            examples = [first_run(case, view, "title"), *([first_run(case, view, "scope")] if both else [])]
+            yield from (example for example in examples if len(example.truth))
 
 
-def _restyled(episode: Episode, random: np.random.Generator) -> Episode:
+def _restyled(example: Example, random: np.random.Generator) -> Example:
     """Now and then, a title as other authors write theirs: run together, or noting its kind and system."""
-    title, catalog, style = episode.request.title, episode.view.index.catalog, random.random()
+    title, catalog, style = example.request.title, example.view.index.catalog, random.random()
     if style < 0.03:
         title = "".join(word[0].upper() + word[1:] for word in title.split())
-    elif style < 0.13 and len(set(catalog.system[episode.truth])) == 1:
-        system, kind = catalog.kind_labels[int(np.bincount(catalog.kind[episode.truth]).argmax())].split(
+    elif style < 0.13 and len(set(catalog.system[example.truth])) == 1:
+        system, kind = catalog.kind_labels[int(np.bincount(catalog.kind[example.truth]).argmax())].split(
             " ", 1
         )
         title += f" ({kind})" * (system == SNOMED and kind.isalpha()) + f" ({system_label(system)})"
-    return replace(episode, request=replace(episode.request, title=title[:LONGEST_TITLE]))
+    return replace(example, request=replace(example.request, title=title[:LONGEST_TITLE]))

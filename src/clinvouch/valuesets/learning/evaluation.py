@@ -18,7 +18,7 @@ from clinvouch.metrics.intervals import Estimate, mean_estimate
 from clinvouch.valuesets.drafting import Drafter
 from clinvouch.valuesets.index.arrays import Floats, Mask
 from clinvouch.valuesets.learning.cases import load_corpus
-from clinvouch.valuesets.learning.episodes import Episode, play, protocol_episodes
+from clinvouch.valuesets.learning.examples import Example, protocol_examples, run_each
 from clinvouch.valuesets.method import DEFAULT_METHOD, STANDARD_TRIALS, Given, Method, Protocol, Split
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
 from clinvouch.workspace import Workspace, notify, track
@@ -92,27 +92,27 @@ def evaluate(
     if not any(split in (case.split, "all") for case in corpus.cases):
         raise InputError(f"No set falls in the {split} split. Choose another with --split, or `all`.")
     for protocol, given in trials:
-        episodes = protocol_episodes(corpus, protocol, given, split)
-        if sample is not None and sample < len(episodes):
-            episodes = random.Random(0).sample(episodes, sample)
+        examples = protocol_examples(corpus, protocol, given, split)
+        if sample is not None and sample < len(examples):
+            examples = random.Random(0).sample(examples, sample)
         description, job = f"Drafting ({protocol})", partial(_run, ranker, method)
         if llm:
-            outcomes = track(llm.map(job, episodes), description, len(episodes))
+            outcomes = track(llm.map(job, examples), description, len(examples))
             results = [outcome.result for outcome in outcomes if outcome.result]
         else:
-            results = list(play(partial(job, None), episodes, description))
-        if not episodes:
+            results = list(run_each(partial(job, None), examples, description))
+        if not examples:
             notify(f"No set of the {split} split suits the {protocol} protocol.")
-        elif len(results) == len(episodes):
-            yield _report(protocol, given, split, method, list(zip(episodes, results, strict=True)))
+        elif len(results) == len(examples):
+            yield _report(protocol, given, split, method, list(zip(examples, results, strict=True)))
 
 
-def _run(ranker: Ranker, method: Method, session: Session | None, episode: Episode) -> _Result:
-    selection = Drafter(episode.view, ranker, method).select(episode.request, session)
-    member = np.isin(selection.pool.rows, episode.truth)
+def _run(ranker: Ranker, method: Method, session: Session | None, example: Example) -> _Result:
+    selection = Drafter(example.view, ranker, method).select(example.request, session)
+    member = np.isin(selection.pool.rows, example.truth)
     included, listed, plausible = selection.included, selection.listed, selection.probabilities > _PLAUSIBLE
     return _Result(
-        len(episode.truth),
+        len(example.truth),
         (int(included.sum()), int(listed.sum()), len(member)),
         (int(member[included].sum()), int(member[listed].sum()), int(member.sum())),
         selection.probabilities[plausible],
@@ -122,12 +122,12 @@ def _run(ranker: Ranker, method: Method, session: Session | None, episode: Episo
 
 
 def _report(
-    protocol: Protocol, given: Given, split: Split, method: Method, pairs: Sequence[tuple[Episode, _Result]]
+    protocol: Protocol, given: Given, split: Split, method: Method, pairs: Sequence[tuple[Example, _Result]]
 ) -> Report:
     by_publisher = defaultdict(list)
-    for episode, result in pairs:
-        by_publisher[episode.publisher].append(result)
-    held_out = [result for episode, result in pairs if episode.held_out_publisher]
+    for example, result in pairs:
+        by_publisher[example.publisher].append(result)
+    held_out = [result for example, result in pairs if example.held_out_publisher]
     largest_first = sorted(by_publisher.items(), key=lambda item: -len(item[1]))
     return Report(
         protocol,

@@ -19,7 +19,7 @@ from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.learning.cases import Corpus
 from clinvouch.valuesets.learning.curriculum import hiding_tests
-from clinvouch.valuesets.learning.episodes import Episode, first_run_view
+from clinvouch.valuesets.learning.examples import Example, first_run_view
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 
@@ -33,21 +33,21 @@ class Idea:
     patterns: tuple[str, ...]
     """Globs for the beginnings of codes. One that starts with a minus takes codes out again."""
 
-    def episode(self, view: View, systems: tuple[str, ...] = ()) -> Episode:
+    def example(self, view: View, systems: tuple[str, ...] = ()) -> Example:
         def apply(rows: Rows, pattern: str) -> Rows:
             combine = np.setdiff1d if pattern.startswith("-") else np.union1d
             return np.asarray(combine(rows, _billable_rows(view, pattern.removeprefix("-"))))
 
-        return Episode(Request(self.title, systems=systems), view, reduce(apply, self.patterns, NO_ROWS))
+        return Example(Request(self.title, systems=systems), view, reduce(apply, self.patterns, NO_ROWS))
 
 
-def idea_episodes(corpus: Corpus, sets: int, half: int) -> Iterator[Episode]:
+def idea_examples(corpus: Corpus, sets: int, half: int) -> Iterator[Example]:
     """From one half of the ideas, as many as suit a library of this many sets. A few have that library."""
     ideas = [idea for idea in read_ideas() if zlib.crc32(idea.title.encode()) % 2 == half]
     bare = first_run_view(corpus.bare_index)
     stocked = replace(hiding_tests(corpus), searchable=corpus.index.catalog.standing == Standing.VALID)
     for number, at in enumerate(spread(np.arange(len(ideas)), sets // _SETS_PER_IDEA)):
-        yield ideas[at].episode(bare) if number % 4 else ideas[at].episode(stocked, (ICD10CM,))
+        yield ideas[at].example(bare) if number % 4 else ideas[at].example(stocked, (ICD10CM,))
 
 
 def read_ideas(path: Traversable = _TAUGHT) -> Iterator[Idea]:

@@ -9,41 +9,41 @@ import numpy as np
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.valuesets.index.arrays import Mask, Rows
 from clinvouch.valuesets.learning.cases import Case, Corpus
-from clinvouch.valuesets.learning.episodes import Episode, blind, codes_of, hiding
-from clinvouch.valuesets.learning.lessons import Lesson, sample_pool
+from clinvouch.valuesets.learning.examples import Example, blind, codes_of, hiding
+from clinvouch.valuesets.learning.samples import Sample, sample_pool
 from clinvouch.valuesets.ranking.completion import completion_pool
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
 
 
 @dataclass(frozen=True, eq=False)
 class Omission:
-    episode: Episode
+    example: Example
     members: Rows
-    """What the audit is given. The rest of the episode's truth is what it should find."""
+    """What the audit is given. The rest of the example's truth is what it should find."""
 
     @property
     def missing(self) -> Rows:
-        return np.setdiff1d(self.episode.truth, self.members)
+        return np.setdiff1d(self.example.truth, self.members)
 
 
-def hide_at_random(episode: Episode, share: float) -> Omission:
-    shuffled = _random(episode).permutation(episode.truth)
-    return Omission(episode, np.sort(shuffled[max(1, round(share * len(shuffled))) :]))
+def hide_at_random(example: Example, share: float) -> Omission:
+    shuffled = _random(example).permutation(example.truth)
+    return Omission(example, np.sort(shuffled[max(1, round(share * len(shuffled))) :]))
 
 
-def hide_for_training(episode: Episode) -> Omission:
+def hide_for_training(example: Example) -> Omission:
     """Codes go missing as they do in life: here and there, a run at a time, or because they are new."""
-    random, truth = _random(episode), episode.truth
+    random, truth = _random(example), example.truth
     way, count = random.random(), max(1, round(random.uniform(0.05, 0.3) * len(truth)))
     if way < 0.6:
-        return hide_at_random(episode, count / len(truth))
+        return hide_at_random(example, count / len(truth))
     if way < 0.75:
-        return Omission(episode, np.sort(np.roll(truth, random.integers(len(truth)))[count:]))
-    codes = episode.view.index.catalog.codes.take(truth)
+        return Omission(example, np.sort(np.roll(truth, random.integers(len(truth)))[count:]))
+    codes = example.view.index.catalog.codes.take(truth)
     # Long SNOMED CT identifiers belong to extensions, and say nothing of age.
     age = [(len(code) % 12, code) for code in codes]
-    return Omission(episode, np.sort(truth[sorted(range(len(codes)), key=age.__getitem__)[:-count]]))
+    return Omission(example, np.sort(truth[sorted(range(len(codes)), key=age.__getitem__)[:-count]]))
 
 
 def later_additions(
@@ -54,21 +54,21 @@ def later_additions(
     searchable = codes_of(index, library)
     for old in earlier:
         if case := by_id.get(old.id):
-            episode = blind(case, View(index, hiding(library, case, twins=True), searchable), "all")
+            example = blind(case, View(index, hiding(library, case, twins=True), searchable), "all")
             omission = Omission(
-                episode, np.unique([r for r in index.catalog.rows(old.codes) if r is not None])
+                example, np.unique([r for r in index.catalog.rows(old.codes) if r is not None])
             )
             if len(omission.members) and len(omission.missing):
                 yield omission
 
 
-def completion_lesson(omission: Omission) -> Lesson:
-    episode = omission.episode
-    pool = completion_pool(Subject(episode.request, episode.view), omission.members)
+def completion_sample(omission: Omission) -> Sample:
+    example = omission.example
+    pool = completion_pool(Search(example.request, example.view), omission.members)
     likeness = np.maximum(pool.feature("anchor_cosine").clip(0) ** 8, pool.feature("member_wording") ** 2)
     difficulty = 0.02 + likeness + pool.feature("held_precision") + pool.feature("family_score").clip(0)
     return sample_pool(pool, omission.missing, difficulty, without=omission.members)
 
 
-def _random(episode: Episode) -> np.random.Generator:
-    return np.random.default_rng(zlib.crc32(episode.request.id.encode()))
+def _random(example: Example) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(example.request.id.encode()))

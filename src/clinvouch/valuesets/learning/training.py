@@ -11,21 +11,21 @@ from clinvouch.terminology.formats import read_sets
 from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
 from clinvouch.valuesets.learning.cases import Case, Corpus, load_corpus
 from clinvouch.valuesets.learning.curriculum import (
-    first_run_episodes,
-    library_episodes,
+    first_run_examples,
+    library_examples,
     split_for_calibration,
 )
-from clinvouch.valuesets.learning.episodes import Episode, play
-from clinvouch.valuesets.learning.ideas import idea_episodes
-from clinvouch.valuesets.learning.invented import invented_episodes
-from clinvouch.valuesets.learning.lessons import (
-    Lesson,
+from clinvouch.valuesets.learning.examples import Example, run_each
+from clinvouch.valuesets.learning.ideas import idea_examples
+from clinvouch.valuesets.learning.invented import invented_examples
+from clinvouch.valuesets.learning.omissions import completion_sample, hide_for_training, later_additions
+from clinvouch.valuesets.learning.samples import (
+    Sample,
     fit,
-    neighbour_lessons,
-    ranking_lesson,
-    screening_lesson,
+    neighbour_samples,
+    ranking_sample,
+    screening_sample,
 )
-from clinvouch.valuesets.learning.omissions import completion_lesson, hide_for_training, later_additions
 from clinvouch.valuesets.ranking.ranker import Models, Ranker, site_ranker_path
 from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.workspace import Workspace, notify
@@ -67,8 +67,8 @@ def train(
     models = fit_models(
         corpus, fitting, list(read_sets(earlier, workspace=corpus.workspace)) if earlier else []
     )
-    episodes = [*_episodes(corpus, calibrating, 10), *library_episodes(corpus, calibrating, 11)]
-    policy = fit_policy(list(play(partial(run_trial, models), episodes, "Calibrating")))
+    examples = [*_examples(corpus, calibrating, 10), *library_examples(corpus, calibrating, 11)]
+    policy = fit_policy(list(run_each(partial(run_trial, models), examples, "Calibrating")))
     embedder = corpus.index.embedder
     output = output or site_ranker_path(corpus.workspace, embedder)
     Ranker(models, policy, embedder.name, embedder.fingerprint, len(fitting)).save(output)
@@ -81,27 +81,27 @@ def fit_models(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]
         [case for case in cases if zlib.crc32(case.code_set.title.lower().encode()) % 2 == n] for n in (0, 1)
     ]
 
-    def episodes(half: int, seed: int) -> list[Episode]:
+    def examples(half: int, seed: int) -> list[Example]:
         return [
-            *_episodes(corpus, halves[half], seed),
-            *invented_episodes(corpus, len(halves[half]), 2 * seed + half),
-            *idea_episodes(corpus, len(halves[half]), half),
+            *_examples(corpus, halves[half], seed),
+            *invented_examples(corpus, len(halves[half]), 2 * seed + half),
+            *idea_examples(corpus, len(halves[half]), half),
         ]
 
-    judged = [list(play(neighbour_lessons, episodes(n, 0), "Comparing sets")) for n in (0, 1)]
+    judged = [list(run_each(neighbour_samples, examples(n, 0), "Comparing sets")) for n in (0, 1)]
     precision = _cross_fit([[pair[0] for pair in half] for half in judged], _NEIGHBOUR_TREES)
     recall = _cross_fit([[pair[1] for pair in half] for half in judged], _NEIGHBOUR_TREES)
     screened = [
-        list(play(partial(screening_lesson, precision[n], recall[n]), episodes(n, 1), "Screening codes"))
+        list(run_each(partial(screening_sample, precision[n], recall[n]), examples(n, 1), "Screening codes"))
         for n in (0, 1)
     ]
     screen = _cross_fit(screened, _SCREEN_TREES)
     del judged, screened
     ranked = [
-        lesson
+        sample
         for n in (0, 1)
-        for lesson in play(
-            partial(ranking_lesson, precision[n], recall[n], screen[n]), episodes(n, 2), "Ranking codes"
+        for sample in run_each(
+            partial(ranking_sample, precision[n], recall[n], screen[n]), examples(n, 2), "Ranking codes"
         )
     ]
     notify("Fitting the ranker.")
@@ -111,20 +111,20 @@ def fit_models(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]
 
 
 def fit_completion(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]) -> Trees:
-    episodes = [
-        *library_episodes(corpus, cases[::3], 3, given="all"),
-        *first_run_episodes(corpus, cases[1::9]),
+    examples = [
+        *library_examples(corpus, cases[::3], 3, given="all"),
+        *first_run_examples(corpus, cases[1::9]),
     ]
-    omissions = [hide_for_training(episode) for episode in episodes if len(episode.truth) in _AUDITED_SIZES]
+    omissions = [hide_for_training(example) for example in examples if len(example.truth) in _AUDITED_SIZES]
     versions = later_additions(corpus, cases, ~corpus.in_splits("test"), earlier)
     omissions += [each for each in versions if len(each.members) < _AUDITED_SIZES.stop]
-    return fit(play(completion_lesson, omissions, "Learning to audit"), _COMPLETION_TREES)
+    return fit(run_each(completion_sample, omissions, "Learning to audit"), _COMPLETION_TREES)
 
 
-def _episodes(corpus: Corpus, cases: Sequence[Case], seed: int) -> list[Episode]:
-    return [*library_episodes(corpus, cases, seed), *first_run_episodes(corpus, cases)]
+def _examples(corpus: Corpus, cases: Sequence[Case], seed: int) -> list[Example]:
+    return [*library_examples(corpus, cases, seed), *first_run_examples(corpus, cases)]
 
 
-def _cross_fit(halves: Sequence[list[Lesson]], settings: Mapping[str, float]) -> tuple[Trees, Trees, Trees]:
+def _cross_fit(halves: Sequence[list[Sample]], settings: Mapping[str, float]) -> tuple[Trees, Trees, Trees]:
     """Trees that have not seen the first half, trees that have not seen the second, and trees of both."""
     return fit(halves[1], settings), fit(halves[0], settings), fit(halves[0] + halves[1], settings)

@@ -11,7 +11,7 @@ from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, ratio, spread, top
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 
 _SOURCES = 4
@@ -33,8 +33,8 @@ class Analogues:
     def centroid(self) -> Vectors:
         return unit(self.closeness**8 @ self.vectors)
 
-    def features(self, prefix: str, subject: Subject, rows: Rows) -> Features:
-        catalog = subject.catalog
+    def features(self, prefix: str, search: Search, rows: Rows) -> Features:
+        catalog = search.catalog
         cosine = unit(catalog.vectors(rows)) @ self.vectors.T
         displays = catalog.display_terms(rows)
         return {
@@ -48,30 +48,30 @@ class Analogues:
         }
 
 
-def in_other_sets(subject: Subject, closeness: Floats) -> Analogues:
+def in_other_sets(search: Search, closeness: Floats) -> Analogues:
     """The members of the closest sets, whatever their systems. `closeness` is by library set."""
-    visible = np.flatnonzero(subject.view.visible)
+    visible = np.flatnonzero(search.view.visible)
     sets = visible[top(closeness[visible], _SOURCES)]
-    members = [columns_in(subject.priors.members, number) for number in sets]
-    return _collect(subject, [subject.catalog.name_starts[rows] for rows in members], closeness[sets])
+    members = [columns_in(search.priors.members, number) for number in sets]
+    return _collect(search, [search.catalog.name_starts[rows] for rows in members], closeness[sets])
 
 
-def in_icd(subject: Subject) -> Analogues:
+def in_icd(search: Search) -> Analogues:
     """The names and inclusion terms at and under the closest entries of ICD-10-CM."""
-    catalog = subject.catalog
+    catalog = search.catalog
     number = catalog.systems.index(ICD10CM)
     start, end = catalog.name_starts[catalog.system_starts[number : number + 2]]
-    cosine = cosines(catalog.name_vectors[start:end], subject.vectors["core"])[:, 0]
+    cosine = cosines(catalog.name_vectors[start:end], search.vectors["core"])[:, 0]
     best = top(cosine, _SOURCES)
     sources = []
     for row in catalog.name_row[start + best]:
         rows = spread(np.insert(columns_in(catalog.descendants, row), 0, row), 4 * _NAMES_A_SOURCE)
         sources.append(catalog.names_of(rows)[1])
-    return _collect(subject, sources, cosine[best])
+    return _collect(search, sources, cosine[best])
 
 
-def _collect(subject: Subject, sources: list[Rows], closeness: Floats) -> Analogues:
-    catalog, closeness = subject.catalog, closeness.clip(0)
+def _collect(search: Search, sources: list[Rows], closeness: Floats) -> Analogues:
+    catalog, closeness = search.catalog, closeness.clip(0)
     support = np.zeros(len(catalog.idf), np.float32)
     for names, value in reversed(list(zip(sources, closeness, strict=True))):
         support[catalog.name_terms[spread(names, 20 * _NAMES_A_SOURCE)].indices] = value**2

@@ -10,7 +10,7 @@ from clinvouch.terminology import systems
 from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.kinds import DRUG_FORMS
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 from clinvouch.valuesets.wording.terms import terms
 
@@ -47,13 +47,13 @@ _CONTEXTS = {
 _terms = lru_cache(1024)(terms)
 
 
-def code_features(subject: Subject, rows: Rows) -> Features:
-    catalog, query = subject.catalog, subject.query
+def code_features(search: Search, rows: Rows) -> Features:
+    catalog, query = search.catalog, search.query
     system, kind = catalog.system[rows], catalog.kind[rows]
     uris = np.array(catalog.systems)
     kinds = [label.split(" ", 1)[1] for label in catalog.kind_labels.tolist()]
     count = len(query.title.terms)
-    matches = np.bincount(catalog.system[subject.complete_matches], minlength=len(uris))
+    matches = np.bincount(catalog.system[search.complete_matches], minlength=len(uris))
 
     def by_kind(values: Sequence[float]) -> Floats:
         return np.array(values, np.float32)[kind]
@@ -75,7 +75,7 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         numbers = catalog.term_numbers(_terms(words))
         flags = np.zeros(displays.shape[1], np.float32)
         flags[numbers] = 1
-        return np.asarray((displays @ flags > 0) + 2 * subject.term_roles[numbers, 1].any(), np.float32)
+        return np.asarray((displays @ flags > 0) + 2 * search.term_roles[numbers, 1].any(), np.float32)
 
     return {
         **{f"context_{name}": context(words) for name, words in _CONTEXTS.items()},
@@ -84,24 +84,24 @@ def code_features(subject: Subject, rows: Rows) -> Features:
         **{f"is_{word}": by_kind([word in each for each in kinds]) for word in _KIND_WORDS},
         "drug_form": by_kind([_position(each, DRUG_FORMS) for each in kinds]),
         "episode": by_kind([_position(each, ("initial", "subsequent", "sequela")) for each in kinds]),
-        "kind_in_title": mentions(subject.request.title),
+        "kind_in_title": mentions(search.request.title),
         "kind_wanted": mentions(query.wanted_text),
         "kind_unwanted": mentions(query.unwanted_text),
         **{f"cue_{name}": cue(pattern) for name, pattern in _CUES.items()},
         "is_retired": catalog.standing[rows] == Standing.RETIRED,
         "depth": catalog.ancestors.indptr[rows + 1] - catalog.ancestors.indptr[rows],
         "system_named": np.isin(uris, list(query.named_systems))[system] if query.named_systems else 0.5,
-        "systems_stated": len(subject.request.systems) or subject.sole_system,
-        "system_best_cosine": subject.best_cosines[system],
+        "systems_stated": len(search.request.systems) or search.sole_system,
+        "system_best_cosine": search.best_cosines[system],
         "system_complete_matches": matches[system],
-        "title_evidence": subject.evidence,
+        "title_evidence": search.evidence,
         "title_terms": count,
         "title_parts": len(query.parts),
-        "title_weight": subject.weight[:count].sum(),
-        "title_fidelity": ratio(subject.weight[:count].sum(), subject.idf[:count].sum()),
-        "title_unknown": ratio((subject.idf[:count] == 0).sum(), count),
+        "title_weight": search.weight[:count].sum(),
+        "title_fidelity": ratio(search.weight[:count].sum(), search.idf[:count].sum()),
+        "title_unknown": ratio((search.idf[:count] == 0).sum(), count),
         "inclusion_count": len(query.inclusions),
-        "inclusion_novelty": subject.weight[count : len(query.wanted_terms)].sum(),
+        "inclusion_novelty": search.weight[count : len(query.wanted_terms)].sum(),
         "exclusion_count": len(query.exclusions),
     }
 

@@ -8,7 +8,7 @@ from clinvouch.valuesets.ranking.feedback_features import feedback_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.pool import Pool, describe
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features, Trees
 
 _OVERLAPPING_SETS = 25
@@ -16,43 +16,43 @@ _PROBES = 40
 _MOST_ANCHORS = 1500
 
 
-def suggest(subject: Subject, members: Rows, trees: Trees, count: int) -> tuple[Pool, Rows, Floats]:
+def suggest(search: Search, members: Rows, trees: Trees, count: int) -> tuple[Pool, Rows, Floats]:
     """The pool, the positions in it of the best codes that are not members, and their scores."""
-    pool = completion_pool(subject, members)
+    pool = completion_pool(search, members)
     others = np.flatnonzero(~np.isin(pool.rows, members))
     scores = pool.scored_by(trees)[others]
     best = top(scores, count)
     return pool, others[best], scores[best]
 
 
-def completion_pool(subject: Subject, members: Rows) -> Pool:
+def completion_pool(search: Search, members: Rows) -> Pool:
     """`members` is sorted, and stays in the pool."""
-    priors = subject.priors
-    shared = priors.holders[members].sum(axis=0) * subject.visible
+    priors = search.priors
+    shared = priors.holders[members].sum(axis=0) * search.visible
     overlapping = top(ratio(shared, priors.size + len(members)), _OVERLAPPING_SETS)
-    shortlist = shortlist_sets(subject, also=overlapping[shared[overlapping] > 0])
+    shortlist = shortlist_sets(search, also=overlapping[shared[overlapping] > 0])
     # A set's overlap with the members is known here, where a draft has to predict it.
     overlap = shared[shortlist.sets]
     neighbours = Neighbours(
         shortlist, ratio(overlap, np.diff(shortlist.members.indptr)), ratio(overlap, len(members))
     )
 
-    routes = first_hop(subject, neighbours) | second_hop(subject, members, np.ones(len(members), np.float32))
-    routes |= _around(subject, members)
-    pool = describe(subject, neighbours, routes, np.union1d(found_by(routes), members))
+    routes = first_hop(search, neighbours) | second_hop(search, members, np.ones(len(members), np.float32))
+    routes |= _around(search, members)
+    pool = describe(search, neighbours, routes, np.union1d(found_by(routes), members))
     is_member = np.isin(pool.rows, members).astype(np.float32)
     anchors = min(len(members), _MOST_ANCHORS)
     return pool.extended(
-        feedback_features(subject, pool.rows, is_member, anchors) | _kinship(subject, pool.rows, members)
+        feedback_features(search, pool.rows, is_member, anchors) | _kinship(search, pool.rows, members)
     )
 
 
-def _around(subject: Subject, members: Rows) -> Routes:
+def _around(search: Search, members: Rows) -> Routes:
     """The neighbours of every member, where the second hop of a draft starts from the best few."""
-    catalog = subject.catalog
+    catalog = search.catalog
     probes = spread(members, _PROBES)
     near = []
-    for span in subject.name_spans:
+    for span in search.name_spans:
         own = probes[(catalog.name_starts[probes] >= span.start) & (catalog.name_starts[probes] < span.stop)]
         cosine = cosines(catalog.name_vectors[span], unit(catalog.vectors(own))).max(axis=1, initial=-1)
         near.append(catalog.name_row[span][top(cosine, 400 + 3 * len(members))])
@@ -63,12 +63,12 @@ def _around(subject: Subject, members: Rows) -> Routes:
         ),
         "family": np.concatenate([relatives, catalog.children[members].indices]),
     }
-    return {name: rows[subject.allowed[rows]] for name, rows in routes.items()}
+    return {name: rows[search.allowed[rows]] for name, rows in routes.items()}
 
 
-def _kinship(subject: Subject, rows: Rows, members: Rows) -> Features:
+def _kinship(search: Search, rows: Rows, members: Rows) -> Features:
     """How a code compares with the members as a whole. Only read for codes that are not members."""
-    catalog = subject.catalog
+    catalog = search.catalog
     displays, own = (catalog.display_terms(each) for each in (rows, members))
     uses = own.sum(axis=0)
     typical = (uses / len(members)) ** 2
@@ -88,13 +88,13 @@ def _kinship(subject: Subject, rows: Rows, members: Rows) -> Features:
         "member_kind_share": kind_share[catalog.kind[rows]],
         "member_gap": gaps.min(axis=1),
         "member_far_gap": gaps.max(axis=1),
-        "member_older_share": _older_share(subject, rows, members),
+        "member_older_share": _older_share(search, rows, members),
     }
 
 
-def _older_share(subject: Subject, rows: Rows, members: Rows) -> Floats:
+def _older_share(search: Search, rows: Rows, members: Rows) -> Floats:
     """The share of members with a smaller number. Concepts are mostly numbered in order of age."""
-    catalog = subject.catalog
+    catalog = search.catalog
 
     def numbers(of: Rows) -> Floats:
         digits = (code.split("-")[0] for code in catalog.codes.take(of))

@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 
 _COMPARED = ("path_title_share", "path_title_cover", "title_share", "title_fit", "core_cosine")
 
 
 def contrast_features(
-    subject: Subject, rows: Rows, score: Floats, feature: Callable[[str], Floats]
+    search: Search, rows: Rows, score: Floats, feature: Callable[[str], Floats]
 ) -> Features:
     """`feature` gives a column of what each code has by itself."""
-    catalog = subject.catalog
+    catalog = search.catalog
     system = catalog.system[rows]
 
     def numbered(groups: Rows) -> Rows:

@@ -4,14 +4,14 @@ from functools import cache, partial
 
 from clinvouch.search.model_files import pytorch_model
 from clinvouch.valuesets.index.arrays import Floats, Rows, logistic
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 
 _load = cache(partial(pytorch_model, "CrossEncoder"))
 
 
-def cross_encode(model: str, subject: Subject, rows: Rows) -> Floats:
+def cross_encode(model: str, search: Search, rows: Rows) -> Floats:
     """The model's own probabilities, which nothing here has calibrated."""
-    pairs = [(subject.request.title, display) for display in subject.catalog.displays.take(rows)]
+    pairs = [(search.request.title, display) for display in search.catalog.displays.take(rows)]
     odds = (
         _load(model).predict(pairs, activation_fn=lambda odds: odds, show_progress_bar=False) if pairs else []
     )

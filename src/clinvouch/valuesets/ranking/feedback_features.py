@@ -5,13 +5,13 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import unit
 from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio, row_max, top
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 
 
-def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int = 160) -> Features:
+def feedback_features(search: Search, rows: Rows, score: Floats, anchors: int = 160) -> Features:
     """`rows` is sorted. A code's own score is left out of whatever is said of its peers."""
-    catalog = subject.catalog
+    catalog = search.catalog
     system = catalog.system[rows]
     order = np.argsort(-score, kind="stable")
     rank, mass_above = np.empty((2, len(rows)), np.float32)
@@ -39,15 +39,15 @@ def feedback_features(subject: Subject, rows: Rows, score: Floats, anchors: int 
         "family_score": ratio(np.bincount(family, score)[family] - score, siblings) - (siblings == 0),
         "adjacent_score": np.maximum(by_row[rows - 1], by_row[rows + 1]),
         "nearby_score": sum(by_row[rows + step] for step in (-3, -2, -1, 1, 2, 3)) / 6,
-        **_lineage(subject, rows, score, by_row[: len(catalog)]),
-        **_alike_in_meaning(subject, rows, score, top(score, anchors)),
-        **_alike_in_wording(subject, rows, score),
-        **_held_together(subject, rows, score),
+        **_lineage(search, rows, score, by_row[: len(catalog)]),
+        **_alike_in_meaning(search, rows, score, top(score, anchors)),
+        **_alike_in_wording(search, rows, score),
+        **_held_together(search, rows, score),
     }
 
 
-def _lineage(subject: Subject, rows: Rows, score: Floats, by_row: Floats) -> Features:
-    catalog = subject.catalog
+def _lineage(search: Search, rows: Rows, score: Floats, by_row: Floats) -> Features:
+    catalog = search.catalog
     above = catalog.ancestors[rows]
     nodes, entry = np.unique(above.indices, return_inverse=True)
     own = score.repeat(np.diff(above.indptr))
@@ -62,12 +62,12 @@ def _lineage(subject: Subject, rows: Rows, score: Floats, by_row: Floats) -> Fea
     }
 
 
-def _alike_in_meaning(subject: Subject, rows: Rows, score: Floats, anchors: Rows) -> Features:
-    vectors = unit(subject.catalog.vectors(rows))
+def _alike_in_meaning(search: Search, rows: Rows, score: Floats, anchors: Rows) -> Features:
+    vectors = unit(search.catalog.vectors(rows))
     cosine = vectors @ vectors[anchors].T
     cosine[anchors, np.arange(len(anchors))] = 0
     kernel = np.exp(15 * (cosine - 1))
-    system = subject.catalog.system[rows]
+    system = search.catalog.system[rows]
     relative = ratio(score[anchors], score.max(initial=0))
     return {
         "centroid_cosine": vectors @ unit(score**2 @ vectors),
@@ -79,8 +79,8 @@ def _alike_in_meaning(subject: Subject, rows: Rows, score: Floats, anchors: Rows
     }
 
 
-def _alike_in_wording(subject: Subject, rows: Rows, score: Floats) -> Features:
-    catalog = subject.catalog
+def _alike_in_wording(search: Search, rows: Rows, score: Floats) -> Features:
+    catalog = search.catalog
     used = catalog.display_terms(rows)
     terms, entry = np.unique(used.indices, return_inverse=True)
     own = score.repeat(np.diff(used.indptr))
@@ -99,12 +99,12 @@ def _alike_in_wording(subject: Subject, rows: Rows, score: Floats) -> Features:
     }
 
 
-def _held_together(subject: Subject, rows: Rows, score: Floats) -> Features:
+def _held_together(search: Search, rows: Rows, score: Floats) -> Features:
     """Any library set, whatever its title, is evidence for a code if the rest of it looks right."""
-    priors = subject.priors
+    priors = search.priors
     holders = priors.holders[rows]
-    size = priors.system_counts @ subject.wanted_systems.astype(np.float32)
-    mass = score @ holders * subject.visible
+    size = priors.system_counts @ search.wanted_systems.astype(np.float32)
+    mass = score @ holders * search.visible
     sets, own = holders.indices, score.repeat(np.diff(holders.indptr))
     rest = (mass[sets] - own).clip(0)
     by_entry = csr_array((holders.data, np.arange(holders.nnz), holders.indptr), (len(rows), holders.nnz))

@@ -5,12 +5,12 @@ import numpy as np
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max
 from clinvouch.valuesets.ranking.neighbours import Neighbours
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 
 
-def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Features:
-    catalog, priors, shortlist = subject.catalog, subject.priors, neighbours.shortlist
+def library_features(search: Search, neighbours: Neighbours, rows: Rows) -> Features:
+    catalog, priors, shortlist = search.catalog, search.priors, neighbours.shortlist
     precision, recall = neighbours.precision, neighbours.recall
     match = precision * recall
     holders = priors.holders[rows]
@@ -31,7 +31,7 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
     centroid = weight @ unit(priors.centroids[shortlist.sets])
     mass = displays @ catalog.idf
     return {
-        "held_count": holders @ subject.visible,
+        "held_count": holders @ search.visible,
         "held_precision": best(holds, precision),
         "held_precision_sum": holds @ precision**2,
         "held_recall": best(holds, recall),
@@ -55,14 +55,14 @@ def library_features(subject: Subject, neighbours: Neighbours, rows: Rows) -> Fe
         "best_match": match.max(initial=0),
         "best_match_in_system": best(could_hold, match),
         "best_likeness": shortlist.likeness.max(initial=0),
-        **_habits("neighbour", subject, shortlist.sets, match + 1e-3, rows),
-        **_habits("style", subject, shortlist.alike, shortlist.likeness**4, rows),
+        **_habits("neighbour", search, shortlist.sets, match + 1e-3, rows),
+        **_habits("style", search, shortlist.alike, shortlist.likeness**4, rows),
     }
 
 
-def _habits(name: str, subject: Subject, sets: Rows, weight: Floats, rows: Rows) -> Features:
+def _habits(name: str, search: Search, sets: Rows, weight: Floats, rows: Rows) -> Features:
     """How often and how freely these sets use a code's system and kind (brands, categories, findings)."""
-    catalog, priors = subject.catalog, subject.priors
+    catalog, priors = search.catalog, search.priors
     system, kind = catalog.system[rows], catalog.kind[rows]
     counts, kinds = priors.system_counts[sets], priors.kind_shares[sets].toarray()
     with_system = (weight @ (counts > 0))[system]

@@ -30,12 +30,12 @@ def _contradicts_title(pool: Pool, scores: Floats) -> Mask:
 
     A number that no code agrees with, as in "Asthma 2", is taken for part of a name.
     """
-    query, found = pool.subject.query, np.zeros(len(scores), bool)
+    query, found = pool.search.query, np.zeros(len(scores), bool)
     asked = qualifiers(query.title.text)
     if not asked:
         return found
     likely = np.flatnonzero(scores >= _WORTH_READING)
-    stated = [qualifiers(display) for display in pool.subject.catalog.displays.take(pool.rows[likely])]
+    stated = [qualifiers(display) for display in pool.search.catalog.displays.take(pool.rows[likely])]
     understood = (pool.feature("path_title_cover") > 0.99).any()
     in_scope = qualifiers(query.scope_text)
     for topic, values in asked.items():
@@ -48,14 +48,14 @@ def _contradicts_title(pool: Pool, scores: Floats) -> Mask:
 
 def _is_other_part(pool: Pool, scores: Floats) -> Mask:
     """Whether a code matches only through a list such as "Influenza and pneumonia", and is another item."""
-    subject, catalog, found = pool.subject, pool.subject.catalog, np.zeros(len(scores), bool)
+    search, catalog, found = pool.search, pool.search.catalog, np.zeros(len(scores), bool)
     inherits = (pool.feature("ancestor_title_cover") > 0.99) & (pool.feature("title_cover") < 0.99)
     doubtful = np.flatnonzero(inherits & (scores >= _WORTH_READING))
     above = catalog.ancestors[pool.rows[doubtful]]
-    groups = np.intersect1d(above.indices, catalog.name_row[subject.title_cover > 0.99])
+    groups = np.intersect1d(above.indices, catalog.name_row[search.title_cover > 0.99])
     if not len(groups):
         return found
-    wanted, in_request = subject.term_roles[:, 1], set(subject.query.wanted_terms)
+    wanted, in_request = search.term_roles[:, 1], set(search.query.wanted_terms)
     rows = pool.rows[doubtful]
     own_groups = catalog.groups(rows)
     displays, categories = catalog.display_terms(rows), catalog.display_terms(own_groups)
@@ -75,19 +75,19 @@ def _is_other_part(pool: Pool, scores: Floats) -> Mask:
 
 
 def _is_family_history(pool: Pool) -> Mask:
-    return _displays_have(pool, "family history") & _RELATIVES.isdisjoint(pool.subject.query.wanted_terms)
+    return _displays_have(pool, "family history") & _RELATIVES.isdisjoint(pool.search.query.wanted_terms)
 
 
 def _is_harm_by_drug(pool: Pool) -> Mask:
     """With no drugs to offer, the nearest thing to "Loop diuretics" is poisoning by them."""
-    subject = pool.subject
-    if RXNORM in subject.catalog.systems or not _HARMS.isdisjoint(subject.query.wanted_terms):
+    search = pool.search
+    if RXNORM in search.catalog.systems or not _HARMS.isdisjoint(search.query.wanted_terms):
         return np.zeros(len(pool.rows), bool)
     harms = [_displays_have(pool, words) for words in ("poisoning", "adverse effect", "underdosing")]
     return np.asarray(np.any(harms, axis=0) & (pool.feature("path_title_cover") > 0.99))
 
 
 def _displays_have(pool: Pool, words: str) -> Mask:
-    catalog, wanted = pool.subject.catalog, terms(words)
+    catalog, wanted = pool.search.catalog, terms(words)
     held = catalog.display_terms(pool.rows)[:, catalog.term_numbers(wanted)]
     return np.asarray(held.sum(axis=1) == len(wanted))

@@ -9,7 +9,7 @@ from clinvouch.search.vectors import cosines
 from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, top
 from clinvouch.valuesets.index.priors import SLOTS, slots, trigram_slots
 from clinvouch.valuesets.ranking.analogues import Analogues, in_icd, in_other_sets
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
 from clinvouch.valuesets.wording.terms import terms
 
@@ -59,15 +59,15 @@ class Neighbours:
         return cls(shortlist, precision.predict(table), recall.predict(table))
 
 
-def shortlist_sets(subject: Subject, also: Rows | None = None) -> Shortlist:
-    priors = subject.priors
-    size = priors.system_counts @ subject.wanted_systems.astype(np.float32)
-    usable = np.flatnonzero(subject.view.visible & (size > 0))
-    views = _resemblance(subject, size)
+def shortlist_sets(search: Search, also: Rows | None = None) -> Shortlist:
+    priors = search.priors
+    size = priors.system_counts @ search.wanted_systems.astype(np.float32)
+    usable = np.flatnonzero(search.view.visible & (size > 0))
+    views = _resemblance(search, size)
     chosen = [usable[top(views[name][usable], count)] for name, count in _SHORTLISTED.items()]
     sets = np.unique(np.concatenate(chosen if also is None else [*chosen, also]))
     members = priors.members[sets]
-    members.data = subject.allowed[members.indices].astype(np.float32)
+    members.data = search.allowed[members.indices].astype(np.float32)
     members.eliminate_zeros()
 
     features: Features = {name: scores[sets] for name, scores in views.items()}
@@ -75,37 +75,37 @@ def shortlist_sets(subject: Subject, also: Rows | None = None) -> Shortlist:
         f"{name}_gap": views[name][sets] - views[name][usable].max(initial=0) for name in _SHORTLISTED
     }
     has_system = priors.system_counts[sets] > 0
-    shared_systems = (has_system & subject.wanted_systems).sum(axis=1)
-    named = np.isin(subject.catalog.systems, list(subject.query.named_systems))
-    alike, likeness, style_cosine = _style(subject, usable, sets)
+    shared_systems = (has_system & search.wanted_systems).sum(axis=1)
+    named = np.isin(search.catalog.systems, list(search.query.named_systems))
+    alike, likeness, style_cosine = _style(search, usable, sets)
     features |= {
-        **_title_overlap(subject, sets),
+        **_title_overlap(search, sets),
         **_agreement(members, (views["title_cosine"][sets] + views["centroid_cosine"][sets]) / 2),
         "style_cosine": style_cosine,
         "size": size[sets],
         "share_in_systems": size[sets] / priors.size[sets],
-        "systems_held": shared_systems / len(subject.request.systems) if subject.request.systems else -1,
+        "systems_held": shared_systems / len(search.request.systems) if search.request.systems else -1,
         "system_count": has_system.sum(axis=1),
         "share_in_named_systems": priors.system_counts[sets] @ named / priors.size[sets]
         if named.any()
         else -1,
-        "title_terms": len(subject.query.title.terms),
-        "scope_terms": len(subject.terms) - len(subject.query.title.terms),
-        "complete_matches": len(subject.complete_matches),
+        "title_terms": len(search.query.title.terms),
+        "scope_terms": len(search.terms) - len(search.query.title.terms),
+        "complete_matches": len(search.complete_matches),
     }
     closeness = np.mean([views[name] for name in ("title_cosine", "title_cover", "core_cosine")], axis=0)
-    analogues = {"held_set_analogue": in_other_sets(subject, closeness), "icd_analogue": in_icd(subject)}
+    analogues = {"held_set_analogue": in_other_sets(search, closeness), "icd_analogue": in_icd(search)}
     return Shortlist(sets, features, members, alike, likeness, analogues)
 
 
-def _resemblance(subject: Subject, size: Floats) -> dict[str, Floats]:
+def _resemblance(search: Search, size: Floats) -> dict[str, Floats]:
     """Scores for every set in the library."""
-    priors, query, vectors = subject.priors, subject.query, subject.vectors
+    priors, query, vectors = search.priors, search.query, search.vectors
     count = len(query.title.terms)
-    title_slots, trigrams = slots(query.title.terms), trigram_slots(subject.request.title)
-    title = subject.shares_of([query.title], subject.weight + 0.3)[:count, 0]
-    shares = np.sqrt(subject.set_shares)
-    held = priors.holders[subject.complete_matches].sum(axis=0)
+    title_slots, trigrams = slots(query.title.terms), trigram_slots(search.request.title)
+    title = search.shares_of([query.title], search.weight + 0.3)[:count, 0]
+    shares = np.sqrt(search.set_shares)
+    held = priors.holders[search.complete_matches].sum(axis=0)
     centroid = cosines(priors.centroids, np.concatenate([vectors["core"], vectors["scope"]]))
     return {
         "title_cosine": cosines(priors.title_vectors, vectors["title"])[:, 0],
@@ -119,19 +119,19 @@ def _resemblance(subject: Subject, size: Floats) -> dict[str, Floats]:
         "trigram_dice": 2
         * priors.trigram_users[trigrams].sum(axis=0)
         / (priors.trigram_counts + len(trigrams)),
-        "members_cover": subject.shares_of([query.title])[:, 0] @ shares,
-        "members_miss": ((1 - shares[:count]) * subject.weight[:count, None]).max(axis=0, initial=0),
-        "members_cover_inclusion": subject.shares_of([query.inclusion])[:, 0] @ shares,
-        "members_cover_exclusion": (subject.shares_of(query.exclusions).T @ shares).max(axis=0, initial=0),
-        "matches_held": ratio(held, len(subject.complete_matches)),
+        "members_cover": search.shares_of([query.title])[:, 0] @ shares,
+        "members_miss": ((1 - shares[:count]) * search.weight[:count, None]).max(axis=0, initial=0),
+        "members_cover_inclusion": search.shares_of([query.inclusion])[:, 0] @ shares,
+        "members_cover_exclusion": (search.shares_of(query.exclusions).T @ shares).max(axis=0, initial=0),
+        "matches_held": ratio(held, len(search.complete_matches)),
         "matches_share": ratio(held, size),
-        "matches_overlap": ratio(2 * held, size + len(subject.complete_matches)),
+        "matches_overlap": ratio(2 * held, size + len(search.complete_matches)),
     }
 
 
-def _title_overlap(subject: Subject, sets: Rows) -> Features:
+def _title_overlap(search: Search, sets: Rows) -> Features:
     """How much of each set's own subject the request mentions."""
-    titles, query = subject.priors.title_slots[sets], subject.query
+    titles, query = search.priors.title_slots[sets], search.query
     mentioned = np.zeros((SLOTS, 3), np.float32)
     excluded = [term for phrase in query.exclusions for term in phrase.terms]
     for column, said in enumerate([query.title.terms, query.wanted_terms, excluded]):
@@ -158,9 +158,9 @@ def _agreement(members: csr_array, closeness: Floats) -> Features:
     }
 
 
-def _style(subject: Subject, usable: Rows, sets: Rows) -> tuple[Rows, Floats, Floats]:
+def _style(search: Search, usable: Rows, sets: Rows) -> tuple[Rows, Floats, Floats]:
     """The sets nearest in wording, with their cosines, and the cosines of `sets`. Every word counts alike."""
-    priors, request = subject.priors, subject.request
+    priors, request = search.priors, search.request
     own = np.unique(slots(terms(f"{request.title}; {request.scope}")[:_STYLE_TERMS_CHECKED]))
     cosine = ratio(
         priors.style_users[own].sum(axis=0), np.sqrt(np.diff(priors.style_slots.indptr) * len(own))

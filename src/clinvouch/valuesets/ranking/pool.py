@@ -12,7 +12,7 @@ from clinvouch.valuesets.ranking.feedback_features import feedback_features
 from clinvouch.valuesets.ranking.library_features import library_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.text_features import text_features
 from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
 
@@ -23,7 +23,7 @@ _ALWAYS_KEPT = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    subject: Subject
+    search: Search
     neighbours: Neighbours
     routes: Routes
     rows: Rows
@@ -45,29 +45,29 @@ class Pool:
         return replace(self, table=table, feature_names=[*self.feature_names, *features])
 
 
-def describe(subject: Subject, neighbours: Neighbours, routes: Routes, rows: Rows | None = None) -> Pool:
+def describe(search: Search, neighbours: Neighbours, routes: Routes, rows: Rows | None = None) -> Pool:
     """The features that each code has by itself. `rows` defaults to all that `routes` found."""
     rows = found_by(routes) if rows is None else rows
-    features = text_features(subject, rows) | library_features(subject, neighbours, rows)
-    features |= code_features(subject, rows)
+    features = text_features(search, rows) | library_features(search, neighbours, rows)
+    features |= code_features(search, rows)
     for name, analogues in neighbours.shortlist.analogues.items():
-        features |= analogues.features(name, subject, rows)
-    return Pool(subject, neighbours, routes, rows, as_table(features, len(rows)), list(features))
+        features |= analogues.features(name, search, rows)
+    return Pool(search, neighbours, routes, rows, as_table(features, len(rows)), list(features))
 
 
 def with_feedback(pool: Pool, scores: Floats) -> Pool:
-    subject, rows = pool.subject, pool.rows
+    search, rows = pool.search, pool.rows
     return pool.extended(
-        feedback_features(subject, rows, scores) | contrast_features(subject, rows, scores, pool.feature)
+        feedback_features(search, rows, scores) | contrast_features(search, rows, scores, pool.feature)
     )
 
 
-def retrieve(subject: Subject, neighbours: Neighbours, screen: Trees, extra: Routes | None = None) -> Pool:
+def retrieve(search: Search, neighbours: Neighbours, screen: Trees, extra: Routes | None = None) -> Pool:
     """Both hops, cut down by the screening model to what is worth ranking. `extra` is never cut."""
-    first = describe(subject, neighbours, first_hop(subject, neighbours) | (extra or {}))
+    first = describe(search, neighbours, first_hop(search, neighbours) | (extra or {}))
     first_scores = first.scored_by(screen)
-    hop = second_hop(subject, first.rows, first_scores)
-    second = describe(subject, neighbours, hop, np.setdiff1d(found_by(hop), first.rows, assume_unique=True))
+    hop = second_hop(search, first.rows, first_scores)
+    second = describe(search, neighbours, hop, np.setdiff1d(found_by(hop), first.rows, assume_unique=True))
 
     rows = np.concatenate([first.rows, second.rows])
     scores = np.concatenate([first_scores, second.scored_by(screen)])
@@ -81,5 +81,5 @@ def retrieve(subject: Subject, neighbours: Neighbours, screen: Trees, extra: Rou
     }
     table = np.concatenate([first.table, second.table])[order]
     return with_feedback(
-        Pool(subject, neighbours, routes, rows[order], table, first.feature_names), scores[order]
+        Pool(search, neighbours, routes, rows[order], table, first.feature_names), scores[order]
     )

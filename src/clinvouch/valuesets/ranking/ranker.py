@@ -16,7 +16,7 @@ from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.policy import Policy, RecallCurve
 from clinvouch.valuesets.ranking.pool import Pool, describe, retrieve, with_feedback
 from clinvouch.valuesets.ranking.retrieval import Routes
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.workspace import Workspace, atomic_file
 
@@ -39,14 +39,14 @@ class Models:
     """For audits: scores a code given the members that a set already has."""
 
     def rank(
-        self, subject: Subject, *, only: Routes | None = None, extra: Routes | None = None
+        self, search: Search, *, only: Routes | None = None, extra: Routes | None = None
     ) -> tuple[Pool, Floats]:
         """Score the default pool together with `extra`, or else just the codes in `only`."""
-        neighbours = Neighbours.judge(shortlist_sets(subject), self.precision, self.recall)
+        neighbours = Neighbours.judge(shortlist_sets(search), self.precision, self.recall)
         if only is None:
-            pool = retrieve(subject, neighbours, self.screen, extra)
+            pool = retrieve(search, neighbours, self.screen, extra)
         else:
-            pool = describe(subject, neighbours, only)
+            pool = describe(search, neighbours, only)
             pool = with_feedback(pool, pool.scored_by(self.screen))
         return pool, pool.scored_by(self.final)
 

@@ -5,7 +5,7 @@ import numpy as np
 from clinvouch.search.vectors import unit
 from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, ratio, top
 from clinvouch.valuesets.ranking.neighbours import Neighbours
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 
 Routes = dict[str, Rows]
 """The codes that each route found."""
@@ -19,25 +19,25 @@ def found_by(routes: Routes) -> Rows:
     return np.unique(np.concatenate([NO_ROWS, *routes.values()]))
 
 
-def first_hop(subject: Subject, neighbours: Neighbours) -> Routes:
-    catalog, query = subject.catalog, subject.query
-    breadth = max(1, min(len(subject.request.systems), 3)) ** 0.5
-    cover, cosine = subject.title_cover, subject.title_cosines
+def first_hop(search: Search, neighbours: Neighbours) -> Routes:
+    catalog, query = search.catalog, search.query
+    breadth = max(1, min(len(search.request.systems), 3)) ** 0.5
+    cover, cosine = search.title_cover, search.title_cosines
     whole = np.flatnonzero(cover >= _WHOLE_MATCH)
-    best_worded = _best_names(subject, cover + 0.6 * cosine, int(700 * breadth))
+    best_worded = _best_names(search, cover + 0.6 * cosine, int(700 * breadth))
     worded = [whole, best_worded[cover[best_worded] > 0]]
-    meant = _best_names(subject, cosine, int(450 * breadth))
+    meant = _best_names(search, cosine, int(450 * breadth))
 
     phrases = [
         p for p in dict.fromkeys([*query.parts, *query.options, *query.inclusions]) if p != query.title
     ]
     scoped = [NO_ROWS]
     if query.scope_text != query.title.text:
-        scoped.append(_best_names(subject, subject.name_cosines(subject.vectors["scope"]), 150))
+        scoped.append(_best_names(search, search.name_cosines(search.vectors["scope"]), 150))
     analogous = sum(each.centroid for each in neighbours.shortlist.analogues.values())
     heads = [whole, best_worded[:12], meant[:12]]
-    for phrase, shares in zip(phrases, subject.shares_of(phrases).T, strict=True):
-        names = _covering(subject, shares)
+    for phrase, shares in zip(phrases, search.shares_of(phrases).T, strict=True):
+        names = _covering(search, shares)
         nearest = names[top(cosine[names] - catalog.name_mass[names] / 150, max(40, 1400 // len(phrases)))]
         (scoped if phrase in query.inclusions else worded).append(nearest)
         heads.append(nearest[:6])
@@ -46,29 +46,27 @@ def first_hop(subject: Subject, neighbours: Neighbours) -> Routes:
     is_whole = np.isin(tops, catalog.name_row[whole])
     tops = tops[is_whole | (np.diff(catalog.descendants.indptr)[tops] <= 600)]
     return _allowed(
-        subject,
+        search,
         {
             "similar-set": _borrowed(neighbours),
             "wording": catalog.name_row[np.concatenate(worded)],
             "meaning": catalog.name_row[meant],
-            "analogy": catalog.name_row[
-                _best_names(subject, subject.name_cosines(np.asarray(analogous)), 300)
-            ],
+            "analogy": catalog.name_row[_best_names(search, search.name_cosines(np.asarray(analogous)), 300)],
             "scope": catalog.name_row[np.concatenate(scoped)],
             "hierarchy": catalog.descendants[tops].indices,
         },
     )
 
 
-def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
-    catalog, priors = subject.catalog, subject.priors
+def second_hop(search: Search, rows: Rows, scores: Floats) -> Routes:
+    catalog, priors = search.catalog, search.priors
     best = top(scores, 600)
     best = best[scores[best] > 0.1 * scores.max(initial=0)]
     if not len(best):
         return {}
     seeds, weight = rows[best], scores[best]
 
-    held = weight @ priors.holders[seeds] * subject.visible
+    held = weight @ priors.holders[seeds] * search.visible
     overlap = ratio(held, priors.size + weight.sum())
     sets = top(overlap, 12)
     sets = sets[(overlap[sets] > 0) & (priors.size[sets].cumsum() <= _BORROWED_CODES)]
@@ -80,7 +78,7 @@ def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
     telling = top(ratio(uses[used], names_with + 3), 60)
     telling = used[telling[names_with[telling].cumsum() <= 700]]
 
-    near = _best_names(subject, subject.name_cosines(weight @ unit(catalog.vectors(seeds))), 500)
+    near = _best_names(search, search.name_cosines(weight @ unit(catalog.vectors(seeds))), 500)
     # The branches that the seeds fill best, as far up as the budget goes.
     filled = weight @ catalog.ancestors[seeds]
     branches = np.flatnonzero(filled)
@@ -90,7 +88,7 @@ def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
     below, related = catalog.descendants[seeds[:60]].indices, catalog.related[seeds[:60]].indices
     beside = (seeds[:60, None] + np.array([-2, -1, 1, 2])).ravel().clip(0, len(catalog) - 1)
     return _allowed(
-        subject,
+        search,
         {
             "co-membership": priors.members[sets].indices,
             "second-hop": np.concatenate(
@@ -102,23 +100,23 @@ def second_hop(subject: Subject, rows: Rows, scores: Floats) -> Routes:
     )
 
 
-def best_matches(subject: Subject, count: int) -> Rows:
+def best_matches(search: Search, count: int) -> Rows:
     """A plain search for the title, best first: names with most of its words, or near it in meaning."""
-    catalog, cover, cosine = subject.catalog, subject.title_cover, subject.title_cosines
-    names = np.flatnonzero(((cover > 0.6) | (cosine > 0.6)) & subject.allowed[catalog.name_row])
+    catalog, cover, cosine = search.catalog, search.title_cover, search.title_cosines
+    names = np.flatnonzero(((cover > 0.6) | (cosine > 0.6)) & search.allowed[catalog.name_row])
     rows = catalog.name_row[names[top(cover[names] + cosine[names], 4 * count)]]
     return np.array(list(dict.fromkeys(rows.tolist()))[:count], np.int32)
 
 
-def _allowed(subject: Subject, routes: Routes) -> Routes:
-    return {name: rows[subject.allowed[rows]] for name, rows in routes.items()}
+def _allowed(search: Search, routes: Routes) -> Routes:
+    return {name: rows[search.allowed[rows]] for name, rows in routes.items()}
 
 
-def _best_names(subject: Subject, scores: Floats, count: int) -> Rows:
+def _best_names(search: Search, scores: Floats, count: int) -> Rows:
     """The best names overall, and a few of each large system, which may word things in its own way."""
-    each = [span.start + top(scores[span], count) for span in subject.name_spans]
+    each = [span.start + top(scores[span], count) for span in search.name_spans]
     few = [
-        names[: count // 10] for names, span in zip(each, subject.name_spans, strict=True) if _is_large(span)
+        names[: count // 10] for names, span in zip(each, search.name_spans, strict=True) if _is_large(span)
     ]
     names = np.concatenate(each)
     return np.concatenate([names[top(scores[names], count)], *few])
@@ -128,13 +126,13 @@ def _is_large(span: slice) -> bool:
     return bool(span.stop - span.start > 2000)
 
 
-def _covering(subject: Subject, shares: Floats) -> Rows:
+def _covering(search: Search, shares: Floats) -> Rows:
     """The names that match most of one phrase."""
     terms = np.flatnonzero(shares)
     if not len(terms):
         return NO_ROWS
-    names = columns_in(subject.hits, int(shares.argmax()))
-    return np.asarray(names[subject.hits_by_name[names] @ shares >= 0.6])
+    names = columns_in(search.hits, int(shares.argmax()))
+    return np.asarray(names[search.hits_by_name[names] @ shares >= 0.6])
 
 
 def _borrowed(neighbours: Neighbours) -> Rows:

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from clinvouch.search.vectors import cosines
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max, segment_max
 from clinvouch.valuesets.index.catalog import Standing
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Features
 
 _INHERITED = (
@@ -25,16 +25,16 @@ _INHERITED = (
 )
 
 
-def text_features(subject: Subject, rows: Rows) -> Features:
-    catalog = subject.catalog
+def text_features(search: Search, rows: Rows) -> Features:
+    catalog = search.catalog
     lineage = catalog.ancestors[rows]
     nodes = np.union1d(rows, lineage.indices)
     own = nodes.searchsorted(rows)
     above = _renumbered(lineage, nodes)
 
     starts, names = catalog.names_of(nodes)
-    hit = subject.hits_by_name[names].toarray()
-    by_name = _wording(subject, names, hit) | _meaning(subject, names)
+    hit = search.hits_by_name[names].toarray()
+    by_name = _wording(search, names, hit) | _meaning(search, names)
     table = np.stack(list(by_name.values()), axis=1)
     best = dict(zip(by_name, segment_max(starts, table).T, strict=True))
 
@@ -42,7 +42,7 @@ def text_features(subject: Subject, rows: Rows) -> Features:
     features |= {
         f"display_{n}": by_name[n][starts[own]] for n in ("title_cover", "title_cosine", "exclusion_cover")
     }
-    inherited = np.stack([best[name] for name in _INHERITED] + [_excluded_by_notes(subject, nodes)], axis=1)
+    inherited = np.stack([best[name] for name in _INHERITED] + [_excluded_by_notes(search, nodes)], axis=1)
     from_above = row_max(above, inherited, -1)
     features |= {f"ancestor_{name}": from_above[:, n] for n, name in enumerate(_INHERITED)}
     from_parent = row_max(_renumbered(catalog.parents[rows], nodes), inherited, -1)
@@ -51,7 +51,7 @@ def text_features(subject: Subject, rows: Rows) -> Features:
     }
 
     # One word of the title may be in the code's name, another in its parent's, a third in a synonym above.
-    node_hit = segment_max(starts, hit[:, : len(subject.query.title.terms)])
+    node_hit = segment_max(starts, hit[:, : len(search.query.title.terms)])
     path_hit = np.maximum(node_hit[own], above @ node_hit > 0)
     strength = best["title_fit"] + best["title_cosine"]
     below = np.diff(catalog.descendants.indptr)[nodes]
@@ -66,9 +66,9 @@ def text_features(subject: Subject, rows: Rows) -> Features:
         return np.maximum(masked[own], row_max(above, masked, -1))
 
     # Under "Influenza and pneumonia" many codes say influenza again, so one that does not is something else.
-    complete = catalog.ancestors[subject.complete_matches].sum(axis=0)[nodes]
+    complete = catalog.ancestors[search.complete_matches].sum(axis=0)[nodes]
     return features | {
-        "path_title_share": path_hit @ subject.plain_shares,
+        "path_title_share": path_hit @ search.plain_shares,
         "path_code_cover": along_path(best["title_cover"], is_code),
         "path_code_fit": along_path(best["title_fit"], is_code),
         "path_display_fit": along_path(display_fit, is_code),
@@ -79,17 +79,17 @@ def text_features(subject: Subject, rows: Rows) -> Features:
         "category_cosine": along_path(best["core_cosine"], is_category),
         "category_echo": along_path(ratio(complete, below), is_category),
         "title_echo": row_max(above, ratio(complete, below) * best["title_cover"] ** 4),
-        "path_title_cover": path_hit @ subject.shares_of([subject.query.title])[: path_hit.shape[1], 0],
+        "path_title_cover": path_hit @ search.shares_of([search.query.title])[: path_hit.shape[1], 0],
         "lineage_strength": np.maximum(strength[own], row_max(above, strength)),
         "best_ancestor_breadth": widest % 1,
         "lineage_fit_gap": np.maximum(best["title_fit"][own], from_above[:, _INHERITED.index("title_fit")])
-        - subject.best_fit,
+        - search.best_fit,
         "excluded_by_note": np.maximum(inherited[own, -1], from_above[:, -1]),
-        "title_cosine_gap": best["core_cosine"][own] - subject.best_cosines.max(),
+        "title_cosine_gap": best["core_cosine"][own] - search.best_cosines.max(),
         "lineage_cosine_gap": np.maximum(
             best["core_cosine"][own], from_above[:, _INHERITED.index("core_cosine")]
         )
-        - subject.best_cosines[catalog.system[rows]],
+        - search.best_cosines[catalog.system[rows]],
     }
 
 
@@ -99,12 +99,12 @@ def _renumbered(links: csr_array, nodes: Rows) -> csr_array:
     )
 
 
-def _wording(subject: Subject, names: Rows, hit: Floats) -> dict[str, Floats]:
+def _wording(search: Search, names: Rows, hit: Floats) -> dict[str, Floats]:
     """*Cover* is the share of a phrase that a name matches; *fit* also asks that the name say little else."""
-    catalog, query = subject.catalog, subject.query
+    catalog, query = search.catalog, search.query
     count = len(query.title.terms)
     used, mass = catalog.name_terms[names], catalog.name_mass[names]
-    in_title, wanted, denied = subject.term_roles.T
+    in_title, wanted, denied = search.term_roles.T
     said = ratio(used @ (catalog.idf * in_title), mass)
     said_anywhere = ratio(used @ (catalog.idf * wanted), mass)
 
@@ -116,59 +116,59 @@ def _wording(subject: Subject, names: Rows, hit: Floats) -> dict[str, Floats]:
         matched = hit @ weights
         return np.asarray((matched * ratio(matched, weights.sum(axis=0)) ** 3).max(axis=1, initial=0))
 
-    title = subject.shares_of([query.title])
-    beyond_title = subject.weight * (np.arange(len(subject.terms)) >= count)
+    title = search.shares_of([query.title])
+    beyond_title = search.weight * (np.arange(len(search.terms)) >= count)
     # A word that no code uses still belongs to an exclusion: "juvenile zoster" does not exclude all zoster.
-    exclusions = subject.shares_of(query.exclusions, subject.rarity)
+    exclusions = search.shares_of(query.exclusions, search.rarity)
     entry_in_title = np.pad(in_title[used.indices], (0, 1))
     next_in_title = entry_in_title[:-1] * entry_in_title[1:]
     next_in_title[used.indptr[1:][np.diff(used.indptr) > 0] - 1] = 0
     return {
         "title_cover": covers(title),
-        "title_share": hit[:, :count] @ subject.plain_shares,
-        "title_cover_plain": covers(subject.shares_of([query.title], subject.idf)),
-        "title_matched": hit @ subject.weights_of([query.title])[:, 0],
-        "title_kept": -((1 - hit[:, :count]) * subject.weight[:count]).max(axis=1, initial=0),
+        "title_share": hit[:, :count] @ search.plain_shares,
+        "title_cover_plain": covers(search.shares_of([query.title], search.idf)),
+        "title_matched": hit @ search.weights_of([query.title])[:, 0],
+        "title_kept": -((1 - hit[:, :count]) * search.weight[:count]).max(axis=1, initial=0),
         "title_fit": covers(title) * np.sqrt(said),
         "title_said": said,
         "title_leads": entry_in_title[used.indptr[:-1]],
         "title_adjacent": ratio(
             csr_array((next_in_title, used.indices, used.indptr), used.shape).sum(1), count - 1
         ),
-        "title_denied": ratio(used @ (catalog.idf * denied), subject.idf[:count].sum()),
-        "rarest_cover": hit[:, subject.weight[:count].argmax()] if count else mass * 0,
-        "sharp_cover": covers(subject.shares_of([query.title], subject.weight**3)),
-        "lead_cover": covers(subject.shares_of(query.parts[:1])),
-        "last_cover": covers(subject.shares_of(query.parts[-1:])),
-        "option_cover": covers(subject.shares_of(query.options)),
-        "option_fit": covers(subject.shares_of(query.options)) ** 2 * np.sqrt(said),
-        "part_cover": covers(subject.shares_of(query.parts)),
-        "part_weight": strongest(subject.weights_of(query.parts)),
-        "part_fit": covers(subject.shares_of(query.parts)) * np.sqrt(said),
-        "focus_cover": covers(subject.shares_of([query.focus])),
-        "inclusion_cover": covers(subject.shares_of([query.inclusion])),
-        "inclusion_weight": strongest(subject.weights_of(query.inclusions)),
-        "inclusion_extra": strongest(subject.weights_of(query.inclusions, beyond_title)),
-        "inclusion_fit": covers(subject.shares_of(query.inclusions)) ** 2 * said_anywhere,
+        "title_denied": ratio(used @ (catalog.idf * denied), search.idf[:count].sum()),
+        "rarest_cover": hit[:, search.weight[:count].argmax()] if count else mass * 0,
+        "sharp_cover": covers(search.shares_of([query.title], search.weight**3)),
+        "lead_cover": covers(search.shares_of(query.parts[:1])),
+        "last_cover": covers(search.shares_of(query.parts[-1:])),
+        "option_cover": covers(search.shares_of(query.options)),
+        "option_fit": covers(search.shares_of(query.options)) ** 2 * np.sqrt(said),
+        "part_cover": covers(search.shares_of(query.parts)),
+        "part_weight": strongest(search.weights_of(query.parts)),
+        "part_fit": covers(search.shares_of(query.parts)) * np.sqrt(said),
+        "focus_cover": covers(search.shares_of([query.focus])),
+        "inclusion_cover": covers(search.shares_of([query.inclusion])),
+        "inclusion_weight": strongest(search.weights_of(query.inclusions)),
+        "inclusion_extra": strongest(search.weights_of(query.inclusions, beyond_title)),
+        "inclusion_fit": covers(search.shares_of(query.inclusions)) ** 2 * said_anywhere,
         "exclusion_cover": covers(exclusions),
-        "exclusion_weight": strongest(subject.weights_of(query.exclusions, subject.idf)),
+        "exclusion_weight": strongest(search.weights_of(query.exclusions, search.idf)),
         "said_anywhere": said_anywhere,
         "rarest_unsaid": -row_max(used, catalog.idf * (1 - wanted)),
         "brevity": -mass,
-        **_kindred_words(subject, used, hit[:, :count], title[:count, 0], mass),
+        **_kindred_words(search, used, hit[:, :count], title[:count, 0], mass),
     }
 
 
 def _kindred_words(
-    subject: Subject, used: csr_array, hit: Floats, shares: Floats, mass: Floats
+    search: Search, used: csr_array, hit: Floats, shares: Floats, mass: Floats
 ) -> dict[str, Floats]:
     """Cover by words of like meaning, and by words that the library's sets use for the title's."""
-    catalog = subject.catalog
+    catalog = search.catalog
     terms, entry = np.unique(used.indices, return_inverse=True)
     local = csr_array((used.data, entry, used.indptr), (used.shape[0], len(terms)))
-    alike = cosines(catalog.word_vectors[terms // 2], subject.word_vectors).clip(0.35) - 0.35
+    alike = cosines(catalog.word_vectors[terms // 2], search.word_vectors).clip(0.35) - 0.35
     alike *= (terms % 2 == 0)[:, None] / np.float32(0.65)
-    learned = subject.associations[:, terms].T.toarray()
+    learned = search.associations[:, terms].T.toarray()
     alike_hit, learned_hit = np.split(row_max(local, np.hstack([alike, learned])), 2, axis=1)
     either = np.maximum(hit, np.maximum(alike_hit, learned_hit))
     idf = catalog.idf[terms]
@@ -176,16 +176,16 @@ def _kindred_words(
         "alike_cover": np.maximum(hit, alike_hit) @ shares,
         "alike_said": ratio(local @ (idf * alike.max(axis=1, initial=0)), mass),
         "held_word_cover": learned_hit
-        @ subject.shares_of([subject.query.title], subject.rarity)[: len(shares), 0],
+        @ search.shares_of([search.query.title], search.rarity)[: len(shares), 0],
         "held_word_least": np.maximum(hit, learned_hit).min(axis=1, initial=1),
         "held_word_said": ratio(local @ (idf * learned.max(axis=1, initial=0)), mass),
         "held_either_cover": either @ shares,
     }
 
 
-def _meaning(subject: Subject, names: Rows) -> dict[str, Floats]:
-    groups = subject.vectors
-    table = cosines(subject.catalog.name_vectors[names], np.concatenate(list(groups.values())))
+def _meaning(search: Search, names: Rows) -> dict[str, Floats]:
+    groups = search.vectors
+    table = cosines(search.catalog.name_vectors[names], np.concatenate(list(groups.values())))
     parts = np.split(table, np.cumsum([len(group) for group in groups.values()])[:-1], axis=1)
     best = {name: part.max(axis=1, initial=-1) for name, part in zip(groups, parts, strict=True)}
     return {
@@ -200,12 +200,12 @@ def _meaning(subject: Subject, names: Rows) -> dict[str, Floats]:
     }
 
 
-def _excluded_by_notes(subject: Subject, nodes: Rows) -> Floats:
+def _excluded_by_notes(search: Search, nodes: Rows) -> Floats:
     """How nearly one of a code's excludes notes names the title, which then belongs elsewhere."""
-    catalog = subject.catalog
-    title = catalog.idf * subject.term_roles[:, 0]
+    catalog = search.catalog
+    title = catalog.idf * search.term_roles[:, 0]
     notes = catalog.excluded_terms
     matched = notes @ title
-    whole = subject.idf[: len(subject.query.title.terms)].sum()
+    whole = search.idf[: len(search.query.title.terms)].sum()
     fit = ratio(matched, whole).clip(max=1) ** 2 * np.sqrt(ratio(matched, notes @ catalog.idf))
     return row_max(catalog.notes[nodes], fit)

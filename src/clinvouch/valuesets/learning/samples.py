@@ -1,4 +1,4 @@
-"""Turning an episode into rows that trees can be fitted on."""
+"""Turning an example into rows that trees can be fitted on."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
-from clinvouch.valuesets.learning.episodes import Episode
+from clinvouch.valuesets.learning.examples import Example
 from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.pool import Pool, describe, retrieve
 from clinvouch.valuesets.ranking.retrieval import first_hop
-from clinvouch.valuesets.ranking.subject import Subject
+from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.trees import Trees, fit_trees
 
 _MEMBERS_SAMPLED = 50
@@ -19,53 +19,53 @@ _OTHERS_SAMPLED = 110
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class Sample:
     table: Floats
     targets: Floats
     weights: Floats
     names: Sequence[str]
 
 
-def fit(lessons: Iterable[Lesson], settings: Mapping[str, float]) -> Trees:
+def fit(samples: Iterable[Sample], settings: Mapping[str, float]) -> Trees:
     tables, targets, weights, names = zip(
-        *((x.table, x.targets, x.weights, x.names) for x in lessons), strict=True
+        *((x.table, x.targets, x.weights, x.names) for x in samples), strict=True
     )
     return fit_trees(
         np.concatenate(tables), np.concatenate(targets), np.concatenate(weights), names[0], settings
     )
 
 
-def neighbour_lessons(episode: Episode) -> tuple[Lesson, Lesson]:
+def neighbour_samples(example: Example) -> tuple[Sample, Sample]:
     """The precision and the recall of each shortlisted set."""
-    subject = Subject(episode.request, episode.view)
-    shortlist, catalog = shortlist_sets(subject), subject.catalog
+    search = Search(example.request, example.view)
+    shortlist, catalog = shortlist_sets(search), search.catalog
     belongs = np.zeros(len(catalog), np.float32)
-    belongs[episode.truth] = 1
+    belongs[example.truth] = 1
     shared = shortlist.members @ belongs
-    by_system = np.bincount(catalog.system[episode.truth], minlength=len(catalog.systems))
-    within_systems = (subject.priors.system_counts[shortlist.sets] > 0) @ by_system
+    by_system = np.bincount(catalog.system[example.truth], minlength=len(catalog.systems))
+    within_systems = (search.priors.system_counts[shortlist.sets] > 0) @ by_system
     table, weights, names = shortlist.table, np.ones(len(shared), np.float32), list(shortlist.features)
     return (
-        Lesson(table, ratio(shared, np.diff(shortlist.members.indptr)), weights, names),
-        Lesson(table, ratio(shared, within_systems), weights, names),
+        Sample(table, ratio(shared, np.diff(shortlist.members.indptr)), weights, names),
+        Sample(table, ratio(shared, within_systems), weights, names),
     )
 
 
-def screening_lesson(precision: Trees, recall: Trees, episode: Episode) -> Lesson:
-    subject = Subject(episode.request, episode.view)
-    neighbours = Neighbours.judge(shortlist_sets(subject), precision, recall)
-    pool = describe(subject, neighbours, first_hop(subject, neighbours))
+def screening_sample(precision: Trees, recall: Trees, example: Example) -> Sample:
+    search = Search(example.request, example.view)
+    neighbours = Neighbours.judge(shortlist_sets(search), precision, recall)
+    pool = describe(search, neighbours, first_hop(search, neighbours))
     resemblance = np.maximum(pool.feature("title_cover"), pool.feature("title_cosine")) ** 4
-    return sample_pool(pool, episode.truth, 0.05 + resemblance + np.sqrt(pool.feature("held_match")))
+    return sample_pool(pool, example.truth, 0.05 + resemblance + np.sqrt(pool.feature("held_match")))
 
 
-def ranking_lesson(precision: Trees, recall: Trees, screen: Trees, episode: Episode) -> Lesson:
-    subject = Subject(episode.request, episode.view)
-    pool = retrieve(subject, Neighbours.judge(shortlist_sets(subject), precision, recall), screen)
-    return sample_pool(pool, episode.truth, 0.01 + pool.feature("held_score") ** 0.7)
+def ranking_sample(precision: Trees, recall: Trees, screen: Trees, example: Example) -> Sample:
+    search = Search(example.request, example.view)
+    pool = retrieve(search, Neighbours.judge(shortlist_sets(search), precision, recall), screen)
+    return sample_pool(pool, example.truth, 0.01 + pool.feature("held_score") ** 0.7)
 
 
-def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | None = None) -> Lesson:
+def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | None = None) -> Sample:
     """Some members and the harder of the rest, weighted to stand for the whole pool.
 
     Scores are means over sets, so a code of a large set weighs less than one of a small set.
@@ -80,4 +80,4 @@ def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | Non
     ).clip(max=1)
     taken = np.random.default_rng(zlib.crc32(pool.rows.tobytes())).random(len(chance)) < chance
     weights = 1 / chance[taken] / (len(truth) + 5) ** 0.85
-    return Lesson(pool.table[taken], member[taken].astype(np.float32), weights, pool.feature_names)
+    return Sample(pool.table[taken], member[taken].astype(np.float32), weights, pool.feature_names)

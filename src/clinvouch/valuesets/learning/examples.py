@@ -1,4 +1,4 @@
-"""An episode is one set drafted blind: a request, what the draft may see, and the right answer."""
+"""An example is one set drafted blind: a request, what the draft may see, and the right answer."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _LEAST_BILLABLE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Episode:
+class Example:
     request: Request
     view: View
     truth: Rows
@@ -33,16 +33,16 @@ class Episode:
     held_out_publisher: bool = False
 
 
-def protocol_episodes(corpus: Corpus, protocol: Protocol, given: Given, split: str) -> list[Episode]:
-    """The episodes of one split under one of the three protocols."""
+def protocol_examples(corpus: Corpus, protocol: Protocol, given: Given, split: str) -> list[Example]:
+    """The examples of one split under one of the three protocols."""
     cases = [case for case in corpus.cases if split in (case.split, "all") and case.code_set.codes]
     if protocol == "first-run":
         view = first_run_view(corpus.bare_index)
         alone = (case for case in cases if {code.system for code in case.code_set.codes} == {ICD10CM})
         return [
-            episode
+            example
             for case in alone
-            if len((episode := first_run(case, view, given)).truth) >= _LEAST_BILLABLE
+            if len((example := first_run(case, view, given)).truth) >= _LEAST_BILLABLE
         ]
     index = corpus.index
     library = corpus.in_splits("train") if protocol == "strict" else np.ones(len(corpus.cases), bool)
@@ -63,9 +63,9 @@ def hiding(library: Mask, case: Case, *, twins: bool) -> Mask:
     return visible
 
 
-def blind(case: Case, view: View, given: Given) -> Episode:
+def blind(case: Case, view: View, given: Given) -> Example:
     truth = np.array(columns_in(view.index.priors.members, case.number))
-    return Episode(_request(case, given), view, truth, case.code_set.publisher, case.held_out_publisher)
+    return Example(_request(case, given), view, truth, case.code_set.publisher, case.held_out_publisher)
 
 
 def first_run_view(index: Index) -> View:
@@ -74,10 +74,10 @@ def first_run_view(index: Index) -> View:
     return View(index, np.zeros(0, bool), billable)
 
 
-def first_run(case: Case, view: View, given: Given) -> Episode:
+def first_run(case: Case, view: View, given: Given) -> Example:
     """The billable ICD-10-CM codes of a set, to be found in the official release alone."""
     request = Request(case.code_set.title, _request(case, given).scope, id=case.code_set.id)
-    return Episode(
+    return Example(
         request, view, _searchable(case.code_set, view), case.code_set.publisher, case.held_out_publisher
     )
 
@@ -93,5 +93,5 @@ def _request(case: Case, given: Given) -> Request:
     return Request(case.code_set.title, scope, tuple(systems), case.code_set.id)
 
 
-def play(function: Callable[[T], R], episodes: Sequence[T], description: str) -> Iterable[R]:
-    return track(in_processes(function, episodes), description, len(episodes))
+def run_each(function: Callable[[T], R], examples: Sequence[T], description: str) -> Iterable[R]:
+    return track(in_processes(function, examples), description, len(examples))

@@ -26,7 +26,7 @@ _SHORTEST_CORRECTED = 7
 _EMBEDDED_PHRASES = 4
 
 
-class Subject:
+class Search:
     """Arrays "by term" follow `terms`, which starts with the title's."""
 
     def __init__(self, request: Request, view: View) -> None:
