@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from clinvouch.terminology import systems
+from clinvouch.text.lexicon import expansion
 from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.citations import Citation, citations, is_only_codes
 from clinvouch.valuesets.wording.lexicon import Terms
@@ -175,7 +176,7 @@ def _spell_out(text: str, stems: Container[str], *, expand: bool = True) -> str:
 
     def rewrite(match: re.Match[str]) -> str:
         token = match[0]
-        if long := lexicon.expansion(token):
+        if long := expansion(token):
             return token if not expand else "" if long.lower() in lower else long
         return token if stem(token.lower()) in stems else _JOINTS.sub(" ", token)
 
