@@ -38,11 +38,11 @@ class Server:
             self.process = subprocess.Popen(
                 command, stderr=log, env=os.environ | {"CLINVOUCH_HOME": str(home)}
             )
-        while not (found := re.search(r"Workbench: (\S+)/ ", self.log.read_text())):
+        while not (found := re.search(r"Workbench: ((\S+)/(?:\?token=(\S+))?) ", self.log.read_text())):
             if self.process.poll() is not None:
                 raise RuntimeError(self.log.read_text())
             time.sleep(0.05)
-        self.url = found[1]
+        self.link, self.url, self.token = found.groups()
 
     def __enter__(self):
         return self
@@ -55,9 +55,8 @@ class Server:
         self.process.wait()
 
     def client(self, reviewer="Benchmark"):
-        return httpx2.Client(
-            base_url=self.url, headers={"X-Reviewer": reviewer}, timeout=300, trust_env=False
-        )
+        headers = {"X-Reviewer": reviewer, "Authorization": f"Bearer {self.token}"}
+        return httpx2.Client(base_url=self.url, headers=headers, timeout=300, trust_env=False)
 
 
 @dataclass

@@ -97,7 +97,8 @@ def test_a_pytorch_model_that_is_at_hand_is_loaded_without_the_hub(monkeypatch):
     assert pytorch_model("CrossEncoder", "example/model") == {"local_files_only": True}
 
 
-def test_the_server_makes_no_socket_but_the_one_that_it_listens_on(meds):
+def test_the_server_makes_no_socket_but_the_one_that_it_listens_on(meds, monkeypatch):
+    monkeypatch.setenv("CLINVOUCH_TOKEN", token := "t" * 20)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port, handle = listener.getsockname()[1], listener.fileno()
         server = start("offline", handle, *encoded(["serve", "--data", meds]), pass_fds=[handle])
@@ -119,7 +120,7 @@ def test_the_server_makes_no_socket_but_the_one_that_it_listens_on(meds):
     }
     try:
         with httpx2.Client(
-            base_url=address, headers={"X-Reviewer": "A"}, timeout=120, trust_env=False
+            base_url=address, headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False
         ) as web:
             for path, body in requests.items():
                 assert web.request("POST" if body else "GET", path, json=body).is_success, path

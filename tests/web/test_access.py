@@ -4,9 +4,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from clinvouch.errors import InputError
+from clinvouch.llm import Client, Config
 from clinvouch.web.access import Access
 from clinvouch.web.app import create_app
 from clinvouch.web.failures import LARGEST_BODY
+from tests.web.clients import client_of
 
 TOKENS = {"First Reviewer": "a" * 20, "Second Reviewer": "b" * 20}
 
@@ -63,6 +65,37 @@ def test_a_shared_server_goes_by_its_addresses_and_given_names_alone():
     access = Access(host="0.0.0.0", names=("Sets.example",), tokens=TOKENS)
     hosts = ("192.0.2.1:8420", "sets.example", "other.example")
     assert [access.is_own_host(host) for host in hosts] == [True, True, False]
+
+
+def test_without_the_links_token_nothing_is_written_and_no_patient_is_read(client, reviews):
+    paths = client.get("/api/openapi.json").json()["paths"]
+    stranger = {"Authorization": f"Bearer {Access().link_token}"}
+    let_in = {
+        path
+        for path, methods in paths.items()
+        for method in methods
+        if client.request(method, path.replace("{id}", "heart-failure"), headers=stranger).status_code != 401
+    }
+    assert {"/api/codes", "/api/valuesets/draft", "/api/drugs/verify"} <= let_in
+    assert not [path for path in let_in if path.startswith(("/api/patients", "/api/reviews"))]
+    assert client.get("/fhir/metadata", headers=stranger).status_code == 200
+
+
+def test_a_stranger_cannot_spend_the_owners_llm(llm_server):
+    with Client(Config("openai:test")) as llm:
+        response = client_of(llm=llm).post(
+            "/api/valuesets/draft", json={"title": "Gout"}, headers={"Authorization": ""}
+        )
+    assert (response.status_code, llm_server.requests) == (401, [])
+
+
+def test_the_printed_link_has_a_new_token_unless_one_is_chosen(serve, monkeypatch):
+    made = serve()
+    monkeypatch.setenv("CLINVOUCH_TOKEN", "c" * 20)
+    assert (len(made.token) >= 40, serve().token) == (True, "c" * 20)
+    with made.client() as client:
+        assert client.get("/api/reviews").status_code == 200
+        assert client.get("/api/reviews", headers={"Authorization": "Bearer x"}).status_code == 401
 
 
 def test_the_token_names_who_decided(reviews):

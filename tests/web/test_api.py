@@ -2,18 +2,17 @@ import json
 from threading import Event
 
 import pytest
-from fastapi.testclient import TestClient
 
 from clinvouch import patients, valuesets
 from clinvouch.llm import Client, Config
 from clinvouch.terminology import ICD10CM
 from clinvouch.terminology.formats import FORMATS
 from clinvouch.web.api.patients import Cohort
-from clinvouch.web.app import create_app
 from clinvouch.web.failures import BusyError
 from clinvouch.web.work import MOST_WAITING, STREAM, Lane
 from tests.valuesets.review.samples import members
 from tests.valuesets.test_adjudication import judge
+from tests.web.clients import client_of
 from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
 
 SET = "/api/reviews/heart-failure"
@@ -140,7 +139,7 @@ def test_a_patient_view_ends_at_its_moment_and_takes_no_path_for_a_task(tmp_path
     cohort = Cohort(
         patients.Dataset(write_meds(tmp_path / "meds")), {"back": patients.load_task("guo_readmission")}
     )
-    client = TestClient(create_app(cohort=cohort), "http://127.0.0.1")
+    client = client_of(cohort=cohort)
     (moment,) = client.get("/api/patients/moments", params={"task": "back", "subject": SUBJECT}).json()[
         "moments"
     ]
@@ -154,9 +153,7 @@ def test_a_patient_view_ends_at_its_moment_and_takes_no_path_for_a_task(tmp_path
 
 def test_only_the_servers_own_model_is_called(indexed, llm_server):
     with Client(Config("openai:test", retries=0)) as llm:
-        response = TestClient(create_app(llm=llm), "http://127.0.0.1").post(
-            "/api/reviews", json={"title": "Gout"}
-        )
+        response = client_of(llm=llm).post("/api/reviews", json={"title": "Gout"})
     assert llm_server.requests[0].body["model"] == "test"
     assert (response.status_code, valuesets.Reviews().summaries()) == (502, [])
 

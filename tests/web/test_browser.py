@@ -1,11 +1,8 @@
 """The workbench in real Chromium."""
 
-import os
-import shutil
 from datetime import datetime
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from clinvouch import patients, valuesets
 from clinvouch.files.json_text import to_json
@@ -13,42 +10,7 @@ from clinvouch.terminology import ICD10CM, Terminologies, read_sets
 from tests.valuesets.review.samples import members, proposal, rows
 from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
 
-CHROMIUM = os.environ.get("CLINVOUCH_TEST_CHROMIUM") or shutil.which("chromium")
-PATIENCE = 120_000
 MARKUP = "<img src=x> & <b>bold</b>"
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM, reason="chromium is not on PATH, and CLINVOUCH_TEST_CHROMIUM is not set"
-)
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture
-def visit():
-    """Open an address as a new person. No page may raise an error, break the policy or leave its host."""
-    faults = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
-        )
-
-        def open_page(server, route=""):
-            page = browser.new_page()
-            page.set_default_timeout(PATIENCE)
-            page.on("pageerror", faults.append)
-            page.on(
-                "console",
-                lambda line: (
-                    line.type == "error" and "Failed to load" not in line.text and faults.append(line.text)
-                ),
-            )
-            page.on("request", lambda request: server.url in request.url or faults.append(request.url))
-            page.goto(f"{server.url}/#/{route}")
-            return page
-
-        yield open_page
-        browser.close()
-    assert faults == []
 
 
 def press(page, name):

@@ -1,5 +1,7 @@
 """`clinvouch serve` and `clinvouch mcp`."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,6 +44,8 @@ def serve(
 ) -> None:
     """Start the review workbench, the JSON API and the FHIR terminology API.
 
+    Open the link that it prints. The token in it is new at each start, unless CLINVOUCH_TOKEN gives one.
+
     Example: `clinvouch serve --data meds/ --task guo_readmission --model readmission.json`
 
     Parameters
@@ -67,6 +71,8 @@ def serve(
     from clinvouch.web.app import create_app
 
     access = Access(host=host, names=name, tokens=read_tokens(tokens) if tokens else {})
+    if chosen := os.environ.get("CLINVOUCH_TOKEN"):
+        access = replace(access, link_token=chosen)
     if (config := llm.config()) and not config.live:
         raise InputError("A server cannot wait for batch files or make a dry run. Drop those options.")
     _need_data(data, task, descriptions, model)
@@ -80,7 +86,7 @@ def serve(
         if access.is_shared and not tls_certificate:
             notify("Tokens and data will travel unencrypted. Add --tls-certificate, or a proxy with TLS.")
         app = create_app(access=access, cohort=cohort, llm=client)
-        server.run(app, host, port, certificate=tls_certificate, key=tls_key)
+        server.run(app, access, port, certificate=tls_certificate, key=tls_key)
 
 
 def mcp(*, data: Data = None, task: Tasks = (), descriptions: Descriptions = None) -> None:

@@ -4,6 +4,7 @@ import getpass
 import hmac
 import ipaddress
 import re
+import secrets
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,6 +27,12 @@ _HOW_TO_MAKE_TOKENS = (
     'Give each person a line `"Full Name" = "TOKEN"`, and make each token with '
     '`python -c "import secrets; print(secrets.token_urlsafe())"`.'
 )
+_LOOKUPS = ("/api/codes", "/api/openapi.json", "/api/drugs/documents", "/api/drugs/document")
+_QUESTIONS = (
+    *("/api/valuesets/draft", "/api/valuesets/audit"),
+    *("/api/drugs/ask", "/api/drugs/verify", "/api/drugs/check"),
+)
+"""These store nothing, unless the server has an LLM, whose calls are recorded and paid for."""
 _SAFE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -47,6 +54,8 @@ class Access:
     """Other host names under which people reach the server."""
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Each reviewer's token, by name. If there are any, every request for data needs one."""
+    link_token: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    """Where there are no `tokens`: the one in the link that the server prints when it starts."""
 
     def __post_init__(self) -> None:
         if self.is_shared and not self.tokens:
@@ -55,7 +64,7 @@ class Access:
                 + _HOW_TO_MAKE_TOKENS
             )
         tokens = list(self.tokens.values())
-        if not all(isinstance(t, str) and _TOKEN.fullmatch(t) for t in tokens):
+        if not all(isinstance(t, str) and _TOKEN.fullmatch(t) for t in (*tokens, self.link_token)):
             raise InputError(
                 f"A token needs {SHORTEST_TOKEN} or more ASCII characters, with no space at either end. "
                 + _HOW_TO_MAKE_TOKENS
@@ -79,14 +88,17 @@ class Access:
         return by_address or _is_loopback(name) or name in map(str.lower, (self.host, *self.names))
 
     def reviewer(self, headers: Headers) -> str | None:
-        """The holder of the request's token. Without tokens, the name that the request gives."""
-        if not self.tokens:
-            return unquote(headers.get("x-reviewer", "")).strip() or getpass.getuser()
+        """The holder of the request's token. The link's token leaves the name to the request."""
         scheme, _, given = headers.get("authorization", "").partition(" ")
         offered = given.strip().encode() if scheme.lower() == "bearer" else b""
-        return next(
-            (name for name, t in self.tokens.items() if hmac.compare_digest(t.encode(), offered)), None
-        )
+        stated = unquote(headers.get("x-reviewer", "")).strip()
+        tokens = self.tokens or {stated or getpass.getuser(): self.link_token}
+        return next((name for name, t in tokens.items() if hmac.compare_digest(t.encode(), offered)), None)
+
+    def is_open(self, path: str, *, has_llm: bool) -> bool:
+        """Whether anyone on this machine may use the path. A route that is not listed needs a token."""
+        reads_terminology = path.startswith("/fhir/") or path in _LOOKUPS
+        return not self.tokens and (reads_terminology or (path in _QUESTIONS and not has_llm))
 
 
 def read_tokens(path: Path) -> dict[str, str]:
@@ -102,8 +114,8 @@ def read_tokens(path: Path) -> dict[str, str]:
 class Guard:
     """Refuses requests from other sites and from strangers, before their bodies are read."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+    def __init__(self, app: ASGIApp, access: Access, *, has_llm: bool) -> None:
+        self._app, self._access, self._has_llm = app, access, has_llm
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -130,8 +142,10 @@ class Guard:
         # An image or a link on another site sends no Origin.
         if headers.get("sec-fetch-site") not in (None, "same-origin", "none"):
             return 403, "Pages of other sites may not use this server. Paste the address into the browser."
-        if (reviewer := self._access.reviewer(headers)) is None:
-            return 401, "A valid token is needed. Send it as `Authorization: Bearer TOKEN`."
+        reviewer = self._access.reviewer(headers)
+        if reviewer is None and not self._access.is_open(scope["path"], has_llm=self._has_llm):
+            where = "" if self._access.tokens else " It is in the link that `clinvouch serve` printed."
+            return 401, f"A valid token is needed.{where} Send it as `Authorization: Bearer TOKEN`."
         if int(headers.get("content-length", 0)) > LARGEST_BODY:
             return 413, TOO_LARGE
         scope.setdefault("state", {})["reviewer"] = reviewer

@@ -67,4 +67,4 @@ def create_app(
     async def workbench() -> Response:
         return FileResponse(_STATIC / "index.html")
 
-    return Guard(app, access)
+    return Guard(app, access, has_llm=llm is not None)

@@ -6,11 +6,13 @@ import sys
 from asyncio import CancelledError
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from clinvouch.errors import InputError
+from clinvouch.web.access import Access
 from clinvouch.workspace import notify
 
 # A quick request gives up the interpreter at each file or query, and by default waits 5 ms for it each time
@@ -20,7 +22,7 @@ _SECONDS_TO_FINISH = 3
 
 
 def run(
-    app: ASGIApp, host: str, port: int, *, certificate: Path | None = None, key: Path | None = None
+    app: ASGIApp, access: Access, port: int, *, certificate: Path | None = None, key: Path | None = None
 ) -> None:
     """Serve until interrupted. Port 0 takes any that is free."""
     config = uvicorn.Config(
@@ -40,6 +42,7 @@ def run(
         raise InputError(
             f"Cannot use the certificate and its key: {error}. Give both as PEM files."
         ) from None
+    host = access.host
     ipv6 = ":" in host
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET)
@@ -50,7 +53,8 @@ def run(
     # Accepted sockets inherit this. Without it, a small response waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     address = f"http{'s' * config.is_ssl}://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
-    notify(f"Workbench: {address}/  JSON API: {address}/api/openapi.json  FHIR: {address}/fhir/metadata")
+    link = f"{address}/" if access.tokens else f"{address}/?{urlencode({'token': access.link_token})}"
+    notify(f"Workbench: {link}  JSON API: {address}/api/openapi.json  FHIR: {address}/fhir/metadata")
     logging.getLogger("uvicorn.error").addFilter(_is_fault)
     sys.setswitchinterval(_SWITCH_SECONDS)
     with listener, suppress(KeyboardInterrupt):

@@ -5,6 +5,22 @@ import { h } from "./dom.js";
 const STREAM = "application/x-ndjson";
 const UNREACHABLE = "The server did not answer. Check that `clinvouch serve` is running, then try again.";
 
+/**
+ * What this window sends as its own. Each window keeps a copy, so that a name or a token which another
+ * window takes never changes what this one shows. The last that was `shared` is the start for new windows.
+ */
+export const identity = {
+  get(key) {
+    const value = sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
+    sessionStorage.setItem(key, value);
+    return value;
+  },
+  set(key, value, { shared }) {
+    sessionStorage.setItem(key, value);
+    if (shared) localStorage.setItem(key, value);
+  },
+};
+
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
@@ -34,11 +50,11 @@ export async function download(path, query) {
 }
 
 async function send(path, query = {}, body, accept) {
-  const token = sessionStorage.getItem("token");
+  const token = identity.get("token");
   const isFile = body instanceof Blob;
   const headers = {
     Accept: accept,
-    "X-Reviewer": encodeURIComponent(localStorage.getItem("reviewer") ?? ""),
+    "X-Reviewer": encodeURIComponent(identity.get("reviewer")),
     ...(token && { Authorization: `Bearer ${token}` }),
     ...(body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" }),
   };

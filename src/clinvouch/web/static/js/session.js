@@ -1,6 +1,6 @@
 // Who is using the workbench, and what the server has.
 
-import { call } from "./api.js";
+import { call, identity } from "./api.js";
 import { fill, h } from "./dom.js";
 import { button, field, form, notice, taskDialog } from "./widgets.js";
 
@@ -9,8 +9,14 @@ export const server = {};
 
 export const systemLabel = (uri) => server.systems[uri] ?? uri;
 
+const tokenIn = (link) => (URL.canParse(link) ? new URL(link).searchParams.get("token") : null);
+
 /** Resolves once the server accepts us, asking for a token in `main` if it wants one. */
 export async function connect(main) {
+  if (tokenIn(location.href)) {
+    identity.set("token", tokenIn(location.href), { shared: true });
+    history.replaceState(null, "", `/${location.hash}`);
+  }
   try {
     await refresh();
   } catch (error) {
@@ -30,7 +36,7 @@ export async function refresh() {
 }
 
 export function setReviewer(name) {
-  localStorage.setItem("reviewer", name.trim());
+  identity.set("reviewer", name.trim(), { shared: true });
   return refresh();
 }
 
@@ -55,7 +61,8 @@ function signIn(main) {
   const problem = h("div");
   return new Promise((resolve) => {
     async function submit() {
-      sessionStorage.setItem("token", token.value.trim());
+      const given = token.value.trim();
+      identity.set("token", tokenIn(given) ?? given, { shared: false });
       await refresh().then(resolve, (error) => {
         const text =
           error.status === 401
@@ -64,7 +71,7 @@ function signIn(main) {
         fill(problem, notice("bad", text));
       });
     }
-    const hint = "Whoever started the server can give you one. Your decisions are recorded under its name.";
+    const hint = "Paste the link that `clinvouch serve` printed, or the token that you were given.";
     const content = [
       h("h1", "Sign in"),
       field("Token", token, hint),
@@ -76,7 +83,7 @@ function signIn(main) {
 }
 
 function signOut() {
-  sessionStorage.removeItem("token");
+  identity.set("token", "", { shared: true });
   location.reload();
 }
 
