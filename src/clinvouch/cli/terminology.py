@@ -45,7 +45,7 @@ def list_(*, format: TableOrJson = "table", output: Output = None) -> None:
     """
     terminologies = Terminologies()
     terminologies.install_bundled()
-    _show_releases(terminologies.releases(), format, output)
+    _show_releases(terminologies.installed(), format, output)
 
 
 @app.command
@@ -107,11 +107,13 @@ def _note(concept: Concept) -> str:
 
 
 def _show_releases(releases: list[Release], format: str, output: Path | None) -> None:
-    current = set(Terminologies().current().values())
+    terminologies = Terminologies()
+    current = {*terminologies.current().values(), *terminologies.supplements().values()}
     date, size = Column("Date", no_wrap=True), Column("Concepts", justify="right", no_wrap=True)
     rows, objects = table("System", "Version", date, size, "Use", "Fingerprint", "Source"), []
     for release in releases:
-        use = ", ".join(["current"] * (release in current) + ["partial"] * (not release.complete))
+        extent = "supplement" if release.is_supplement else "" if release.complete else "partial"
+        use = ", ".join(filter(None, ["current" if release in current else "", extent]))
         facts = (release.short_version, release.date, f"{release.size:,}", use, release.fingerprint)
         rows.add_row(system_label(release.system), *facts, release.source)
         objects.append({name: getattr(release, name) for name in _LISTED} | {"current": release in current})

@@ -11,6 +11,10 @@ MEMBER_OF = "member-of"
 """The relation from a SNOMED CT concept to a reference set."""
 HEADING_KINDS = ("chapter", "block")
 """Concepts of these kinds group codes but are not codes, so no value set holds them."""
+VALID_FROM, VALID_TO = "valid-from", "valid-to"
+"""The properties that hold a code's first and last day, where its publisher states them."""
+ADDED, DELETED = "added", "deleted"
+"""The properties of a code that became, or ceased to be, billable in the fiscal year of its release."""
 
 
 class Designation(NamedTuple):

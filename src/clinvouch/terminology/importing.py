@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+import shutil
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -13,13 +14,28 @@ from filelock import FileLock
 from clinvouch.errors import InputError, NotFoundError, WorkspaceError
 from clinvouch.files.archives import is_archive, open_archive
 from clinvouch.files.sources import File
-from clinvouch.terminology.importers import athena, code_system, icd10cm, loinc, rxnorm, snomed
+from clinvouch.terminology.importers import (
+    athena,
+    code_system,
+    cvx,
+    gems,
+    hcpcs,
+    icd9cm,
+    icd10cm,
+    loinc,
+    ndc,
+    order_files,
+    rxnorm,
+    snomed,
+)
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.staging import Sql, Staged, build_release, connect
 from clinvouch.terminology.store import OMOP_FOLDER, Terminologies, write_manifest
 from clinvouch.workspace import Workspace, notify
 from clinvouch.workspace.building import scratch_folder
 from clinvouch.workspace.checksums import seal
+
+_IMPORTERS = (icd10cm, order_files, icd9cm, gems, hcpcs, cvx, rxnorm, ndc, snomed, loinc, code_system)
 
 
 def import_terminology(
@@ -31,19 +47,21 @@ def import_terminology(
     """
     terminologies, path = Terminologies(workspace), Path(path).expanduser()
     with _scratch(terminologies) as scratch:
-        installed = {release.fingerprint for release in terminologies.releases()}
-        fingerprints = _build(path, date, installed, scratch)
-        if not fingerprints:
+        builder = _Builder(terminologies.installed(), scratch)
+        builder.read(path, date)
+        builder.complete_icd9cm()
+        if not builder.found:
             raise InputError(
-                f"{path} holds no terminology. Expected ICD-10-CM's tabular XML, RxNorm's RXNCONSO.RRF, "
-                "SNOMED CT's RF2 files, LOINC's Loinc.csv, Athena's CONCEPT.csv or a FHIR CodeSystem with "
-                "concepts. For value sets, use `clinvouch library import`."
+                f"{path} holds no terminology. Expected a download of ICD-10-CM, ICD-10-PCS, ICD-9-CM, the "
+                "GEMs, HCPCS, CVX, RxNorm, the NDC Directory, SNOMED CT, LOINC or Athena, with its files "
+                "named as they came, or a FHIR CodeSystem with concepts. For value sets, use `clinvouch "
+                "library import`."
             )
-        if fingerprints <= installed:
+        if not builder.new:
             notify(f"{path} is already installed.")
         else:
-            (scratch / "built").rename(terminologies.folder / secrets.token_hex(8))
-    return [release for release in terminologies.releases() if release.fingerprint in fingerprints]
+            builder.folder.rename(terminologies.folder / secrets.token_hex(8))
+    return [release for release in terminologies.installed() if release.fingerprint in builder.found]
 
 
 def remove_terminology(name: str, *, workspace: Workspace | None = None) -> list[Release]:
@@ -51,7 +69,7 @@ def remove_terminology(name: str, *, workspace: Workspace | None = None) -> list
     terminologies = Terminologies(workspace)
     with _scratch(terminologies) as scratch:
         doomed = [
-            release for release in terminologies.releases() if name in (release.fingerprint, release.source)
+            release for release in terminologies.installed() if name in (release.fingerprint, release.source)
         ]
         folders = [Path(str(release.storage)) for release in doomed]
         if not doomed:
@@ -84,26 +102,50 @@ def _scratch(terminologies: Terminologies) -> Iterator[Path]:
             ) from error
 
 
-def _build(path: Path, date: datetime.date | None, installed: set[str], scratch: Path) -> set[str]:
-    """Build the releases that are not installed, and return the fingerprints of all that were found."""
-    found: set[str] = set()
-    built, source = scratch / "built", path.resolve().name
-    built.mkdir()
-    with closing(_downloads(path)) as downloads:
-        for files in downloads:
-            with connect(spill=scratch / "spill") as sql:
-                for staged in _stage(sql, files, built / OMOP_FOLDER):
-                    if date:
-                        staged = replace(staged, date=str(date), version=staged.version or str(date))
-                    if staged.fingerprint not in installed and staged.fingerprint not in found:
-                        folder = built / staged.fingerprint
-                        folder.mkdir()
-                        write_manifest(build_release(sql, staged, source=source, folder=folder), folder)
-                        seal(folder)
-                    found.add(staged.fingerprint)
-    if (built / OMOP_FOLDER).exists():
-        seal(built / OMOP_FOLDER)
-    return found
+class _Builder:
+    """Builds, in a scratch folder, the releases of one download that are not yet installed."""
+
+    def __init__(self, installed: Sequence[Release], scratch: Path) -> None:
+        self.folder, self._spill = scratch / "built", scratch / "spill"
+        self.folder.mkdir()
+        self._known = {release.fingerprint: release for release in installed}
+        self.found: set[str] = set()
+        """The fingerprints of all that the download holds."""
+        self.new: set[str] = set()
+
+    def read(self, path: Path, date: datetime.date | None) -> None:
+        with closing(_downloads(path)) as downloads:
+            for files in downloads:
+                with connect(spill=self._spill) as sql:
+                    for staged in _stage(sql, files, self.folder / OMOP_FOLDER):
+                        if date:
+                            staged = replace(staged, date=str(date), version=staged.version or str(date))
+                        self._build(sql, staged, path.resolve().name)
+        if (self.folder / OMOP_FOLDER).exists():
+            seal(self.folder / OMOP_FOLDER)
+
+    def complete_icd9cm(self) -> None:
+        """Its codes and its tabular list come from two publishers, and are joined once both are here."""
+        if not (parts := icd9cm.parts_to_join(list(self._known.values()), self.found)):
+            return
+        descriptions, tabular = parts
+        with connect() as sql:
+            self._build(sql, icd9cm.stage_joined(sql, descriptions, tabular), descriptions.source)
+        self.found.discard(descriptions.fingerprint)
+        if descriptions.fingerprint in self.new:
+            self.new.remove(descriptions.fingerprint)
+            shutil.rmtree(self.folder / descriptions.fingerprint)
+
+    def _build(self, sql: Sql, staged: Staged, source: str) -> None:
+        self.found.add(staged.fingerprint)
+        if staged.fingerprint in self._known:
+            return
+        folder = self.folder / staged.fingerprint
+        folder.mkdir()
+        self._known[staged.fingerprint] = build_release(sql, staged, source=source, folder=folder)
+        write_manifest(self._known[staged.fingerprint], folder)
+        seal(folder)
+        self.new.add(staged.fingerprint)
 
 
 def _downloads(path: Path) -> Generator[list[File], None, None]:
@@ -121,5 +163,5 @@ def _downloads(path: Path) -> Generator[list[File], None, None]:
 
 def _stage(sql: Sql, files: Sequence[File], omop_folder: Path) -> Iterator[Staged]:
     yield from athena.stage(sql, files, omop_folder)
-    for stage in (icd10cm.stage, rxnorm.stage, snomed.stage, loinc.stage, code_system.stage):
-        yield from stage(sql, files)
+    for importer in _IMPORTERS:
+        yield from importer.stage(sql, files)

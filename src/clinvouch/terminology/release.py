@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 _BROADER_DRUG = ("isa", "tradename_of")
 
+ORDER_FILE = "Order file"
+ICD9CM_DESCRIPTIONS = "Code descriptions"
+NDC_DIRECTORY = "NDC Directory"
+"""Values of `Release.edition`."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Release:
@@ -66,6 +71,16 @@ class Release:
     def complete(self) -> bool:
         """False for part of a system, such as RxNorm's prescribable subset. Rules do not expand on it."""
         return bool(self.header.get("content", "complete") == "complete")
+
+    @property
+    def is_supplement(self) -> bool:
+        """Whether it holds terms or mappings for another system's codes, rather than codes of its own."""
+        return self.header.get("content") == "supplement"
+
+    @property
+    def edition(self) -> str:
+        """Which of a publisher's files it was made from, where a system comes in several."""
+        return str(self.header.get("title", ""))
 
     def is_named(self, name: str) -> bool:
         """Whether `name` is this release's version, SNOMED CT edition, date, month or fingerprint."""
@@ -126,6 +141,16 @@ class Release:
         if len(rows) < 50:
             return [cells[row].as_py() for row in rows]
         return list(cells.take(list(rows)).to_pylist())
+
+    def property_values(self, name: str) -> pa.Table:
+        """The columns `row` and `value`, for every value of one property."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        cells = self._concepts["properties"].combine_chunks()
+        items = cells.flatten()
+        values = pa.table({"row": pc.list_parent_indices(cells), "value": items.field("value")})
+        return values.filter(pc.equal(items.field("code"), name))
 
     def codes_at(self, rows: Sequence[int]) -> list[Code]:
         return list(map(partial(Code, self.system), self.values("code", rows), self.values("display", rows)))

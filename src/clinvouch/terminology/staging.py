@@ -18,6 +18,9 @@ Sql = duckdb.DuckDBPyConnection
 
 FRAGMENT = {"content": "fragment"}
 """The header of a release that holds only part of its system."""
+SUPPLEMENT = {"content": "supplement"}
+"""The header of terms or mappings for the codes of another system."""
+NO_RELATIONS = "SELECT '' AS source, '' AS kind, '' AS target WHERE false"
 
 _BATCH_ROWS = 1 << 20
 _COLUMNS = {

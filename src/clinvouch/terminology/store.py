@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.formats.identifiers import version_order
-from clinvouch.terminology.release import Release, damaged
+from clinvouch.terminology.release import NDC_DIRECTORY, ORDER_FILE, Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
 from clinvouch.workspace.checksums import is_intact
@@ -29,8 +29,8 @@ class Terminologies:
         self.workspace = workspace or Workspace()
         self.folder = self.workspace.folder("terminologies")
 
-    def releases(self) -> list[Release]:
-        """What is installed, by system, with the current release of each last.
+    def installed(self) -> list[Release]:
+        """Releases and supplements, by system, with the current one of each last.
 
         That is the newest, but a whole release beats a part of one. Of two alike, the later import wins.
         """
@@ -39,6 +39,18 @@ class Terminologies:
         )
         distinct = dict.fromkeys(_open_release(path, written) for written, path in manifests)
         return sorted(distinct, key=_precedence)
+
+    def releases(self) -> list[Release]:
+        """The releases of code systems, in the order of `installed`."""
+        return [release for release in self.installed() if not release.is_supplement]
+
+    def supplements(self) -> dict[str, Release]:
+        """The newest of each supplement, such as ICD-10-CM's index or the GEMs, by URI."""
+        return {release.system: release for release in self.installed() if release.is_supplement}
+
+    def ndc_directory(self) -> Release | None:
+        """The newest NDC Directory. Other releases of NDC lack its substances and classes."""
+        return next((each for each in reversed(self.releases()) if each.edition == NDC_DIRECTORY), None)
 
     def current(self) -> dict[str, Release]:
         """The newest release of each system, by URI. ICD-10-CM is always among them."""
@@ -121,8 +133,10 @@ def write_manifest(release: Release, folder: Path) -> None:
     (folder / _MANIFEST).write_text(json.dumps({"format": _FORMAT, **facts}))
 
 
-def _precedence(release: Release) -> tuple[str, bool, str, list[int]]:
-    return release.system, release.complete, release.date, version_order(release.short_version)
+def _precedence(release: Release) -> tuple[str, bool, str, list[int], bool]:
+    version = version_order(release.short_version)
+    # The tabular list of a year has notes that its order file lacks.
+    return release.system, release.complete, release.date, version, release.edition != ORDER_FILE
 
 
 @lru_cache(maxsize=16384)

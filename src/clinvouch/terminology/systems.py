@@ -20,6 +20,16 @@ ATC = "http://www.whocc.no/atc"
 UCUM = "http://unitsofmeasure.org"
 DMD = "https://dmd.nhs.uk"
 CTV3 = "http://read.info/ctv3"
+READ2 = "http://read.info/readv2"
+
+# Supplements add terms or mappings to the codes of a system, and are published apart from it.
+ICD10CM_INDEX = "urn:clinvouch:icd-10-cm:index"
+ICD10CM_DRUG_TABLE = "urn:clinvouch:icd-10-cm:drug-table"
+ICD10CM_NEOPLASM_TABLE = "urn:clinvouch:icd-10-cm:neoplasm-table"
+ICD10CM_CAUSE_INDEX = "urn:clinvouch:icd-10-cm:cause-index"
+ICD9CM_TABULAR = "urn:clinvouch:icd-9-cm:tabular"
+DIAGNOSIS_GEMS = "urn:clinvouch:gems:diagnoses"
+PROCEDURE_GEMS = "urn:clinvouch:gems:procedures"
 
 _OMOP_PREFIX = "urn:omop:vocabulary:"
 _HL7 = "http://terminology.hl7.org/CodeSystem/"
@@ -71,6 +81,7 @@ _SYSTEMS = {
     UCUM: _System("UCUM", "2.16.840.1.113883.6.8", ("UCUM",)),
     DMD: _System("dm+d", omop=("dm+d",)),
     CTV3: _System("CTV3", "2.16.840.1.113883.6.6"),
+    READ2: _System("Read v2", "2.16.840.1.113883.2.1.6.2", others=("read2",)),
     "http://www.ada.org/cdt": _System("CDT", "2.16.840.1.113883.6.13", ("CDT",), ("http://ada.org/cdt",)),
     "http://hl7.org/fhir/ndfrt": _System("NDF-RT", "2.16.840.1.113883.6.209", ("NDFRT",)),
     "http://www.nlm.nih.gov/research/umls": _System("UMLS", "2.16.840.1.113883.6.86"),
@@ -99,6 +110,13 @@ _SYSTEMS = {
     ),
     f"{_HL7}v3-NullFlavor": _System("NullFlavor", "2.16.840.1.113883.5.1008"),
     f"{_HL7}v3-RoleCode": _System("RoleCode", "2.16.840.1.113883.5.111"),
+    ICD10CM_INDEX: _System("ICD-10-CM index"),
+    ICD10CM_DRUG_TABLE: _System("ICD-10-CM drug table"),
+    ICD10CM_NEOPLASM_TABLE: _System("ICD-10-CM neoplasm table"),
+    ICD10CM_CAUSE_INDEX: _System("ICD-10-CM external cause index"),
+    ICD9CM_TABULAR: _System("ICD-9-CM tabular list"),
+    DIAGNOSIS_GEMS: _System("Diagnosis GEMs"),
+    PROCEDURE_GEMS: _System("Procedure GEMs"),
 }
 
 _OID = re.compile(r"[0-2](\.\d+){2,}")
@@ -106,6 +124,7 @@ _URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:\S+")
 _ICD10_CODE = re.compile(r"([A-Z][0-9A-Z]{2})\.?([0-9A-Z]{0,4})")
 # Digits alone stay as they are: 4280 is the diagnosis 428.0 or the procedure 42.80.
 _UNDOTTED_ICD9_CODE = re.compile(r"(V\d\d|E\d{3}|\d{3}(?=\d\d))(\d{1,2})")
+_PRINTED_NDC = re.compile(r"(\d{4,5})-(\d{3,4})-(\d{1,2})")
 _UPPER_CASE = {ICD10PCS, ICD9CM, LOINC, CPT, HCPCS, ATC}
 
 
@@ -134,7 +153,7 @@ def resolve_system(text: str) -> str:
         return text
     raise InputError(
         f"Unknown code system {text!r}. Use icd10cm, snomed, rxnorm, loinc, cpt, hcpcs, icd10pcs, icd9cm, "
-        "icd10, cvx, ndc, atc, ucum, dmd or ctv3, or give the system's URI or OID."
+        "icd10, cvx, ndc, atc, ucum, dmd, ctv3 or read2, or give the system's URI or OID."
     )
 
 
@@ -160,6 +179,19 @@ def normalize_code(system: str, text: str) -> str:
         return ".".join(filter(None, parts.groups()))
     if system == ICD9CM and (parts := _UNDOTTED_ICD9_CODE.fullmatch(upper)):
         return ".".join(parts.groups())
+    if system == NDC and len(text) >= 12 and (parts := _PRINTED_NDC.fullmatch(text)):
+        return parts[1].zfill(5) + parts[2].zfill(4) + parts[3].zfill(2)
     if system == CVX and text.isdigit():
         return text.zfill(2)
     return upper if system in _UPPER_CASE else text
+
+
+def dotted_icd9(code: str, *, procedure: bool) -> str:
+    """An ICD-9-CM code of a known volume, from its spelling in claims: 4280 is 428.0 or 42.80."""
+    stem = 2 if procedure else 4 if code.startswith("E") else 3
+    return f"{code[:stem]}.{code[stem:]}".rstrip(".")
+
+
+def is_icd9_procedure(code: str) -> bool:
+    """Procedures have two digits before the dot, and diagnoses three or four characters."""
+    return len(re.split(r"[.-]", code)[0]) == 2

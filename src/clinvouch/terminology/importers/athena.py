@@ -8,7 +8,7 @@ import pyarrow as pa
 from clinvouch.errors import InputError
 from clinvouch.files.sources import File
 from clinvouch.terminology.concepts import IS_A
-from clinvouch.terminology.importers.athena_names import RELATION_KINDS, TERM_TYPES
+from clinvouch.terminology.importers.athena_names import BRAND_RELATIONS, RELATION_KINDS, TERM_TYPES
 from clinvouch.terminology.importers.loading import COMMAS, TABS, Loader, named
 from clinvouch.terminology.staging import Sql, Staged, sql_properties
 from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, LOINC, RXNORM, omop_system
@@ -68,9 +68,11 @@ def _concepts(system: str, number: int) -> str:
         f"coalesce(MAP {TERM_TYPES}[concept_class], concept_class)" if system == RXNORM else "concept_class"
     )
     properties = {"domain": "domain", "standard": "standard"} | ({"TTY": kind} if system == RXNORM else {})
+    # LOINC's parts and groups organise its terms, and are never reported themselves.
+    selectable = "NOT regexp_matches(code, '^L[PG]')" if system == LOINC else "true"
     return f"""
         SELECT code, nullif(name, '') AS display, invalid_reason = '' AS active, {kind} AS kind, synonyms,
-            NOT regexp_matches(concept_class, 'nonbill|Hierarchy') AS billable,
+            NOT regexp_matches(concept_class, 'nonbill|Hierarchy') AND {selectable} AS billable,
             {sql_properties(**properties)} AS properties
         FROM concept SEMI JOIN (FROM member WHERE number = {number}) USING (concept_id)
         LEFT JOIN synonym USING (concept_id)"""
@@ -141,6 +143,12 @@ class _Download(Loader):
             CREATE TABLE inner_relation AS SELECT number, source, coalesce(own_name, kind) AS kind, target
             FROM {placed} LEFT JOIN renamed USING (kind) WHERE inside;
             DROP TABLE relation""")
+        ingredients = "(SELECT concept_id FROM concept WHERE concept_class LIKE '%Ingredient%')"
+        has_ingredient = f"source IN {ingredients} OR target IN {ingredients}"
+        for name, (of_ingredient, of_product) in BRAND_RELATIONS.items():
+            self.sql.execute(f"""
+                UPDATE inner_relation SET kind = if({has_ingredient}, '{of_ingredient}', '{of_product}')
+                WHERE kind = '{name}'""")
 
     def load_names(self) -> dict[str, str]:
         """Load the synonyms, and return the version of each vocabulary."""

@@ -12,8 +12,6 @@ RELATION_KINDS = {
     "RxNorm inverse is a": "inverse_isa",
     "RxNorm has ing": "has_ingredient",
     "RxNorm ing of": "ingredient_of",
-    "Has brand name": "has_ingredient",
-    "Brand name of": "ingredient_of",
     "Has precise ing": "has_precise_ingredient",
     "Precise ing of": "precise_ingredient_of",
     "RxNorm has dose form": "has_dose_form",
@@ -29,6 +27,11 @@ RELATION_KINDS = {
     "Has quantified form": "has_quantified_form",
     "Quantified form of": "quantified_form_of",
 }
+BRAND_RELATIONS = {
+    "Has brand name": ("has_tradename", "has_ingredient"),
+    "Brand name of": ("tradename_of", "ingredient_of"),
+}
+"""OMOP has one name where RxNorm has two: for a brand's ingredient, and for its products."""
 TERM_TYPES = {
     "Ingredient": "IN",
     "Precise Ingredient": "PIN",

@@ -27,6 +27,7 @@ class Layout:
     quoted: bool = False
     columns: tuple[str, ...] = ()
     """For a file without a header."""
+    encoding: str = "utf-8"
 
 
 TABS = Layout("\t")
@@ -91,6 +92,8 @@ class Loader:
             blocks = track(_blocks(stream, layout), f"Reading {file.basename}", file.size // _BLOCK_BYTES + 1)
             for block in blocks:
                 self._hash.update(block)
+                if layout.encoding != "utf-8":
+                    block = block.decode(layout.encoding, "replace").encode()
                 yield pyarrow.csv.read_csv(
                     pa.BufferReader(block),
                     pyarrow.csv.ReadOptions(column_names=names, block_size=4 * limits.MIB),

@@ -17,6 +17,8 @@ _SYNONYM = "900000000000013009"
 _PREFERRED = "900000000000548007"
 _US_ENGLISH = "900000000000509007"
 _CORE_MODULE = "900000000000207008"
+_EXTENSION_CONCEPT = "10"
+"""The digits before the last in the id of a concept that is not the International Edition's."""
 _EDITION_MODULES = {
     "731000124108": "US",
     "83821000000107": "UK",
@@ -76,7 +78,7 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
         notify(
             "These files lack SNOMED CT's root. If they are an extension, put its edition in the same folder."
         )
-    module = next((module for module in _EDITION_MODULES if module in (modules or ())), _CORE_MODULE)
+    module = _edition(modules or [], named(files, r"sct2_Concept_.*"))
     # The files are named for the day of release, on which no concept need have changed.
     day = max([day or "", *(file.stem[-8:] for file in named(files, r"sct2_Concept_.*_\d{8}\.txt"))])
     yield Staged(
@@ -88,6 +90,14 @@ def stage(sql: Sql, files: Sequence[File]) -> Iterator[Staged]:
         relations=_LINKS,
         header={} if has_root else FRAGMENT,
     )
+
+
+def _edition(modules: Sequence[str], concept_files: Sequence[File]) -> str:
+    """The module that names the edition. An extension's ids hold its namespace, as do its files' names."""
+    extensions = sorted((module for module in modules if module[-3:-1] == _EXTENSION_CONCEPT), key=int)
+    own = [module for module in extensions if any(module[-10:-3] in file.basename for file in concept_files)]
+    known = [module for module in _EDITION_MODULES if module in (own or extensions)]
+    return [*known, *own, *extensions, _CORE_MODULE][0]
 
 
 def _load(loader: Loader, files: Sequence[File]) -> None:
