@@ -125,6 +125,19 @@ class Store:
         """
         return [_entry(row) for row in self._rows(query, name, role)]
 
+    def names(self) -> list[str]:
+        """Every name of a stored label, in lower case."""
+        return [row[0] for row in self._rows("SELECT DISTINCT name FROM names")]
+
+    def labels_named(self, names: Collection[str]) -> list[Entry]:
+        """The newest label of each distinct product that has one of these names, newest first."""
+        query = """
+            SELECT *, max(coalesce(date, '') || id) AS newest FROM names JOIN documents USING (number)
+            WHERE name IN (SELECT value FROM json_each(?))
+            GROUP BY name, ingredients, form ORDER BY newest DESC
+        """
+        return list(dict.fromkeys(map(_entry, self._rows(query, orjson.dumps(list(names)).decode()))))
+
     def names_starting(self, letter: str) -> list[str]:
         query = "SELECT DISTINCT name FROM names WHERE name >= ?1 AND name < ?1 || char(1114111)"
         return [row[0] for row in self._rows(query, letter)]

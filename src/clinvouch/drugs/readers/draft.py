@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from clinvouch.drugs.documents import Document, Kind, Product, Row, Section, Topic
-from clinvouch.drugs.language.drug_names import describe
+from clinvouch.drugs.products import describe
 from clinvouch.drugs.readers.tables import Table, locate_rows
 
 _SHORTEST_SUBSECTION = 25

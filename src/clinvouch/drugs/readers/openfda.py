@@ -9,8 +9,6 @@ from typing import Any
 import ijson
 
 from clinvouch.drugs.documents import Document, Product, Topic
-from clinvouch.drugs.language.cues import routes_in
-from clinvouch.drugs.language.drug_names import FORMS, says_extended_release
 from clinvouch.drugs.readers.draft import Draft, NotEvidenceError
 from clinvouch.drugs.readers.sections import HEADINGS, Heading
 from clinvouch.drugs.readers.tables import Table, read_table
@@ -18,9 +16,17 @@ from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import File
 from clinvouch.files.xml_text import read_xml
+from clinvouch.terminology.drug_names import FORMS, name_words, release_in, routes_in
 
 _KNOWN = {heading.field for heading in HEADINGS}
 _NAMING_FIELDS = ("description", "clinical_pharmacology", "indications_and_usage", "active_ingredient")
+_SUPPLIED_EXTENDED = re.compile(r"(?:available|supplied) as (?:an? )?extended.release")
+_ROUTE_WORD = re.compile(
+    r"\b(?:oral(?:ly)?\b(?! contracep| anticoag| hypogly| antidiab| inhal)|intravenous|infusion|subcutaneous"
+    r"|intramuscular|intrathecal|sublingual|topical|cream|ointment|transdermal|inhalation|nasal|rectal|vaginal"
+    r"|ophthalmic)\b",
+    re.IGNORECASE,
+)
 
 
 def records_in(file: File) -> Iterator[tuple[str, Any]]:
@@ -83,15 +89,15 @@ def _product(record: dict[str, Any]) -> Product:
     opening = [*_texts(record, "dosage_forms_and_strengths"), *_texts(record, "indications_and_usage"), ""][0]
     # openFDA lists the routes of a label's first product only.
     listed = [route.lower() for route in _texts(block, "route")]
-    described = routes_in(
-        " ".join(_texts(record, "dosage_forms_and_strengths")) + " ".join(_texts(record, "description"))[:400]
-    )
+    forms = [*_texts(record, "dosage_forms_and_strengths"), " ".join(_texts(record, "description"))[:400]]
+    described = set(routes_in(word.lower() for word in _ROUTE_WORD.findall(" ".join(forms))))
+    is_extended = "extended" in (release_in([word]) for word in name_words(" ".join([*brands, opening[:90]])))
     return Product(
         brands=tuple(filter(None, brands)),
         generic=generics[0],
         substances=tuple(_texts(block, "substance_name")),
-        routes=(*listed, *sorted(described - routes_in(" ".join(listed)))),
-        extended_release=says_extended_release(" ".join([*brands, opening[:90]])),
+        routes=(*listed, *sorted(described.difference(routes_in(name_words(" ".join(listed)))))),
+        extended_release=is_extended or bool(_SUPPLIED_EXTENDED.search(forms[-1])),
         over_the_counter="OTC" in " ".join(_texts(block, "product_type")),
         classes=tuple(_texts(block, "pharm_class_epc") + _texts(block, "pharm_class_moa")),
     )
@@ -100,7 +106,7 @@ def _product(record: dict[str, Any]) -> Product:
 def _names_in_listing(listing: str, prose: str) -> tuple[str, str]:
     """The brand and generic names, from a listing that runs: brand, generic name, SUBSTANCES.
 
-    The generic name opens with a word that the label's prose writes in lower case, or that soon comes again.
+    The generic name opens with a word that the label's prose writes in lower case, or that comes again.
     """
     words = listing.split()[:10]
     keys = [word.lower().strip("(),").partition("-")[0] for word in words]
@@ -114,9 +120,8 @@ def _names_in_listing(listing: str, prose: str) -> tuple[str, str]:
         )
 
     places = range(min(6, len(words)))
-    start = next(
-        chain(filter(is_generic, places), (at for at in places if keys[at] in keys[at + 1 : at + 2])), None
-    )
+    repeated = (at for at in places if keys[at] in keys[at + 1 : at + 4] and keys[at] not in FORMS)
+    start = next(chain(filter(is_generic, places), repeated), None)
     if start is None:
         return "".join(words[:1]), ""
     ends = (

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 
 from clinvouch.drugs.documents import Document, Product, Topic
-from clinvouch.drugs.language.drug_names import says_extended_release
 from clinvouch.drugs.readers.draft import Draft, NotEvidenceError
 from clinvouch.drugs.readers.sections import HEADINGS
 from clinvouch.drugs.readers.tables import read_table
 from clinvouch.files.xml_text import Element, local_name
+from clinvouch.terminology.drug_names import name_words, release_in
 
 _BY_CODE = {heading.loinc: heading for heading in HEADINGS}
 _BY_TITLE = {heading.title.lower(): heading for heading in HEADINGS}
 _BLOCKS = frozenset({"paragraph", "item", "list", "table", "tr", "caption", "br", "title"})
+_SWABS = frozenset({"SWAB", "CLOTH", "SPONGE", "PAD"})
 _ACTIVE = ".//{*}activeIngredient/{*}activeIngredientSubstance/{*}name"
 
 
@@ -64,7 +65,7 @@ def _render(element: Element | None) -> str:
 
 def _fragments(element: Element, line_break: str) -> Iterator[str]:
     name = local_name(element)
-    edge = line_break if name in _BLOCKS else " " if name in ("footnote", "sup") else ""
+    edge = line_break if name in _BLOCKS else " " if name in ("footnote", "sup", "suffix") else ""
     yield edge + (_marker(element) if name == "item" else "\t" if name in ("td", "th") else "")
     yield re.sub(r"\s+", " ", element.text or "")
     for child in element:
@@ -89,16 +90,24 @@ def _product(root: Element, *, over_the_counter: bool) -> Product:
     generic = _render(first.find(".//{*}genericMedicine/{*}name"))
     brands = [_render(product.find("{*}name")) for product in products]
     ingredients = (e for e in first.iter("{*}ingredient") if e.get("classCode", "").startswith("ACTI"))
-    substances = [*(e.find("{*}ingredientSubstance/{*}name") for e in ingredients), *first.iterfind(_ACTIVE)]
-    routes = (route.get("displayName", "").lower() for route in root.iter("{*}routeCode"))
+    names = [*(e.find("{*}ingredientSubstance/{*}name") for e in ingredients), *first.iterfind(_ACTIVE)]
+    substances = [name for name in names if name is not None and not _is_of_swab(name)]
+    routes = (e.get("displayName", "").lower() for e in root.iter("{*}routeCode") if not _is_of_swab(e))
+    form = name_words(_attribute(first, "formCode", "displayName"))
     return Product(
         brands=tuple(dict.fromkeys(filter(None, brands))),
         generic=generic,
         substances=tuple(dict.fromkeys(filter(None, map(_render, substances)))),
         routes=tuple(dict.fromkeys(filter(None, routes))),
-        extended_release=says_extended_release(_attribute(first, "formCode", "displayName")),
+        extended_release=release_in(form) == "extended",
         over_the_counter=over_the_counter,
     )
+
+
+def _is_of_swab(element: Element) -> bool:
+    """Whether it describes the swab that is packed in a kit, which is no part of the drug."""
+    forms = (part.find("{*}partProduct/{*}formCode") for part in element.iterancestors("{*}part"))
+    return any(form is not None and form.get("displayName", "").upper() in _SWABS for form in forms)
 
 
 def _attribute(parent: Element, child: str, name: str) -> str:
