@@ -11,6 +11,7 @@ from rich.table import Column
 
 from clinvouch import terminology
 from clinvouch.cli.console import Output, TableOrJson, show_list, table
+from clinvouch.errors import ServiceError
 from clinvouch.terminology import Concept, Release, Terminologies, system_label
 from clinvouch.workspace import notify
 
@@ -19,18 +20,39 @@ app = App(name="terminology")
 _LISTED = ("system", "version", "date", "size", "complete", "fingerprint", "source")
 
 
+@app.command
+def fetch(*names: str, mirror: str = "", format: TableOrJson = "table", output: Output = None) -> None:
+    """Download and install the vocabularies that need no licence. An interrupted download resumes.
+
+    Example: `clinvouch terminology fetch rxnorm ndc`
+
+    Parameters
+    ----------
+    names
+        icd10cm, icd10cm-years, icd10pcs, icd10pcs-years, icd9cm, gems, hcpcs, cvx, rxnorm or ndc. By
+        default, all of them.
+    mirror
+        Your site's copy of the publishers' servers, which has `https://HOST/PATH` at `MIRROR/HOST/PATH`.
+    """
+    fetched = terminology.fetch_terminologies(names, mirror=mirror)
+    if fetched.releases:
+        _show_releases(list(fetched.releases), format, output)
+    if fetched.failures:
+        raise ServiceError("\n".join(fetched.failures))
+
+
 @app.command(name="import")
 def import_(
     path: Path, /, *, date: datetime.date | None = None, format: TableOrJson = "table", output: Output = None
 ) -> None:
-    """Install ICD-10-CM, RxNorm, SNOMED CT, LOINC, an Athena download or FHIR CodeSystems.
+    """Install a download: any that `fetch` gets, or SNOMED CT, LOINC, Athena or FHIR CodeSystems.
 
     Example: `clinvouch terminology import RxNorm_full_prescribe_01052026.zip`
 
     Parameters
     ----------
     path
-        The zip as it was downloaded, or its folder, or a single XML or JSON file.
+        The zip as it was downloaded, or its folder, or a single file, or a folder of several downloads.
     date
         When the release took effect (YYYY-MM-DD), if its files do not say. The latest one is current.
     """

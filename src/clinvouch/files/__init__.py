@@ -7,5 +7,6 @@ xml_text     XML, with no entities and no network access
 tables       CSV, Excel or JSON Lines with a header, as people save them
 csv_text     CSV that is safe to open in a spreadsheet
 web_service  rate-limited downloads
+partial_file a download that can be resumed
 limits       the stated limits on all of these
 """

@@ -4,8 +4,10 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, Self, cast
@@ -16,7 +18,7 @@ import tenacity
 
 from clinvouch.errors import NotFoundError, ServiceError
 from clinvouch.files import limits
-from clinvouch.workspace import atomic_file
+from clinvouch.files.partial_file import PartialFile
 
 Params = Mapping[str, str | int]
 
@@ -79,13 +81,15 @@ class WebService:
     def get(self, address: str, params: Params | None = None) -> "Reply":
         """Fetch a path under the base, or a link that the service gave. A 404 is a `NotFoundError`."""
         body = BytesIO()
-        self._fetch(address, params, body, limits.DOCUMENT_BYTES)
+        self._retry(partial(self._get, self._url(address, params), body))
         return Reply(self.name, body.getvalue())
 
     def download(self, address: str, target: Path, params: Params | None = None) -> None:
-        """Stream to a file, which appears only when it is whole."""
-        with atomic_file(target) as scratch, scratch.open("wb") as body:
-            self._fetch(address, params, body, limits.DOWNLOAD_BYTES)
+        """Stream to a file, which appears only when it is whole. One that broke off is taken up again.
+
+        A web page in place of the file is a `NotFoundError`, like a 404.
+        """
+        self._retry(partial(self._download, self._url(address, params), PartialFile(target)))
 
     def _url(self, address: str, params: Params | None) -> httpx2.URL:
         try:
@@ -99,7 +103,7 @@ class WebService:
         query = {**(params or {}), **self._key}
         return url.copy_merge_params(query) if query else url
 
-    def _fetch(self, address: str, params: Params | None, body: IO[bytes], limit: int) -> None:
+    def _retry(self, attempt: Callable[[], None]) -> None:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_PassingError),
             stop=lambda state: state.attempt_number >= _fault(state).attempts,
@@ -107,17 +111,32 @@ class WebService:
             sleep=self._sleep,
         )
         try:
-            retrying(self._try, self._url(address, params), body, limit)
+            retrying(attempt)
         except tenacity.RetryError as error:
             problem = error.last_attempt.exception()
             raise ServiceError(f"{self.name} {problem}. Check the connection, or try again later.") from None
 
-    def _try(self, url: httpx2.URL, body: IO[bytes], limit: int) -> None:
+    def _get(self, url: httpx2.URL, body: IO[bytes]) -> None:
+        with self._stream(url) as response:
+            self._check(response, url)
+            self._receive(response, body, limits.DOCUMENT_BYTES)
+
+    def _download(self, url: httpx2.URL, file: PartialFile) -> None:
+        with self._stream(url, file.request_headers()) as response:
+            if response.status_code == 416:
+                file.discard()
+                raise _PassingError("would not resume the download", _ATTEMPTS)
+            self._check(response, url)
+            if response.headers.get("Content-Type", "").startswith("text/html"):
+                raise NotFoundError(f"{self.name} has a web page at {url.path}, and no file.")
+            file.receive(response)
+
+    @contextmanager
+    def _stream(self, url: httpx2.URL, headers: Mapping[str, str] | None = None) -> Iterator[httpx2.Response]:
         self._wait_for_turn()
         try:
-            with self._client.stream("GET", url) as response:
-                self._check(response, url)
-                self._receive(response, body, limit)
+            with self._client.stream("GET", url, headers=headers) as response:
+                yield response
         except httpx2.RequestError as error:
             # The library's own message may quote the address, and with it the key.
             problem = f"could not be reached at {url.host} ({type(error).__name__})"
@@ -138,10 +157,13 @@ class WebService:
             asked = response.headers.get("Retry-After", "")
             seconds = float(asked) if asked.isdecimal() else 0
             raise _PassingError(f"answered {status}", 1 if seconds > _LONGEST_WAIT else _ATTEMPTS, seconds)
-        if response.status_code == 404:
+        if response.status_code in (404, 410):
             raise NotFoundError(f"{self.name} has nothing at {url.path}. Check the name or identifier.")
         if response.status_code in (401, 403):
-            raise ServiceError(f"{self.name} refused access ({status}). Check the key and its licence.")
+            advice = (
+                "Check the key and its licence." if self._key or self._client.auth else "Try again later."
+            )
+            raise ServiceError(f"{self.name} refused access ({status}). {advice}")
         if not response.is_success:
             raise ServiceError(f"{self.name} refused the request for {url.path} ({status}). Check its terms.")
 

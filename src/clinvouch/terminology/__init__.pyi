@@ -9,6 +9,7 @@ from .definitions import Clause as Clause
 from .definitions import Compose as Compose
 from .definitions import Filter as Filter
 from .definitions import expand as expand
+from .fetching import fetch_terminologies as fetch_terminologies
 from .formats import ReviewSheet as ReviewSheet
 from .formats import read_review as read_review
 from .formats import read_sets as read_sets

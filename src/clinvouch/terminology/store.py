@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from clinvouch.errors import NotFoundError, WorkspaceError
 from clinvouch.terminology.formats.identifiers import version_order
+from clinvouch.terminology.publishers import how_to_install
 from clinvouch.terminology.release import NDC_DIRECTORY, ORDER_FILE, Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -76,9 +77,9 @@ class Terminologies:
         system = resolve_system(system)
         wanted = f"{system_label(system)} {version or ''}".strip()
         others = ", ".join(release.short_version for release in self.releases() if release.system == system)
+        advice = how_to_install(system, earlier_year=bool(version))
         raise NotFoundError(
-            f"{wanted} is not installed{f' (installed: {others})' if others else ''}. "
-            "Download it and run `clinvouch terminology import PATH`."
+            f"{wanted} is not installed{f' (installed: {others})' if others else ''}. {advice}"
         )
 
     def find_omop(self) -> "OmopVocabulary | None":
