@@ -9,6 +9,7 @@ from rich.table import Column
 
 from clinvouch import valuesets
 from clinvouch.cli.console import Output, TableOrJson, show_list, table
+from clinvouch.cli.set_files import Layout
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.library import Library, LibraryEntry
 
@@ -22,6 +23,7 @@ def import_(
     /,
     *more: Path,
     system: str | None = None,
+    layout: Layout = None,
     skip_incomplete: Annotated[bool, Parameter(negative=())] = False,
 ) -> None:
     """Add value sets to the library: all of them, or none if any is faulty.
@@ -39,7 +41,7 @@ def import_(
     skip_incomplete
         Leave out, with a notice, each set that is truncated or cannot be expanded.
     """
-    change = valuesets.import_sets(path, *more, system=system, skip_incomplete=skip_incomplete)
+    change = valuesets.import_sets(path, *more, system=system, layout=layout, skip_incomplete=skip_incomplete)
     print(f"{change.added:,} added, {change.replaced:,} replaced, {change.unchanged:,} already there.")
 
 

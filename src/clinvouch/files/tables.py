@@ -5,9 +5,9 @@ settles the separator and passes over any titles.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from clinvouch.errors import InputError
@@ -34,6 +34,11 @@ class Record:
     place: str
     """For messages: `titles.csv, row 7`."""
     values: dict[str, str]
+    cells: Sequence[str] = ()
+    """The whole row of a CSV file or a worksheet."""
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
 
     def __getitem__(self, column: str) -> str:
         return self.values.get(column, "")
@@ -50,6 +55,13 @@ class Table:
     """The rows above the header."""
     records: list[Record]
 
+    def with_column(self, name: str, position: int) -> "Table":
+        """The table with this column under this name."""
+        if self.headers.get(name) == self.titles[position] != "":
+            return self
+        records = [replace(each, values=each.values | {name: each.cell(position)}) for each in self.records]
+        return replace(self, headers=self.headers | {name: self.titles[position]}, records=records)
+
 
 def read_records(source: Source, columns: Columns, required: Collection[str] = ()) -> list[Record]:
     """The rows of a table. Of a workbook, those of every sheet with the required columns.
@@ -62,17 +74,24 @@ def read_records(source: Source, columns: Columns, required: Collection[str] = (
     return [record for table in read_tables(file, columns, required) for record in table.records]
 
 
-def read_tables(source: Source, columns: Columns, required: Collection[str] = ()) -> list[Table]:
-    """The table of a text file, or of each worksheet that has the required columns."""
+def read_tables(
+    source: Source,
+    columns: Columns,
+    required: Collection[str] = (),
+    *,
+    is_header: Callable[[list[str]], bool] = lambda cells: True,
+) -> list[Table]:
+    """The table of a text file, or of each worksheet that has the required columns.
+
+    `is_header` can rule out a row of data in which a cell happens to be the name of a column.
+    """
     file = as_file(source)
     sheets = read_sheets(file)
     spellings = _spellings(columns)
-    found = [header for sheet in sheets if (header := _find_header(sheet, spellings, required))]
+    found = [header for sheet in sheets if (header := _find_header(sheet, spellings, required, is_header))]
     if not found:
-        # Reading the top of the file reports broken quoting, if that is what hides the header.
-        empty = not [row for sheet in sheets for row in islice(sheet.rows(), 2)]
         raise NoHeaderError(
-            f"{file} {'is empty' if empty else 'has no header that is recognised'}. "
+            f"{file} {'is empty' if _is_empty(sheets) else 'has no header that is recognised'}. "
             f"It needs a header row with {_wanted(columns, required or columns)}."
         )
     if not sheets[0].separator:
@@ -86,6 +105,11 @@ def read_tables(source: Source, columns: Columns, required: Collection[str] = ()
         except InputError as error:
             errors.append(error)
     raise errors[0]
+
+
+def table_under(sheet: Sheet, header: Row, columns: Columns) -> Table:
+    """The table below a row that the caller knows to be the header."""
+    return _table(_Header(sheet, header, _match(header[1], _spellings(columns))))
 
 
 def is_json(file: File) -> bool:
@@ -108,6 +132,19 @@ class _Header:
         return len(self.positions), sum(map(bool, self.row[1]))
 
 
+def _is_empty(sheets: Sequence[Sheet]) -> bool:
+    """Reports broken quoting, which can hide a header, if no separator makes sense of it."""
+    rows, errors = list[Row](), []
+    for sheet in sheets:
+        try:
+            rows += islice(sheet.rows(), 2)
+        except InputError as error:
+            errors.append(error)
+    if errors and len(errors) == len(sheets):
+        raise errors[0]
+    return not rows
+
+
 def _spellings(columns: Columns) -> dict[str, list[str]]:
     return {name: [header_key(text) for text in (name, *others)] for name, others in columns.items()}
 
@@ -123,7 +160,10 @@ def _match(cells: Sequence[str], spellings: Mapping[str, list[str]]) -> dict[str
 
 
 def _find_header(
-    sheet: Sheet, spellings: Mapping[str, list[str]], required: Collection[str]
+    sheet: Sheet,
+    spellings: Mapping[str, list[str]],
+    required: Collection[str],
+    is_header: Callable[[list[str]], bool],
 ) -> _Header | None:
     candidates = []
     # Under the wrong separator, quoting looks broken.
@@ -132,7 +172,7 @@ def _find_header(
             # Under the wrong separator, `code;system` would pass for "code system".
             cells = ["" if re.search(r"[,;\t|]", cell) else cell for cell in row[1]]
             positions = _match(cells, spellings)
-            if positions and all(name in positions for name in required):
+            if positions and all(name in positions for name in required) and is_header(row[1]):
                 candidates.append(_Header(sheet, row, positions))
     return max(candidates, key=lambda header: header.fit, default=None)
 
@@ -157,7 +197,7 @@ def _table(header: _Header) -> Table:
                     f"Put quotation marks around any text that contains {sheet.separator!r}."
                 )
             values = {name: cells[at] for name, at in header.positions.items() if at < len(cells)}
-            records.append(Record(number, place, values))
+            records.append(Record(number, place, values, cells))
     return Table(sheet, titles, {name: titles[at] for name, at in header.positions.items()}, above, records)
 
 

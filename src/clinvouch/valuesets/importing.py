@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from clinvouch.errors import InputError
-from clinvouch.terminology.formats import read_sets
+from clinvouch.terminology.formats import ListLayout, read_sets
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.library import Library, LibraryChange, Snapshot, is_earlier, latest_versions
 from clinvouch.workspace import Workspace, track
@@ -13,6 +13,7 @@ def import_sets(
     path: str | Path,
     *more: str | Path,
     system: str | None = None,
+    layout: ListLayout | None = None,
     skip_incomplete: bool = False,
     workspace: Workspace | None = None,
 ) -> LibraryChange:
@@ -25,7 +26,12 @@ def import_sets(
     library = Library(workspace)
     paths = map(Path, (path, *more))
     found = read_sets(
-        *paths, system=system, skip_incomplete=skip_incomplete, find_set=library.find, workspace=workspace
+        *paths,
+        system=system,
+        layout=layout,
+        skip_incomplete=skip_incomplete,
+        find_set=library.find,
+        workspace=workspace,
     )
     incoming = latest_versions(track(found, "Reading sets"))
     if not incoming:

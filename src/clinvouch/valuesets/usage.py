@@ -10,8 +10,8 @@ from typing import Any
 from clinvouch.errors import InputError
 from clinvouch.files.tables import Record, read_records
 from clinvouch.terminology.codes import Code
+from clinvouch.terminology.formats.code_columns import CODE_COLUMNS
 from clinvouch.terminology.formats.code_shapes import ruin
-from clinvouch.terminology.formats.code_tables import CODE_COLUMNS
 from clinvouch.terminology.formats.meds_codes import parse_meds_code, standard_codes, system_named
 from clinvouch.terminology.systems import ICD10CM, normalize_code
 from clinvouch.workspace import notify, track

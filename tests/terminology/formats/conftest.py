@@ -1,10 +1,14 @@
 import json
+import os
+import shutil
 
 import pytest
 
+from clinvouch import Workspace
 from clinvouch.files.sources import File
-from clinvouch.terminology import import_terminology
+from clinvouch.terminology import Terminologies, import_terminology
 from clinvouch.terminology.formats import read_sets
+from clinvouch.terminology.systems import ICD9CM
 
 
 @pytest.fixture
@@ -47,3 +51,50 @@ def athena(tmp_path):
         (folder / f"{name}.csv").write_text("\n".join([header.replace(" ", "\t"), *rows, ""]))
     import_terminology(folder)
     return folder
+
+
+ICD9 = {
+    "038": "Septicemia",
+    "038.9": "Unspecified septicemia",
+    "042": "Human immunodeficiency virus disease",
+    "250": "Diabetes mellitus",
+    "250.0": "Diabetes mellitus without complication",
+    "250.00": "Type II diabetes, not stated as uncontrolled",
+    "250.01": "Type I diabetes, not stated as uncontrolled",
+    "250.10": "Type II diabetes with ketoacidosis",
+    "410.1": "Anterior myocardial infarction",
+    "428": "Heart failure",
+    "428.0": "Congestive heart failure",
+    "428.22": "Chronic systolic heart failure",
+    "430": "Subarachnoid hemorrhage",
+    "438.9": "Late effect of stroke",
+    "440": "Atherosclerosis",
+    "V22.0": "Supervision of normal first pregnancy",
+    "38.9": "Puncture of vessel",
+    "41.01": "Autologous bone marrow transplant",
+    "42": "Operations on esophagus",
+    "42.81": "Insertion of tube into esophagus",
+    "84.11": "Amputation of toe",
+    "84.15": "Amputation below knee",
+}
+
+
+@pytest.fixture(scope="session")
+def bundled(tmp_path_factory):
+    terminologies = Terminologies(Workspace(tmp_path_factory.mktemp("bundled")))
+    terminologies.install_bundled()
+    return terminologies.folder
+
+
+@pytest.fixture(autouse=True)
+def with_icd10cm(workspace, bundled):
+    """Lists are checked against ICD-10-CM, which would otherwise be installed anew for each test."""
+    shutil.copytree(bundled, workspace.folder("terminologies"), copy_function=os.link, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def icd9(tmp_path):
+    concepts = [{"code": code, "display": display} for code, display in ICD9.items()]
+    resource = {"resourceType": "CodeSystem", "url": ICD9CM, "version": "32", "concept": concepts}
+    (path := tmp_path / "icd9.json").write_text(json.dumps(resource | {"content": "complete"}))
+    import_terminology(path)

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 from clinvouch import terminology, valuesets
 from clinvouch.cli.console import Output, console, open_output, print_json, table
+from clinvouch.cli.set_files import Layout
 from clinvouch.workspace import track
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def audit(
     /,
     *,
     system: str | None = None,
+    layout: Layout = None,
     limit: Annotated[int | None, Parameter(validator=validators.Number(gt=0))] = None,
     usage: Path | None = None,
     format: Literal["table", "json"] | None = None,
@@ -48,7 +50,7 @@ def audit(
     usage
         A MEDS folder or a table of codes and counts: show how many records each code covers.
     """
-    sets = list(terminology.read_sets(file, system=system, find_set=valuesets.Library().find))
+    sets = list(terminology.read_sets(file, system=system, layout=layout, find_set=valuesets.Library().find))
     counts = valuesets.read_usage(usage) if usage else None
     format = format or ("json" if output and output.suffix in (".json", ".jsonl") else "table")
     limit = limit or (_SHOWN if format == "table" else None)

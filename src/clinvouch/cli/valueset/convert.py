@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from clinvouch.cli.console import Output, console, open_output
 from clinvouch.cli.exports import format_of, open_export
+from clinvouch.cli.set_files import Layout, in_library
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.writing import FormatName, write_sets
 from clinvouch.terminology.systems import system_label
@@ -19,6 +20,7 @@ def convert(
     *more: Path,
     format: Literal["table"] | FormatName | None = None,
     system: str | None = None,
+    layout: Layout = None,
     skip_incomplete: Annotated[bool, Parameter(negative=())] = False,
     output: Output = None,
 ) -> None:
@@ -40,13 +42,13 @@ def convert(
         Leave out, with a notice, each set that is truncated or cannot be expanded.
     """
     from clinvouch.terminology.formats.reading import read_sets
-    from clinvouch.valuesets.library import Library
-
-    def in_library(id_or_url: str) -> CodeSet | None:
-        return Library().find(id_or_url)
 
     format = format or format_of(output)
-    sets = list(read_sets(file, *more, system=system, skip_incomplete=skip_incomplete, find_set=in_library))
+    sets = list(
+        read_sets(
+            file, *more, system=system, layout=layout, skip_incomplete=skip_incomplete, find_set=in_library
+        )
+    )
     if format == "table":
         _show(sets, output)
     else:

@@ -13,6 +13,7 @@ from rich.table import Column
 from clinvouch import terminology
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, table
 from clinvouch.cli.exports import format_of, open_export
+from clinvouch.cli.set_files import Layout, read_named
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology import Code, CodeSet, Release, system_label
 from clinvouch.workspace import notify, track
@@ -33,6 +34,7 @@ def diff(
     /,
     *,
     system: str | None = None,
+    layout: Layout = None,
     check: Flag = False,
     format: TableOrJson = "table",
     output: Output = None,
@@ -46,13 +48,13 @@ def diff(
     before
         A file in any supported format, or the id of a set in the library.
     after
-        The same. If the files hold several sets, they are paired by id.
+        The same. If the files hold several sets, they are paired by id, or else by title.
     system
         The system of codes for which a file names none.
     check
         Exit with 10 if the members differ.
     """
-    pairs = _pairs(_read(before, system), _read(after, system))
+    pairs = _pairs(read_named(before, system, layout), read_named(after, system, layout))
     results = [(old, new, terminology.diff_sets(old, new)) for old, new in pairs]
     with open_output(output) as stream:
         for old, new, difference in results:
@@ -71,6 +73,7 @@ def upgrade(
     since: Repeated = (),
     to: Repeated = (),
     system: Repeated = (),
+    layout: Layout = None,
     check: Flag = False,
     write: Path | None = None,
     drop_retired: Flag = False,
@@ -106,7 +109,8 @@ def upgrade(
         raise InputError("Name one file to check, or give --library.")
     if drop_retired and not write:
         raise InputError("--drop-retired changes only the saved sets. Name a file for them with --write.")
-    sets = Library().sets() if file is None else _read(file, system[0] if len(system) == 1 else None)
+    default_system = system[0] if len(system) == 1 else None
+    sets = Library().sets() if file is None else read_named(file, default_system, layout)
     results = list(terminology.upgrade_sets(track(sets, "Checking sets"), since=since, to=to, systems=system))
     if library and not results:
         raise NotFoundError("The library is empty. Add sets with `clinvouch library import`.")
@@ -126,14 +130,6 @@ def upgrade(
     return CHANGES_FOUND if check and changed else 0
 
 
-def _read(name: str, system: str | None) -> list[CodeSet]:
-    from clinvouch.valuesets.library import Library
-
-    if not Path(name).expanduser().exists() and (stored := Library().find(name)):
-        return [stored]
-    return list(terminology.read_sets(name, system=system, find_set=lambda url: Library().find(url)))
-
-
 def _write(sets: Iterable[CodeSet], path: Path) -> None:
     if (format := format_of(path)) == "table":
         raise InputError(
@@ -148,9 +144,12 @@ def _pairs(before: list[CodeSet], after: list[CodeSet]) -> list[tuple[CodeSet, C
     if len(before) == len(after) == 1:
         return [(before[0], after[0])]
     old, new = ({code_set.id: code_set for code_set in side} for side in (before, after))
+    if old.keys().isdisjoint(new):
+        # The id of a table's category starts with the name of its file.
+        old, new = ({code_set.title: code_set for code_set in side} for side in (before, after))
     if len(old) < len(before) or len(new) < len(after) or old.keys().isdisjoint(new):
         raise InputError(
-            "Files of several sets are paired by id, and these ids repeat or never match. Give one set each."
+            "Several sets are paired by id or title, and these repeat or never match. Give one set each."
         )
     empty = {key: replace(code_set, codes=(), version="(absent)") for key, code_set in (old | new).items()}
     return [(old.get(key, absent), new.get(key, absent)) for key, absent in empty.items()]

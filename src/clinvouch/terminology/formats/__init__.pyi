@@ -1,6 +1,8 @@
 from .fhir_writer import to_fhir as to_fhir
 from .fhir_writer import write_resources as write_resources
+from .layout import ListLayout as ListLayout
 from .meds_codes import parse_meds_code as parse_meds_code
+from .reading import read_rows as read_rows
 from .reading import read_sets as read_sets
 from .review_sheet import ReviewRow as ReviewRow
 from .review_sheet import ReviewSheet as ReviewSheet

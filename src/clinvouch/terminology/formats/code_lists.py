@@ -1,18 +1,24 @@
 """Lists of codes in CSV or Excel: plain ones, OpenCodelists, OMOP code sets and VSAC's exports."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import TextIO
 
 from clinvouch.errors import InputError
 from clinvouch.files.csv_text import write_csv
-from clinvouch.files.sheets import Sheet, read_sheets
+from clinvouch.files.sheets import read_sheets
 from clinvouch.files.sources import File
-from clinvouch.files.tables import NoHeaderError, Record, Table, header_key, read_tables
-from clinvouch.terminology.codes import CodeSet
-from clinvouch.terminology.formats.code_tables import CODE_COLUMNS
+from clinvouch.files.tables import Record, Table, header_key
+from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.formats.categories import categorise
+from clinvouch.terminology.formats.code_columns import CODE_COLUMNS, CodeTable, ColumnFinder
+from clinvouch.terminology.formats.code_tables import Found, TableReader
+from clinvouch.terminology.formats.known_codes import KnownCodes
+from clinvouch.terminology.formats.layout import ListLayout
+from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.verdicts import VERDICT_COLUMNS
+from clinvouch.workspace import Workspace, notify
 
 SET_LABELS = {
     "id": ["Value set id", "OID", "Value set OID", "Set id", "Codelist id"],
@@ -27,15 +33,17 @@ SET_LABELS = {
 A bare "id" or "title" is not among them: in a plain list, those belong to the code.
 """
 
+_SET_COLUMNS = {f"value_set_{name}": labels for name, labels in SET_LABELS.items()}
 _COLUMNS = {
     **CODE_COLUMNS,
-    **{f"value_set_{name}": labels for name, labels in SET_LABELS.items()},
+    **_SET_COLUMNS,
     "code": [*CODE_COLUMNS["code"], "id"],
     **VERDICT_COLUMNS,
     "probability": [],
     "reason": [],
     "records": [],
-    "comment": ["comments", "note", "notes"],
+    "exported": ["as exported"],
+    "comment": ["comments", "note", "notes", "remark", "remarks", "rationale"],
     "concept_id": ["omop concept id"],
     "descendants": ["include descendants"],
     "mapped": ["include mapped"],
@@ -50,21 +58,35 @@ class Listing:
     header: CodeSet
     table: Table
     records: list[Record]
+    rows: list[tuple[Record, Code]]
+    """Each code with its row. A row with a pattern comes once for each code that no narrower row names."""
 
 
-def read_listings(file: File) -> Iterator[Listing]:
-    """One listing for each worksheet, or for each set that a column names."""
-    try:
-        tables = read_tables(file, _COLUMNS, required=["code"])
-    except NoHeaderError:
-        if not (tables := _of_concept_ids(file) or _without_header(file)):
-            raise
+def read_listings(
+    file: File, members: Members, workspace: Workspace | None, layout: ListLayout | None = None
+) -> Iterator[Listing]:
+    """One listing for each worksheet, or for each set or category that a column names."""
+    layout, known = layout or ListLayout(), KnownCodes(workspace)
+    tables = ColumnFinder(_COLUMNS, layout, known, system_given=bool(members.default_system)).tables(file)
     defaults = {"id": file.stem, "title": file.stem}
-    if expansions := [table for table in tables if table.sheet.tab == _VSAC_EXPANSION_TAB]:
+    if expansions := [coded for coded in tables if coded.table.sheet.tab == _VSAC_EXPANSION_TAB]:
         tables, defaults["scope"] = expansions, _vsac_purpose(file)
-    for table in tables:
+    for coded in tables:
+        table = coded.table
         names = {"id": f"{file.stem}-{table.sheet.tab}", "title": table.sheet.tab} if len(tables) > 1 else {}
-        yield from _split(table, defaults | names)
+        parts = list(_by_set(table, defaults | names))
+        filled = {record.row: record for record in table.records if _is_member(record, coded)}
+        found = TableReader(coded, members, known, subcodes=layout.subcodes).read([*filled.values()])
+        # A review sheet, or a table that names its sets, is divided no further.
+        named = table.headers.keys() & _SET_COLUMNS or _labelled(table.above)
+        if layout.category or (coded.columns and not named):
+            parts = [part for whole in parts for part in _by_category(table, *whole, found, layout)]
+        for header, listed in parts:
+            records = [record for record in listed if record.row in filled]
+            rows = _narrowest(records, found)
+            if coded.columns and records and not rows:
+                raise InputError(f"{records[0].place}: No code matches {header.title!r}. Check its system.")
+            yield Listing(header, table, records, rows)
 
 
 def write_list(sets: Iterable[CodeSet], stream: TextIO) -> None:
@@ -79,7 +101,7 @@ def write_list(sets: Iterable[CodeSet], stream: TextIO) -> None:
     write_csv(stream, header, (row for code_set in sets for row in rows(code_set)))
 
 
-def _split(table: Table, defaults: dict[str, str]) -> Iterator[Listing]:
+def _by_set(table: Table, defaults: dict[str, str]) -> Iterator[tuple[CodeSet, list[Record]]]:
     stated = _labelled(table.above)
     if not table.records and not stated:
         raise InputError(f"{table.sheet.place} has a header but no codes. Check that it is the right file.")
@@ -96,9 +118,39 @@ def _split(table: Table, defaults: dict[str, str]) -> Iterator[Listing]:
         }
         if name := details.get("title") or details.get("id", ""):
             details = {"id": name, "title": name} | details
-        # A row that only names its set, as that of an empty set does, is no member.
-        rows = [r for r in records if any(v for k, v in r.values.items() if not k.startswith("value_set_"))]
-        yield Listing(CodeSet(codes=(), **defaults | details), table, rows)
+        yield CodeSet(codes=(), **defaults | details), records
+
+
+def _is_member(record: Record, coded: CodeTable) -> bool:
+    """A row that only names its set or category, as that of an empty set does, is no member."""
+    if any(record.cell(column.position) for column in coded.columns):
+        return True
+    return any(value for name, value in record.values.items() if name not in _SET_COLUMNS)
+
+
+def _by_category(
+    table: Table, whole: CodeSet, records: list[Record], found: Mapping[int, list[Found]], layout: ListLayout
+) -> list[tuple[CodeSet, list[Record]]]:
+    several = any(len(codes) > 1 for codes in found.values())
+    divider, groups = categorise(table, records, layout.category, several_a_row=several)
+    if len(groups) < 2:
+        return [(whole, records)]
+    notify(f"{table.sheet.place} is read as {len(groups):,} sets, by {divider}. --category none reads one.")
+    parts: dict[str, tuple[CodeSet, list[Record]]] = {}
+    for name, rows in groups.items():
+        set_id = "-".join([whole.id, *(re.findall(r"[^\W_]+", name.casefold()) or ["other"])])
+        set_id += f"-{len(parts) + 1}" if set_id in parts else ""
+        parts[set_id] = replace(whole, id=set_id, title=name or f"{whole.title} (no category)"), rows
+    return list(parts.values())
+
+
+def _narrowest(records: list[Record], found: Mapping[int, list[Found]]) -> list[tuple[Record, Code]]:
+    """So that a row can exclude I50.1 from another row's I50.x."""
+    pairs = [(record, each) for record in records for each in found.get(record.row, ())]
+    least: dict[Code, int] = {}
+    for _, (code, breadth) in pairs:
+        least[code] = min(breadth, least.get(code, breadth))
+    return [(record, code) for record, (code, breadth) in pairs if breadth == least[code]]
 
 
 def _labelled(rows: Iterable[list[str]]) -> dict[str, str]:
@@ -115,31 +167,3 @@ def _vsac_purpose(file: File) -> str:
     """In the words of VSAC's other formats."""
     rows = [cells for _, cells in read_sheets(file)[0].rows() if cells[0].startswith("Purpose: ")]
     return ",".join(f"({label.removeprefix('Purpose: ')}: {' '.join(rest).strip()})" for label, *rest in rows)
-
-
-def _of_concept_ids(file: File) -> list[Table]:
-    try:
-        return read_tables(file, _COLUMNS, required=["concept_id"])
-    except NoHeaderError:
-        return []
-
-
-def _without_header(file: File) -> list[Table]:
-    """Bare codes, one a row, each with or without its description."""
-
-    def is_code(cell: str) -> bool:
-        return bool(re.fullmatch(r"[\w.+-]*\d[\w.+-]*", cell))
-
-    def table(sheet: Sheet) -> Table | None:
-        records = []
-        for number, (code, *rest) in sheet.rows():
-            if not is_code(code) or any(rest[1:]) or any(map(is_code, rest)):
-                return None
-            records.append(
-                Record(number, f"{sheet.place}, row {number}", {"code": code, "display": "".join(rest)})
-            )
-        return Table(sheet, [], {"code": ""}, [], records) if records else None
-
-    sheets = read_sheets(file)
-    tables = [found for sheet in sheets if (found := table(sheet))]
-    return tables[:1] if tables and tables[0].sheet.separator else tables

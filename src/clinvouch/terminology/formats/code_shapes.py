@@ -6,10 +6,28 @@ from clinvouch.files.workbooks import NumberText
 from clinvouch.terminology import systems
 from clinvouch.terminology.systems import system_label
 
-ICD10_SHAPE = re.compile(r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?", re.IGNORECASE | re.ASCII)
-
-
-_NUMERIC = (systems.SNOMED, systems.DMD, systems.RXNORM, systems.CVX)
+_ICD10 = r"[A-Z](\d[0-9A-Z]|[A-Z]\d)(\.?[0-9A-Z]{0,4})?"
+_SHAPES = {
+    system: re.compile(shape, re.IGNORECASE | re.ASCII)
+    for system, shape in {
+        systems.ICD10CM: _ICD10,
+        systems.ICD10: _ICD10,
+        systems.ICD9CM: r"(\d{2,3}|V\d\d)(\.?\d\d?)?|E\d{3}(\.?\d)?",
+        systems.ICD10PCS: r"[0-9A-Z]{1,7}",
+        systems.SNOMED: r"\d+",
+        systems.DMD: r"\d+",
+        systems.RXNORM: r"\d+",
+        systems.CVX: r"\d+",
+        systems.NDC: r"[\d*-]+",
+        systems.LOINC: r"[\w.-]+",
+        systems.CPT: r"[\w.-]+",
+        systems.HCPCS: r"[\w.-]+",
+        systems.ATC: r"[A-Z](\d\d([A-Z]([A-Z](\d\d)?)?)?)?",
+        systems.CTV3: r"[0-9A-Z.]{5}",
+        systems.READ2: r"[0-9A-Z.]{5}(\w\w)?",
+    }.items()
+}
+_READ = (systems.CTV3, systems.READ2)
 _LEAST_DIGITS = {systems.CPT: 5, systems.ICD10PCS: 7, systems.NDC: 10}
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
@@ -29,6 +47,10 @@ def ruin(code: str, system: str) -> str | None:
         and not is_snomed_id(code)
     ):
         return "was rounded (its check digit is wrong)"
+    if system in _READ and has_shape(code, system):
+        return None
+    if system in _READ and re.fullmatch(r"[\w.]{1,4}", code):
+        return f"has lost dots or zeros: {system_label(system)} codes have five characters"
     if re.fullmatch(r"\d{4,}[.,]0+", code):
         return "was turned into a decimal number"
     if _DATE.fullmatch(code):
@@ -38,21 +60,23 @@ def ruin(code: str, system: str) -> str | None:
     # CPT's modifiers have two digits.
     if code.isdigit() and 2 < len(code) < _LEAST_DIGITS.get(system, 0):
         return "has lost its leading zeros"
-    if system == systems.ICD9CM and (isinstance(code, NumberText) or "," in code):
+    if system == systems.ICD9CM and (isinstance(code, NumberText) or re.fullmatch(r"\d+,\d\d?", code)):
         return "was stored as a number, which drops zeros at either end"
-    if not _could_be(code, system):
-        return f"is not a single {system_label(system)} code"
+    if system == systems.ICD9CM and re.fullmatch(r"\d(\.\d\d?)?", code):
+        return "has lost its leading zeros"
+    if system != systems.ICD9CM and re.fullmatch(r"\d{1,3}([, ])\d{3}(\1\d{3})*", code) and system in _SHAPES:
+        return "was written as a number, in groups of three digits"
     return None
 
 
-def _could_be(code: str, system: str) -> bool:
-    if system in _NUMERIC:
-        return code.isdigit()
-    if system in (systems.ICD10CM, systems.ICD10):
-        return bool(ICD10_SHAPE.fullmatch(code))
-    if system in (systems.LOINC, systems.ICD9CM, systems.ICD10PCS, systems.CPT, systems.HCPCS):
-        return bool(re.fullmatch(r"[\w.-]+", code))
-    return True
+def has_shape(code: str, system: str) -> bool:
+    """Whether it could be one code of the system. Any text could, if the system's shape is not known."""
+    return system not in _SHAPES or bool(_SHAPES[system].fullmatch(code))
+
+
+def is_shaped(system: str) -> bool:
+    """Whether its codes are known to hold no spaces or commas, so that a cell can list several."""
+    return system in _SHAPES
 
 
 def is_snomed_id(code: str) -> bool:

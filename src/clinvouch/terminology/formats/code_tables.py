@@ -1,163 +1,216 @@
-"""The rows of any table of codes: which columns are which, and which code each row means."""
+"""The rows of a table of codes, as the codes that each row means."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from clinvouch.errors import InputError
-from clinvouch.files.tables import Record, Table, header_key
+from clinvouch.errors import InputError, NotFoundError
+from clinvouch.files.tables import Record
+from clinvouch.files.workbooks import NumberText
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.formats.code_shapes import ICD10_SHAPE, is_loinc_code, is_snomed_id, ruin
+from clinvouch.terminology.formats import code_patterns
+from clinvouch.terminology.formats.code_columns import CodeColumn, CodeTable
+from clinvouch.terminology.formats.code_patterns import NESTED_SYSTEMS, Expander, is_pattern, is_range
+from clinvouch.terminology.formats.code_shapes import has_shape, is_shaped, ruin
 from clinvouch.terminology.formats.fields import located
+from clinvouch.terminology.formats.icd9_spelling import settle_icd9
+from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
-from clinvouch.terminology.release import Release
-from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import (
-    CPT,
-    CTV3,
-    CVX,
-    DMD,
-    HCPCS,
-    ICD9CM,
-    ICD10,
-    ICD10CM,
-    ICD10PCS,
-    LOINC,
-    NDC,
-    RXNORM,
-    SNOMED,
-    omop_system,
-    system_label,
-)
-from clinvouch.workspace import Workspace, notify
-
-_NAMES_IN_HEADERS = {
-    ICD10CM: ("icd10cm",),
-    ICD10PCS: ("icd10pcs",),
-    ICD9CM: ("icd9cm", "icd9"),
-    SNOMED: ("snomed", "snomedct", "sct", "snomed concept", "snomedct concept"),
-    LOINC: ("loinc",),
-    RXNORM: ("rxnorm", "rxcui"),
-    CPT: ("cpt", "cpt4"),
-    HCPCS: ("hcpcs",),
-    CVX: ("cvx",),
-    NDC: ("ndc",),
-    DMD: ("dmd",),
-    CTV3: ("ctv3",),
-    # "ICD-10" means ICD-10-CM in the United States and the WHO's edition elsewhere, so the codes decide.
-    "": ("icd10", "icd"),
-}
-_SYSTEM_BY_HEADER = {
-    header_key(name + ending): system
-    for system, names in _NAMES_IN_HEADERS.items()
-    for name in names
-    for ending in ("code", "codes", "id", "num", "")
-}
-
-CODE_COLUMNS = {
-    "code": [
-        "concept code",
-        "codes",
-        "code value",
-        *_SYSTEM_BY_HEADER,
-        "diagnosis code",
-        "dx code",
-        "procedure code",
-    ],
-    "system": ["code system oid", "system uri", "code system", "coding system", "terminology", "code type"],
-    "vocabulary": ["vocabulary id"],
-    "display": [
-        *("display name", "concept name", "term", "description", "code description", "long description"),
-        *("preferred term", "ctv3 preferred term desc", "long common name", "dmd name"),
-        *("label", "name", "desc"),
-    ],
-}
+from clinvouch.terminology.formats.mentions import Mention, some, split_cell
+from clinvouch.terminology.formats.system_guess import guess_systems
+from clinvouch.terminology.formats.system_names import SystemName, names_a_system, stated_name
+from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, is_icd9_procedure, omop_system, system_label
+from clinvouch.workspace import notify
 
 _ROWS_REPORTED = 10
+_FILLED = re.compile(r"[A-Z]\d\dX", re.IGNORECASE)
+"""The NHS pads a category that has no subdivisions to four characters."""
+_MISSING_VALUES = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "-", "\u2013", "\u2014")
+"""What R, pandas, databases and typesetters put in an empty cell."""
 
 
-def read_codes(
-    table: Table, records: Sequence[Record], members: Members, workspace: Workspace | None
-) -> list[Code]:
-    """The code of each record. Cells that cannot be trusted are reported together, by row."""
-    _refuse_parallel_code_columns(table)
-    us_release = cache(lambda: Terminologies(workspace).release(ICD10CM))
-    default = members.default_system or _SYSTEM_BY_HEADER.get(header_key(table.headers["code"]), "")
-    systems = [_stated_system(record, members) or default for record in records]
-    problems = [
-        f"row {record.row}: {problem}"
-        for record, system in zip(records, systems, strict=True)
-        if (problem := _problem(record, system, us_release))
-    ]
-    if problems:
-        more = f"; and {len(problems) - _ROWS_REPORTED} more" if len(problems) > _ROWS_REPORTED else ""
-        raise InputError(
-            f"{table.sheet.place}, {'; '.join(problems[:_ROWS_REPORTED])}{more}. Take the codes from their "
-            "source again, one a row, into a column that is formatted as text."
-        )
-    if unstated := [record for record, system in zip(records, systems, strict=True) if not system]:
-        inferred = iter(_infer_systems(table, unstated, us_release))
-        systems = [system or next(inferred) for system in systems]
-    return [members.code(system, r["code"], r["display"]) for r, system in zip(records, systems, strict=True)]
+class Found(NamedTuple):
+    code: Code
+    breadth: int
+    """How many codes its pattern stands for. A code that is written out has 1."""
 
 
-def _refuse_parallel_code_columns(table: Table) -> None:
-    """A sheet with a column for each system would lose all but one of them."""
-    named = [title for title in table.titles if header_key(title) in _SYSTEM_BY_HEADER]
-    if table.headers["code"] in named and len({_SYSTEM_BY_HEADER[header_key(title)] for title in named}) > 1:
-        raise InputError(
-            f"{table.sheet.place} has several columns of codes ({', '.join(named)}). "
-            'Put the codes in one column called "code", with a "system" column beside it.'
-        )
+class TableReader:
+    """Cells that cannot be trusted are reported together, by row."""
+
+    def __init__(self, coded: CodeTable, members: Members, known: KnownCodes, *, subcodes: bool) -> None:
+        self._table, self._columns = coded.table, coded.columns
+        self._members, self._known, self._subcodes = members, known, subcodes
+        self._place = coded.table.sheet.place
+        self._problems: list[tuple[int, str]] = []
+        self._missing: list[str] = []
+
+    def read(self, records: Sequence[Record]) -> dict[int, list[Found]]:
+        """The codes of each row, by its number."""
+        mentions = [mention for column in self._columns for mention in self._mentions(column, records)]
+        if not all(mention.system for mention in mentions):
+            self._refuse_problems()
+        if self._missing:
+            if not mentions:
+                raise InputError(f"{self._place} has only missing values, such as NA, in place of codes.")
+            notify(f"{self._place}: A missing value such as NA is left out, in {some(self._missing)}.")
+        guess_systems(self._table, mentions, self._known)
+        by_system = defaultdict(list)
+        for mention in mentions:
+            by_system[mention.system].append(mention)
+        codes: dict[Mention, list[Code]] = {}
+        for system, group in by_system.items():
+            codes |= self._codes(system, group)
+        self._refuse_problems()
+        excepted = {(m.record.row, code) for m in mentions if m.excepted for code in codes[m]}
+        found = defaultdict(list)
+        for mention in mentions:
+            row, breadth = mention.record.row, len(codes[mention])
+            found[row] += [Found(code, breadth) for code in codes[mention] if (row, code) not in excepted]
+        return found
+
+    def _mentions(self, column: CodeColumn, records: Sequence[Record]) -> Iterator[Mention]:
+        default = self._default_name(column)
+        # In some lists "system" is the part of the body.
+        of_codes = not default.system or any(names_a_system(r["system"]) for r in records if r["system"])
+        for record in records:
+            name = (of_codes and _stated(record)) or default
+            if default.kind and not name.kind:
+                name = replace(name, kind=default.kind)
+            cell, system = record.cell(column.position), name.system
+            may_list = not system or is_shaped(system)
+            if not cell or (may_list and cell in _MISSING_VALUES):
+                self._note_missing(record, column, cell)
+            elif (reason := ruin(cell, system)) and not self._is_listed(cell, system):
+                self._problems.append((record.row, f"{cell!r} {reason}"))
+            elif len(terms := list(split_cell(cell)) if may_list else []) > 1:
+                yield from (Mention(record, text, name, system, "", excepted) for text, excepted in terms)
+            else:
+                yield Mention(record, terms[0][0] if terms else cell, name, system, record["display"])
+
+    def _default_name(self, column: CodeColumn) -> SystemName:
+        given, own = self._members.default_name, column.name
+        # Beside a column of ICD-9, `--system icd10cm` can only be meant for the column that is vague.
+        if not given.system or (own.system and len(self._columns) > 1):
+            return own
+        return replace(given, kind=given.kind or own.kind)
+
+    def _note_missing(self, record: Record, column: CodeColumn, cell: str) -> None:
+        cells = [record.cell(each.position) for each in self._columns]
+        if column is self._columns[0] and all(not each or each in _MISSING_VALUES for each in cells):
+            if any(cells):
+                self._missing.append(f"row {record.row}")
+            else:
+                self._problems.append((record.row, "the code is missing"))
+
+    def _codes(self, system: str, mentions: list[Mention]) -> dict[Mention, list[Code]]:
+        patterns = {mention for mention in mentions if is_pattern(mention, self._known)}
+        if patterns and system in (ICD10CM, ICD10):
+            patterns.update(m for m in mentions if m.text.endswith(("x", "X")) and not m.name.formal)
+        singles = [mention for mention in mentions if mention not in patterns]
+        singles = [mention for mention in singles if self._is_sound(mention)]
+        if system == ICD9CM:
+            for mention in settle_icd9([m for m in singles if not m.name.formal], self._known, self._place):
+                self._problems.append((mention.record.row, f"{mention.text!r} has lost its leading zeros"))
+        codes = {m: [self._members.code(system, m.text, m.description)] for m in singles}
+        if patterns or (self._subcodes and system in NESTED_SYSTEMS):
+            # A table that says I50.x means all that is below its I27.8 too.
+            broad = [m for m in singles if system in NESTED_SYSTEMS and (self._subcodes or not m.name.formal)]
+            self._expand(system, [m for m in mentions if m in patterns], broad, codes)
+        elif system in (ICD10CM, ICD9CM):
+            self._mention_bare_categories(system, [codes[m][0].code for m in singles if not m.name.formal])
+        return codes
+
+    def _is_sound(self, mention: Mention) -> bool:
+        if mention.system == ICD10 and _FILLED.fullmatch(mention.text):
+            mention.text = mention.text[:3]
+        reason = _flaw(mention)
+        if reason and not self._is_listed(mention.text, mention.system):
+            self._problems.append((mention.record.row, f"{mention.text!r} {reason}"))
+            return False
+        return True
+
+    def _is_listed(self, text: str, system: str) -> bool:
+        """Whether a release has this very code, however odd it looks. A workbook's number never counts."""
+        return bool(system) and not isinstance(text, NumberText) and self._known.holds(system, text)
+
+    def _expand(
+        self, system: str, patterns: list[Mention], broad: list[Mention], codes: dict[Mention, list[Code]]
+    ) -> None:
+        try:
+            expander = Expander(system, self._known)
+        except NotFoundError as error:
+            first = (patterns or broad or list(codes))[0]
+            raise NotFoundError(
+                f"{first.record.place}: {first.text!r} needs a release to expand. {error}"
+            ) from None
+        displays = self._known.displays(system)
+
+        def below(mention: Mention) -> list[Code]:
+            return [Code(system, c, displays[c]) for c in expander.codes(code_patterns.read_span(mention))]
+
+        for mention in patterns:
+            try:
+                codes[mention] = below(mention)
+            except InputError as error:
+                self._problems.append((mention.record.row, f"{mention.text!r} {error}"))
+        widened = []
+        for mention in broad:
+            (own,) = codes[mention]
+            start = own.code.replace(".", "")
+            span = code_patterns.Span(start, start, procedures=is_icd9_procedure(own.code))
+            if more := [Code(system, c, displays[c]) for c in expander.codes(span) if c != own.code]:
+                widened.append(own.code)
+                codes[mention] += more
+            codes[mention][0] = replace(own, display=own.display or displays.get(own.code, ""))
+        if self._problems:
+            return
+        releases = ", ".join(release.short_version for release in self._known.releases(system))
+        facts = {
+            "Patterns and ranges": [mention.text for mention in patterns if codes[mention]],
+            "Taken with their subdivisions": widened,
+            "Matching no code": [mention.text for mention in patterns if not codes[mention]],
+            "Left out of ranges, as the tabular list has them elsewhere": expander.passed_over,
+        }
+        told = "".join(f" {label}: {some(texts)}." for label, texts in facts.items() if texts)
+        notify(f"{self._place} was expanded against {system_label(system)} {releases}.{told}")
+
+    def _mention_bare_categories(self, system: str, codes: list[str]) -> None:
+        # The longest codes have no subdivisions, so a list of those needs no release.
+        short = [code for code in codes if len(code) < (8 if system == ICD10CM else 6)]
+        above = {code[:length] for code in codes for length in range(len(code))}
+        if short and (bare := self._known.unbillable(system, [c for c in short if c not in above])):
+            notify(
+                f"{self._place}: Claims hold only the subdivisions of {some(bare)}, and the list has none of "
+                f"them. To take them, write {bare[0]}* or add --subcodes."
+            )
+
+    def _refuse_problems(self) -> None:
+        if problems := [f"row {row}: {problem}" for row, problem in sorted(self._problems)]:
+            more = f"; and {len(problems) - _ROWS_REPORTED} more" if len(problems) > _ROWS_REPORTED else ""
+            raise InputError(
+                f"{self._place}, {'; '.join(problems[:_ROWS_REPORTED])}{more}. Take the codes from their "
+                "source again, into a column that is formatted as text."
+            )
 
 
-def _stated_system(record: Record, members: Members) -> str:
+def _flaw(mention: Mention) -> str | None:
+    text, system = mention.text, mention.system
+    if system == ICD10CM and _FILLED.fullmatch(text):
+        return f"may be the code {text[:3]} with the NHS's filler, or the pattern {text[:3]}.x"
+    if has_shape(text, system) or (mention.name.formal and system in NESTED_SYSTEMS and is_range(text)):
+        return ruin(text, system)
+    return f"is not a single {system_label(system)} code"
+
+
+def _stated(record: Record) -> SystemName | None:
     if record["system"]:
         with located(record.place):
-            return members.system(record["system"])
-    if record["vocabulary"]:
+            return stated_name(record["system"])
+    if vocabulary := record["vocabulary"]:
         # OMOP has many vocabularies that nothing else has a name for.
-        return system_named(record["vocabulary"]) or omop_system(record["vocabulary"])
-    return ""
-
-
-def _problem(record: Record, system: str, us_release: Callable[[], Release]) -> str | None:
-    code = record["code"]
-    if not code:
-        return "the code is missing"
-    # VSAC counts a block such as I20-I25 as a member. Typed by hand, the same text means a range.
-    if system == ICD10CM and re.fullmatch(r"\w{3}-\w{3}", code) and re.match(r"http|\d\.", record["system"]):
-        return None
-    # E11.x is how people write a category with everything under it, but J09.X is a real code.
-    if system in ("", ICD10CM) and re.fullmatch(r"\w{3}\.\d*[xX]+", code) and code not in us_release():
-        return f"{code!r} is a pattern, not a single code"
-    reason = ruin(code, system)
-    return reason and f"{code!r} {reason}"
-
-
-def _infer_systems(table: Table, records: Sequence[Record], us_release: Callable[[], Release]) -> list[str]:
-    """Only where a check digit or the shape leaves little doubt, and never silently."""
-    # OpenCodelists is British: its ICD-10 is the WHO's, in four characters at most and without dots.
-    british = [header_key(title) for title in table.titles[:2]] == ["code", "term"]
-    icd10 = ICD10 if british and all(re.fullmatch(r"\w{3,4}", r["code"]) for r in records) else ICD10CM
-
-    def system_of(record: Record) -> str:
-        code = record["code"]
-        if is_snomed_id(code):
-            return SNOMED
-        if is_loinc_code(code):
-            return LOINC
-        # HCPCS codes, and ICD-9-CM's V codes, have the shape of ICD-10 too.
-        doubtful = icd10 == ICD10CM and re.fullmatch(r"[A-Z]\d{4}|V[\d.]+", code.upper())
-        if ICD10_SHAPE.fullmatch(code) and (not doubtful or code in us_release()):
-            return icd10
-        raise InputError(
-            f"{record.place}: The system of {code!r} cannot be told from the code. "
-            'Add a "system" column, or name the system with --system.'
-        )
-
-    systems = list(map(system_of, records))
-    labels = " and ".join(map(system_label, dict.fromkeys(systems)))
-    notify(f"{table.sheet.place} names no code system, and was read as {labels}. --system names another.")
-    return systems
+        return SystemName(system_named(vocabulary) or omop_system(vocabulary), formal=True)
+    return None

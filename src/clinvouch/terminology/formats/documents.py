@@ -1,28 +1,27 @@
 """Telling what kind of file this is, and taking its sets out as far as they go without other files."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import File
 from clinvouch.files.tables import is_json, json_cells
-from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.definitions import AtlasExpression
 from clinvouch.terminology.formats import atlas_reader, cql, fhir_reader, json_lines
 from clinvouch.terminology.formats.code_lists import Listing, read_listings
-from clinvouch.terminology.formats.code_tables import read_codes
 from clinvouch.terminology.formats.fields import Json, located
+from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.members import Members, distinct
-from clinvouch.terminology.formats.review_sheet import read_decisions
+from clinvouch.terminology.formats.review_sheet import ReviewRow, read_decisions
 from clinvouch.terminology.formats.verdicts import VERDICT_COLUMNS, Verdict, row_verdict
-from clinvouch.workspace import Workspace, notify
+from clinvouch.workspace import Workspace
 
 
 @dataclass(eq=False, slots=True)
 class Entry:
-    """A set as its file gives it. With none of the last three fields, `header` has the members."""
+    """A set as its file gives it. Without pages, a resource or an expression, `header` has the members."""
 
     place: str
     header: CodeSet
@@ -30,12 +29,15 @@ class Entry:
     resource: Json | None = None
     """A FHIR ValueSet that has no expansion."""
     expression: AtlasExpression | None = None
+    rows: Sequence[ReviewRow] = ()
+    """Of a list: every row, be it included or not."""
 
 
 @dataclass(slots=True)
 class Documents:
     members: Members
     workspace: Workspace | None
+    layout: ListLayout | None = None
     code_systems: list[Json] = field(default_factory=list)
     """The FHIR CodeSystems that came with the sets."""
 
@@ -46,7 +48,7 @@ class Documents:
         elif is_json(file):
             yield from self._from_json(file)
         else:
-            yield from map(self._from_listing, read_listings(file))
+            yield from map(self._from_listing, read_listings(file, self.members, self.workspace, self.layout))
 
     def from_value_set(self, resource: Json, place: str, default_id: str) -> Entry:
         header = fhir_reader.read_header(resource, default_id)
@@ -65,7 +67,7 @@ class Documents:
                 yield from (Entry(str(file), code_set) for code_set in svs.read_svs(root, self.members))
 
     def _from_json(self, file: File) -> Iterator[Entry]:
-        strangers, verdicts, recognised = [], defaultdict[Verdict, list[Code]](list), False
+        strangers, rows, recognised = [], list[ReviewRow](), False
         for number, (place, document) in enumerate(read_json_values(file), 1):
             default_id = file.stem if number == 1 else f"{file.stem}-{number}"
             with located(place):
@@ -75,17 +77,17 @@ class Documents:
                     recognised = True
                     yield from entries
                 elif "code" in document:
-                    cells = json_cells(document, VERDICT_COLUMNS)
+                    cells = json_cells(document, VERDICT_COLUMNS | {"comment": ["comments", "note", "notes"]})
                     verdict = row_verdict(cells.get("decision"), cells.get("excluded", ""))
-                    verdicts[verdict] += self.members.from_json([document])
+                    (code,) = self.members.from_json([document])
+                    rows.append(ReviewRow(code, verdict, comment=cells.get("comment", "")))
                 else:
                     strangers.append(place)
-        if (recognised or verdicts) and strangers:
+        if (recognised or rows) and strangers:
             raise InputError(f'{strangers[0]} is not a value set. It needs "id", "title" and "codes".')
-        if verdicts:
-            _mention_undecided(str(file), len(verdicts[Verdict.UNDECIDED]))
-            codes = distinct(verdicts[Verdict.INCLUDE])
-            yield Entry(str(file), CodeSet(id=file.stem, title=file.stem, codes=codes))
+        if rows:
+            codes = distinct(row.code for row in rows if row.verdict == Verdict.INCLUDE)
+            yield Entry(str(file), CodeSet(id=file.stem, title=file.stem, codes=codes), rows=rows)
 
     def _from_document(self, document: Json, place: str, default_id: str) -> Iterable[Entry] | None:
         if "resourceType" in document:
@@ -107,19 +109,10 @@ class Documents:
                 self.code_systems.append(resource)
 
     def _from_listing(self, listing: Listing) -> Entry:
-        table, records = listing.table, listing.records
+        table = listing.table
         if "code" not in table.headers or table.headers.keys() & {"descendants", "mapped"}:
-            coded = "code" in table.headers
-            codes = (
-                read_codes(table, records, self.members, self.workspace) if coded else [None] * len(records)
-            )
-            expression = AtlasExpression(tuple(map(atlas_reader.item_from_row, records, codes)))
-            return Entry(table.sheet.place, listing.header, expression=expression)
-        sheet = read_decisions(listing, self.members, self.workspace)
-        _mention_undecided(table.sheet.place, sum(row.verdict == Verdict.UNDECIDED for row in sheet.rows))
-        return Entry(table.sheet.place, sheet.included)
-
-
-def _mention_undecided(place: str, count: int) -> None:
-    if count:
-        notify(f"{place}: {count:,} undecided rows are not in the set.")
+            codes = {record.row: code for record, code in listing.rows}
+            items = (atlas_reader.item_from_row(record, codes.get(record.row)) for record in listing.records)
+            return Entry(table.sheet.place, listing.header, expression=AtlasExpression(tuple(items)))
+        sheet = read_decisions(listing)
+        return Entry(table.sheet.place, sheet.included, rows=sheet.rows)

@@ -1,5 +1,6 @@
 """Members as files spell them, turned into codes."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -7,14 +8,20 @@ from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats.code_shapes import ruin
 from clinvouch.terminology.formats.fields import Json, text
-from clinvouch.terminology.systems import normalize_code, resolve_system
+from clinvouch.terminology.formats.system_names import SystemName, stated_name
+from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, normalize_code, resolve_system
+
+_PATTERN = re.compile(r"^[A-Z\d].*(x|\*|%)$|^\d+\.[xX]")
 
 
 class Members:
     """Makes the codes of one read. Sets overlap heavily, so each spelling is resolved and stored once."""
 
     def __init__(self, default_system: str | None = None) -> None:
-        self.default_system = resolve_system(default_system) if default_system else ""
+        # Whoever names a system on the command line has chosen its edition too.
+        name = stated_name(default_system.strip()) if default_system else SystemName()
+        self.default_system = name.system or (resolve_system(default_system) if default_system else "")
+        self.default_name = SystemName(self.default_system, name.kind)
         self._resolve_system = cache(resolve_system)
         self._seen: dict[tuple[object, object, object], Code] = {}
 
@@ -42,6 +49,10 @@ class Members:
             return self._seen[spelling]
         except (KeyError, TypeError):  # A list or an object cannot be a key, and `text` says what is wrong.
             code = self.code(text(item, "system"), text(item, "code"), text(item, "display"))
+            if code.system in (ICD10CM, ICD10, ICD9CM) and _PATTERN.search(written := text(item, "code")):
+                raise InputError(
+                    f"{written!r} is a pattern, not a code. Put it in a CSV list, where it is expanded."
+                ) from None
             return self._seen.setdefault(spelling, code)
 
 

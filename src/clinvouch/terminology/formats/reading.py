@@ -1,6 +1,6 @@
 """Reading value sets from files of any supported format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,10 @@ from clinvouch.terminology.formats.fhir_compose import read_compose
 from clinvouch.terminology.formats.fhir_reader import join_pages
 from clinvouch.terminology.formats.fields import child, children, located
 from clinvouch.terminology.formats.identifiers import reference_key, version_order
+from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.formats.review_sheet import ReviewSheet
+from clinvouch.terminology.formats.verdicts import Verdict
 from clinvouch.terminology.release import Release
 from clinvouch.workspace import Workspace, notify, track
 
@@ -27,6 +30,7 @@ _GROUPER_DEPTH = 32
 def read_sets(
     *sources: Source,
     system: str | None = None,
+    layout: ListLayout | None = None,
     skip_incomplete: bool = False,
     find_set: Callable[[str], CodeSet | None] = lambda id_or_url: None,
     workspace: Workspace | None = None,
@@ -37,7 +41,33 @@ def read_sets(
     sources, and then with `find_set`. A set that cannot be had whole is an error; with `skip_incomplete`
     it is left out with a notice. No set is ever shortened.
     """
-    documents = Documents(Members(system), workspace)
+    documents = Documents(Members(system), workspace, layout)
+    for entry, code_set in _resolved(sources, documents, find_set, skip_incomplete=skip_incomplete):
+        if undecided := sum(row.verdict == Verdict.UNDECIDED for row in entry.rows):
+            notify(f"{entry.place}: {undecided:,} undecided rows are not in the set.")
+        yield code_set
+
+
+def read_rows(
+    *sources: Source,
+    system: str | None = None,
+    layout: ListLayout | None = None,
+    find_set: Callable[[str], CodeSet | None] = lambda id_or_url: None,
+    workspace: Workspace | None = None,
+) -> Iterator[ReviewSheet]:
+    """Like `read_sets`, but a list keeps its excluded and undecided rows, and its notes."""
+    documents = Documents(Members(system), workspace, layout)
+    for entry, code_set in _resolved(sources, documents, find_set, skip_incomplete=False):
+        yield ReviewSheet(code_set, entry.rows) if entry.rows else ReviewSheet.of(code_set)
+
+
+def _resolved(
+    sources: Sequence[Source],
+    documents: Documents,
+    find_set: Callable[[str], CodeSet | None],
+    *,
+    skip_incomplete: bool,
+) -> Iterator[tuple[Entry, CodeSet]]:
     found = (entry for source in sources for entry in _entries(source, documents))
     entries = _with_pages_joined(track(found, "Reading value sets"))
     if not entries:
@@ -45,7 +75,7 @@ def read_sets(
     resolver = _Resolver(entries, documents, find_set)
     for entry in entries:
         try:
-            yield resolver.resolve(entry)
+            yield entry, resolver.resolve(entry)
         except (InputError, NotFoundError) as error:
             if not skip_incomplete:
                 hint = " --skip-incomplete reads the other sets without it." if len(entries) > 1 else ""

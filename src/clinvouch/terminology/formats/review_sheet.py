@@ -11,8 +11,8 @@ from clinvouch.files.sources import Source, as_file
 from clinvouch.files.tables import Record
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.code_lists import SET_LABELS, Listing, read_listings
-from clinvouch.terminology.formats.code_tables import read_codes
 from clinvouch.terminology.formats.fields import located
+from clinvouch.terminology.formats.layout import NO_CATEGORIES, ListLayout
 from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.verdicts import Verdict, row_verdict
 from clinvouch.workspace import Workspace
@@ -27,6 +27,7 @@ _WIDTHS = {
     "Comment": 40,
     "System": 38,
 }
+_AS_ONE_SET = ListLayout(category=NO_CATEGORIES)
 _SHADES = {Verdict.INCLUDE: "#DDF0DD", Verdict.UNDECIDED: "#FFF2CC"}
 
 
@@ -61,20 +62,19 @@ def read_review(
     source: Source, *, system: str | None = None, workspace: Workspace | None = None
 ) -> list[ReviewSheet]:
     """The decisions in an edited workbook, or in any CSV or Excel list with a decision column."""
-    listings, members = list(read_listings(as_file(source))), Members(system)
+    listings = list(read_listings(as_file(source), Members(system), workspace, _AS_ONE_SET))
     for listing in listings:
         if not {"code", "decision"} <= listing.table.headers.keys():
             raise InputError(
                 f'{listing.table.sheet.place} needs "code" and "decision" columns. Export it again.'
             )
-    return [read_decisions(listing, members, workspace) for listing in listings]
+    return [read_decisions(listing) for listing in listings]
 
 
-def read_decisions(listing: Listing, members: Members, workspace: Workspace | None) -> ReviewSheet:
+def read_decisions(listing: Listing) -> ReviewSheet:
     """Without a decision column, every row is included."""
     rows: dict[Code, ReviewRow] = {}
-    codes = read_codes(listing.table, listing.records, members, workspace)
-    for record, code in zip(listing.records, codes, strict=True):
+    for record, code in listing.rows:
         with located(record.place):
             row = _row(record, code, decided="decision" in listing.table.headers)
             if rows.setdefault(code, row).verdict != row.verdict:
