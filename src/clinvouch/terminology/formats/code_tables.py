@@ -66,7 +66,7 @@ class TableReader:
             codes |= self._codes(system, group)
         self._refuse_problems()
         excepted = {(m.record.row, code) for m in mentions if m.excepted for code in codes[m]}
-        found = defaultdict(list)
+        found = defaultdict[int, list[Found]](list)
         for mention in mentions:
             row, breadth = mention.record.row, len(codes[mention])
             found[row] += [Found(code, breadth) for code in codes[mention] if (row, code) not in excepted]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.mentions import Mention, some
 from clinvouch.terminology.formats.system_names import Kind
-from clinvouch.terminology.systems import ICD9CM
+from clinvouch.terminology.systems import ICD9CM, dotted_icd9
 from clinvouch.workspace import notify
 
 
@@ -58,8 +58,8 @@ def _kind(mention: Mention, known: KnownCodes) -> Kind:
 
 def _diagnosis(text: str) -> str:
     head, dot, tail = text.partition(".")
-    return f"{head.zfill(3)}.{tail}" if dot else f"{text[:3].zfill(3)}.{text[3:]}".rstrip(".")
+    return f"{head.zfill(3)}.{tail}" if dot else dotted_icd9(text.zfill(3), procedure=False)
 
 
 def _procedure(text: str) -> str:
-    return text if "." in text else f"{text[:2]}.{text[2:]}".rstrip(".")
+    return text if "." in text else dotted_icd9(text, procedure=True)

@@ -7,7 +7,14 @@ from itertools import pairwise
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.systems import ICD9CM, ICD10CM, ICD10PCS, normalize_code, resolve_system
+from clinvouch.terminology.systems import (
+    ICD9CM,
+    ICD10CM,
+    ICD10PCS,
+    dotted_icd9,
+    normalize_code,
+    resolve_system,
+)
 
 _MIMIC = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//(\w+)")
 
@@ -17,7 +24,7 @@ def parse_meds_code(text: str) -> Code | None:
     if mimic := _MIMIC.match(text):
         kind, revision, code = mimic.groups()
         if revision == "9":
-            return Code(ICD9CM, _dot_icd9(code.upper(), procedure=kind == "PROCEDURE"))
+            return Code(ICD9CM, dotted_icd9(code.upper(), procedure=kind == "PROCEDURE"))
         system = ICD10PCS if kind == "PROCEDURE" else ICD10CM
         return Code(system, normalize_code(system, code))
     # The vocabulary comes first, or after one word for the kind of event.
@@ -32,11 +39,6 @@ def parse_meds_code(text: str) -> Code | None:
 def standard_codes(text: str, parent_codes: Iterable[str | None] | None = None) -> set[Code]:
     """Every code that an event counts as: its own, and those that the dataset's metadata maps it to."""
     return {code for name in (text, *(parent_codes or ())) if name and (code := parse_meds_code(name))}
-
-
-def _dot_icd9(code: str, *, procedure: bool) -> str:
-    head = 2 if procedure else 4 if code.startswith("E") else 3
-    return f"{code[:head]}.{code[head:]}".rstrip(".")
 
 
 @lru_cache(maxsize=4096)
