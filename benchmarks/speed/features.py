@@ -143,6 +143,22 @@ REVIEWS = [
         http=post("/api/reviews/{id}/versions", "seen"),
     ),
     Feature(
+        "valueset rename",
+        CODES,
+        inputs.review,
+        "valueset rename {id} Renamed-{n}",
+        lambda x: reviews().rename(x.id, f"Renamed-{x.n}", reviewer=REVIEWER),
+        http=post("/api/reviews/{id}/title", "seen", title="Renamed"),
+    ),
+    Feature(
+        "valueset undo",
+        CODES,
+        inputs.review,
+        f"valueset undo {{id}} --reviewer {REVIEWER}",
+        lambda x: reviews().undo(x.id, reviewer=REVIEWER),
+        http=post("/api/reviews/{id}/undo", "seen"),
+    ),
+    Feature(
         "valueset history",
         "10 and 100 decisions",
         inputs.review,

@@ -124,12 +124,68 @@ def test_a_whole_branch_a_sheet_and_a_new_draft_show_in_the_comparison(reviews, 
     press(page, "More actions")
     press(page, "Draft again")
     page.get_by_label("Title").fill("Cardiac failure")
-    press(page, "Draft")
+    press(page, "Preview")
+    press(page, "Replace the draft")
     expect(page.get_by_role("heading", level=1)).to_have_text("Cardiac failure")
     page.get_by_role("link", name="Versions").click()
     expect(page.locator(".changes .code")).to_have_text(["I11.0", "I50.2", "I50.20", "I50.23"])
-    reviews.undo("heart-failure", reviewer=reviews.history("heart-failure")[0].reviewer)
+    expect(page.get_by_role("main")).to_contain_text("“Heart failure” became “Cardiac failure”")
+    for _ in ("draft", "sheet"):
+        reviews.undo("heart-failure", reviewer=reviews.history("heart-failure")[0].reviewer)
     expect(page.locator(".changes .code")).to_have_text(["I50.2", "I50.20", "I50.23"])
+
+
+def test_two_windows_keep_their_names_and_a_reversed_reviewer_is_told(reviews, serve, visit):
+    server = serve()
+    take_name(first := visit(server, "sets/heart-failure"), "First")
+    take_name(second := visit(server, "sets/heart-failure", beside=first), "Second")
+    press(first, "Include I11.0")
+    expect(second.get_by_text("Nothing left to review")).to_be_visible()
+    press(second, "Exclude I11.0")
+    expect(first.get_by_text("reversed your verdict on 1 code")).to_be_visible()
+    expect(first.get_by_label("Details")).to_contain_text("Included by First (reversed)")
+    assert [entry.reviewer for entry in reviews.history("heart-failure")] == ["Second", "First", "A"]
+
+    first.keyboard.press("/")
+    first.keyboard.type("i502")
+    expect(first.get_by_role("treeitem")).to_have_count(3)
+    line(first, "I50.22").click()
+    reviews.publish("heart-failure", reviewer="Second")
+    expect(first.get_by_text("Version 1 published")).to_be_visible()
+    expect(first.get_by_role("treeitem", selected=True)).to_contain_text("I50.22")
+
+    first.evaluate("sessionStorage.setItem('token', 'withdrawn')")
+    expect(first.get_by_text("Your token is no longer accepted")).to_be_visible()
+
+
+def test_a_cancelled_draft_changes_nothing_and_a_new_name_keeps_the_codes(reviews, serve, visit):
+    page = visit(serve(), "sets/heart-failure")
+    held = []
+    page.route("**/preview*", lambda route: held.append(route), times=1)
+    for cancelled in (True, False):
+        press(page, "More actions")
+        press(page, "Draft again")
+        page.get_by_label("Title").fill("Ward registry 2027")
+        with page.expect_response("**/preview*"):
+            press(page, "Preview")
+            if cancelled:
+                press(page, "Cancel")
+                held[0].continue_()
+    expect(page.get_by_role("dialog")).to_contain_text("3 removed")
+    assert reviews.revisions() == {"heart-failure": 1}
+    press(page, "Only rename")
+    press(page, "Rename")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Ward registry 2027")
+    assert members(reviews) == "I50.21 I50.22 I50.9"
+
+    reviews.start(proposal(title="Asthma"), reviewer="A")
+    page.get_by_role("link", name="Value sets").click()
+    page.get_by_label("Sort by").select_option("Title")
+    expect(page.locator(".sets .title")).to_have_text(["Asthma", "Ward registry 2027"])
+    page.get_by_label("Search the sets").fill("regis")
+    expect(page.locator(".sets .title")).to_have_text(["Ward registry 2027"])
+    page.get_by_label("Title", exact=True).fill("asthma ")
+    expect(page.get_by_text("“Asthma” exists already")).to_be_visible()
 
 
 def test_signing_in_importing_and_ten_thousand_codes(indexed, serve, visit, tmp_path):
@@ -156,7 +212,9 @@ def test_signing_in_importing_and_ten_thousand_codes(indexed, serve, visit, tmp_
     page.locator("input[type=file]").set_input_files(file)
     press(page, "Import")
     expect(page.get_by_text("Members: 2. Suspect: 1.")).to_be_visible()
-    expect(line(page, "J45.999")).to_contain_text("suspect")
+    page.set_viewport_size({"width": 375, "height": 700})
+    expect(page.get_by_role("treeitem").first).to_contain_text("J45")
+    expect(line(page, "J45.999").get_by_text("suspect")).to_be_visible()
 
 
 def test_a_drug_question_shows_its_quote_in_the_label(serve, visit):

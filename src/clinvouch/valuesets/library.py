@@ -12,6 +12,7 @@ import orjson
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.identifiers import version_order
+from clinvouch.valuesets.review.handover import hand_over
 from clinvouch.workspace import Workspace
 
 _MIGRATIONS = [
@@ -73,7 +74,9 @@ class Snapshot:
 
 class Library:
     def __init__(self, workspace: Workspace | None = None) -> None:
-        self._database = (workspace or Workspace()).database("library", _MIGRATIONS)
+        workspace = workspace or Workspace()
+        self._database = workspace.database("library", _MIGRATIONS)
+        hand_over(workspace, self.add)
 
     def revision(self) -> str:
         """Equal to `self.snapshot().revision`, without reading the members."""

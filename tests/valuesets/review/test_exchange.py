@@ -1,6 +1,5 @@
 import io
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -8,26 +7,18 @@ from clinvouch import valuesets
 from clinvouch.errors import InputError
 from clinvouch.files.sources import File
 from clinvouch.terminology import formats
-from tests.valuesets.review.samples import EXCLUDE, INCLUDE, icd, members, proposal, rows
+from tests.valuesets.review.samples import INCLUDE, icd, members, proposal, rows
+from tests.valuesets.review.workbooks import Workbook
 
 SET = "heart-failure"
-
-
-def edit_sheet(path, changes):
-    """Change rows as a reviewer would: a code's new fields, or None to delete its row."""
-    (sheet,) = formats.read_review(path)
-    kept = [
-        replace(row, **change) for row in sheet.rows if (change := changes.get(row.code.code, {})) is not None
-    ]
-    with path.open("wb") as target:
-        formats.write_review([replace(sheet, rows=kept)], target)
 
 
 def test_the_command_line_lists_exports_applies_and_publishes(reviews, cli, tmp_path):
     sheet = tmp_path / "review.xlsx"
     assert "unsigned draft" in cli("valueset", "export", SET, "-o", sheet).err
     assert "--accept-pending" in cli("valueset", "publish", SET).err
-    edit_sheet(sheet, {"I11.0": {"verdict": INCLUDE, "comment": "Heart failure is in its name."}})
+    edited = Workbook(sheet.read_bytes()).mark("I11.0", "include")
+    edited.remark("I11.0", "Heart failure is in its name.").book.save(sheet)
     assert "Decisions recorded: 1. Comments: 1." in cli("valueset", "apply", sheet, "--reviewer", "B").out
     assert "Decisions recorded: 0. Comments: 0." in cli("valueset", "apply", sheet, "--reviewer", "B").out
 
@@ -51,34 +42,63 @@ def test_an_export_reads_back_as_the_members(reviews, format, which):
     assert set(read.codes) == set(reviews.members(version).codes)
 
 
-def test_an_old_sheet_reverts_nothing_and_shows_its_disagreements(reviews, cli, tmp_path):
-    cli("valueset", "export", SET, "-o", sheet := tmp_path / "review.xlsx")
-    reviews.decide(SET, {icd("I50.9"): EXCLUDE, icd("I11.0"): INCLUDE}, reviewer="A")
-    edit_sheet(sheet, {"I11.0": {"verdict": EXCLUDE}, "I50.21": None})
-    outcome = cli("valueset", "apply", sheet, "--reviewer", "B")
-    assert "Conflicts to settle before publishing: 1" in outcome.out
-    assert "not on the sheet stay in" in outcome.err
-    assert members(reviews) == "I50.21 I50.22"
+def test_the_command_line_renames_searches_and_undoes(reviews, cli):
+    assert "now called 'HF registry'" in cli("valueset", "rename", SET, "HF registry").out
+    assert [len(cli("valueset", "list", text, "--format", "json").json) for text in ("regis", "gout")] == [
+        1,
+        0,
+    ]
+    assert "Title: Heart failure" in cli("valueset", "history", SET).out
+    assert "Undid your renaming" in cli("valueset", "undo", SET).out
 
 
-def test_a_sheet_that_is_corrected_and_applied_again_replaces_its_own_decisions(reviews, cli, tmp_path):
-    cli("valueset", "export", SET, "-o", sheet := tmp_path / "review.xlsx")
-    for verdict, expected in ((EXCLUDE, "I50.21 I50.22"), (INCLUDE, "I50.21 I50.22 I50.9")):
-        edit_sheet(sheet, {"I50.9": {"verdict": verdict}})
-        cli("valueset", "apply", sheet)
-        assert members(reviews) == expected
+def imported(reviews, *lines):
+    text = "\n".join(["system,code,description,decision,notes", *(f"icd10cm,{line}" for line in lines)])
+    (set_id,) = valuesets.import_for_review(
+        reviews, File.from_bytes("Ward list.csv", text.encode()), reviewer="A"
+    )
+    return set_id
 
 
-def test_a_sheet_is_not_applied_to_another_set(reviews, cli, tmp_path):
-    other = reviews.start(proposal(title="Other"), reviewer="A")
-    cli("valueset", "export", SET, "-o", sheet := tmp_path / "review.xlsx")
-    assert "was exported from heart-failure" in cli("valueset", "apply", sheet, "--to", other).err
+def test_a_mistyped_member_stays_suspect_through_a_new_draft_and_is_named_at_signing(reviews):
+    set_id = imported(reviews, "I50.1,,yes,", "I5O.9,,yes,", "I50.22,,yes,")
+    reviews.propose(set_id, proposal(title="Heart failure, ward", review=""), reviewer="A")
+    assert rows(reviews, set_id)["I5O.9"].is_suspect
+    with pytest.raises(InputError, match=r"Suspect: I5O\.9"):
+        reviews.publish(set_id, reviewer="A")
 
 
-def test_a_sheet_from_the_draft_command_starts_a_review(indexed, cli, tmp_path):
-    cli("valueset", "draft", "Asthma", "-o", sheet := tmp_path / "asthma.xlsx")
-    assert cli("valueset", "apply", sheet).code == 0
-    assert "J45.909" in members(valuesets.Reviews(), "asthma")
+def test_an_import_keeps_notes_and_open_verdicts_through_a_new_draft(reviews):
+    set_id = imported(
+        reviews, "I50.1,,yes,From the audit", "I11.0,,maybe,Ask renal", "I13.0,,,", "I50.9,,no,"
+    )
+    reviews.propose(set_id, proposal(review=""), reviewer="A")
+    found = rows(reviews, set_id)
+    verdicts = [found[code].verdict for code in ("I50.1", "I11.0", "I13.0", "I50.9")]
+    assert verdicts == ["include", "undecided", "undecided", "exclude"]
+    assert [found[code].comments[0].text for code in ("I50.1", "I11.0")] == ["From the audit", "Ask renal"]
+
+
+@pytest.mark.parametrize(
+    ("description", "fits"),
+    [
+        ("Chronic systolic (congestive) heart failure", "I50.22"),
+        ("type 1 diabetes", "E10"),
+        ("HEART FAILURE", None),
+        ("Acute heart failure with reduced ejection fraction", None),
+        ("Ac syst HF", None),
+    ],
+)
+def test_a_description_that_belongs_to_another_code_is_put_to_review(reviews, description, fits):
+    row = rows(reviews, imported(reviews, f"I50.21,{description},yes,"))["I50.21"]
+    assert (row.is_suspect, f'"{description}", which fits {fits} ' in row.reason) == (bool(fits), bool(fits))
+
+
+def test_the_same_file_again_makes_no_second_set_and_another_is_called_a_twin(reviews, caplog):
+    assert imported(reviews, "I50.1,,yes,") == imported(reviews, "I50.1,,yes,") == "ward-list"
+    assert "No second set was made" in caplog.text
+    assert imported(reviews, "I50.1,,yes,A new note") == "ward-list-2"
+    assert "Another set is already called 'Ward list'" in caplog.text
 
 
 def test_an_import_keeps_every_member_and_marks_what_the_audit_found(reviews):

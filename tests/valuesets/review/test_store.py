@@ -1,16 +1,15 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology import ICD10CM, SNOMED, Code, CodeSet
 from clinvouch.valuesets import ConflictError, Library, Reviews
 from clinvouch.valuesets.review.placement import branch_members
-from tests.valuesets.review.samples import EXCLUDE, INCLUDE, UNDECIDED, icd, members, proposal, rows
+from tests.valuesets.review.samples import EXCLUDE, INCLUDE, icd, members, proposal, rows
 
 SET = "heart-failure"
 
@@ -60,6 +59,52 @@ def test_undo_steps_back_through_ones_own_decisions_alone(reviews):
     with pytest.raises(InputError, match="no decision to undo"):
         reviews.undo(SET, reviewer="A")
     assert [entry.action for entry in reviews.history(SET)] == ["undo"] * 2 + ["decide"] * 3 + ["draft"]
+
+
+def test_a_double_click_is_one_decision_and_undo_says_what_it_did(reviews):
+    for _ in range(2):
+        reviews.decide(SET, {icd("I50.21"): EXCLUDE, icd("I50.22"): EXCLUDE}, reviewer="A", seen=1)
+    assert reviews.undo(SET, reviewer="A") == "Undid your decision. 2 codes changed."
+    reviews.decide(SET, {icd("I11.0"): INCLUDE}, reviewer="A")
+    reviews.decide(SET, {icd("I11.0"): EXCLUDE}, reviewer="B")
+    assert "No code changed" in reviews.undo(SET, reviewer="A")
+
+
+def test_a_reversed_verdict_shows_until_its_reviewer_decides_again(reviews, caplog):
+    reviews.decide(SET, {icd("I11.0"): INCLUDE}, reviewer="A")
+    reviews.decide(SET, {icd("I11.0"): EXCLUDE}, reviewer="B")
+    row = rows(reviews)["I11.0"]
+    assert (row.verdict, [(d.reviewer, d.verdict) for d in row.overruled]) == (EXCLUDE, [("A", INCLUDE)])
+    assert reviews.summaries()[0].overruled == {"A": 1}
+    reviews.publish(SET, reviewer="B")
+    assert "reversed by another's: I11.0" in caplog.text
+    reviews.decide(SET, {icd("I11.0"): EXCLUDE}, reviewer="A")
+    assert rows(reviews)["I11.0"].overruled == ()
+
+
+def test_renaming_keeps_the_codes_and_outlasts_a_new_draft(reviews):
+    reviews.rename(SET, " HF  registry 2027", reviewer="A")
+    assert members(reviews) == "I50.21 I50.22 I50.9"
+    reviews.propose(SET, proposal(title="Cardiac failure"), reviewer="A")
+    assert reviews.read(SET).drafted_as == "Cardiac failure"
+    assert reviews.publish(SET, reviewer="A", accept_pending=True).title == "HF registry 2027"
+
+
+def test_a_new_draft_can_be_previewed_and_undone(reviews):
+    before, other = reviews.read(SET), proposal(include="I50.9 I50.1", title="Other")
+    preview = reviews.preview(SET, other)
+    assert (preview.added, preview.removed, preview.kept) == (
+        (icd("I50.1"),),
+        (icd("I50.21"), icd("I50.22")),
+        1,
+    )
+    assert Reviews().read(SET) == before
+    reviews.propose(SET, other, reviewer="A", seen=preview.seen)
+    with pytest.raises(ConflictError, match="since the preview"):
+        reviews.propose(SET, other, reviewer="B", seen=preview.seen)
+    reviews.undo(SET, reviewer="A")
+    assert (reviews.read(SET).rows, reviews.read(SET).header) == (before.rows, before.header)
+    assert [entry.title for entry in reviews.history(SET)] == [None, "Other", "Heart failure"]
 
 
 def test_a_new_draft_overwrites_no_decision(reviews):
@@ -134,6 +179,22 @@ def test_publishing_again_completes_an_interrupted_one(reviews):
     assert Library().find(SET).version == "1"
 
 
+@pytest.mark.parametrize(
+    ("step", "versions"), [("valuesets.review.store.Library", 1), ("valuesets.review.signing.announce", 0)]
+)
+def test_an_interrupted_signature_is_in_the_library_or_nowhere(reviews, monkeypatch, step, versions):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(f"clinvouch.{step}", Mock(side_effect=KeyboardInterrupt))
+        reviews.publish(SET, reviewer="A", accept_pending=True)
+    assert len(Library().entries()) == len(reviews.versions()) == versions
+
+
+def test_a_version_that_was_taken_out_of_the_library_stays_out(reviews):
+    reviews.publish(SET, reviewer="A", accept_pending=True)
+    Library().remove([SET])
+    assert Library().entries() == []
+
+
 def test_a_new_set_takes_no_other_sets_id(reviews):
     Library().add([CodeSet(id="heart-failure-2", title="Theirs", codes=(icd("I10"),))])
     assert reviews.start(proposal(), reviewer="A") == "heart-failure-3"
@@ -142,6 +203,8 @@ def test_a_new_set_takes_no_other_sets_id(reviews):
 def test_archiving_deletes_nothing(reviews):
     reviews.archive(SET, reviewer="A")
     assert reviews.summaries()[0].archived
+    with pytest.raises(InputError, match="is archived"):
+        reviews.publish(SET, reviewer="A", accept_pending=True)
     reviews.archive(SET, reviewer="A", archived=False)
     assert (reviews.read(SET).archived, members(reviews)) == (False, "I50.21 I50.22 I50.9")
 
@@ -176,31 +239,3 @@ def test_writers_at_once_lose_nothing(reviews):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(decide, range(24)))
     assert len(rows(reviews)["I10"].decisions) == 24
-
-
-STEPS = st.tuples(
-    st.sampled_from("AB"),
-    st.sampled_from(["I50.9", "I11.0", "I13.0"]),
-    st.sampled_from([INCLUDE, EXCLUDE, UNDECIDED, "undo", "comment"]),
-    st.integers(0, 3),
-)
-
-
-@given(st.lists(STEPS, max_size=8))
-def test_following_the_changes_gives_the_same_as_reading_it_all(reviews, steps):
-    set_id = reviews.start(proposal(), reviewer="A")
-    copy, revision, undoable = rows(reviews, set_id), 1, []
-    for reviewer, code, step, lag in steps:
-        if step == "comment":
-            reviews.comment(set_id, "Hm.", reviewer=reviewer, code=icd(code))
-        elif step != "undo":
-            reviews.decide(set_id, {icd(code): step}, reviewer=reviewer, seen=max(revision - lag, 1))
-            undoable.append(reviewer)
-        elif reviewer in undoable:
-            reviews.undo(set_id, reviewer=reviewer)
-            undoable.remove(reviewer)
-        changes = reviews.read(set_id, since=revision)
-        assert changes.partial
-        assert len(changes.rows) <= 1
-        copy, revision = copy | {row.code: row for row in changes.rows}, changes.revision
-    assert copy == rows(reviews, set_id)

@@ -13,6 +13,8 @@ _COMMANDS = {
     "list": ("review", "List the sets under review, and their published versions."),
     "export": ("review", "Write a published version of a set, or its draft."),
     "apply": ("review", "Record the decisions on an edited review sheet."),
+    "rename": ("review", "Change the title of a set under review."),
+    "undo": ("review", "Withdraw your last step in a set under review."),
     "publish": ("review", "Sign a reviewed set as its next version."),
     "history": ("review", "Show who did what to a set."),
     "train": ("learning", "Fit the ranker to your own library."),

@@ -1,4 +1,4 @@
-"""`clinvouch valueset list`, `export`, `apply`, `publish` and `history`: the sets under review."""
+"""The commands of `clinvouch valueset` that work on the sets under review."""
 
 import getpass
 from pathlib import Path
@@ -16,17 +16,26 @@ from clinvouch.workspace import notify
 Reviewer = Annotated[str | None, Parameter(help="Your name, for the history. By default, your login name.")]
 
 
-def list(*, archived: bool = False, format: TableOrJson = "table", output: Output = None) -> None:
+def list(
+    text: str = "", /, *, archived: bool = False, format: TableOrJson = "table", output: Output = None
+) -> None:
     """List the sets under review, and their published versions.
 
     Example: `clinvouch valueset list`
 
     Parameters
     ----------
+    text
+        Only the sets whose title or id has these words.
     archived
         List the archived sets instead.
     """
-    summaries = [each for each in valuesets.Reviews().summaries() if each.archived == archived]
+    words = text.casefold().split()
+    summaries = [
+        each
+        for each in valuesets.Reviews().summaries()
+        if each.archived == archived and all(word in f"{each.title} {each.id}".casefold() for word in words)
+    ]
     counts = (Column(name, justify="right") for name in ("Included", "To review", "Conflicts"))
     rows = table("Id", "Title", *counts, "Published", "Last change")
     for each in summaries:
@@ -34,6 +43,8 @@ def list(*, archived: bool = False, format: TableOrJson = "table", output: Outpu
         published = f"version {each.version}{changed}" if each.version else "no"
         figures = (f"{number:,}" for number in (each.included, each.pending, each.conflicts))
         rows.add_row(each.id, each.title, *figures, published, f"{each.time[:10]} {each.reviewer}")
+        for name, count in each.overruled.items():
+            notify(f"{each.id}: verdicts of {name} that another reviewer has reversed: {count:,}.")
     advice = "No set is listed. Start one in `clinvouch serve`, or with `clinvouch valueset apply SHEET`."
     show_list(summaries, rows, format, output, advice)
 
@@ -89,6 +100,36 @@ def apply(file: Path, /, *, to: str | None = None, reviewer: Reviewer = None) ->
         print(f"{done.id}. Decisions recorded: {done.decisions:,}. Comments: {done.comments:,}.{settle}")
 
 
+def rename(id: str, title: str, /, *, reviewer: Reviewer = None) -> None:
+    """Change a set's title. Its id and its codes stay as they are.
+
+    Example: `clinvouch valueset rename hypertension "HTN registry 2027"`
+
+    Parameters
+    ----------
+    id
+        The set, as `valueset list` names it.
+    title
+        The new title.
+    """
+    reviews = valuesets.Reviews()
+    reviews.rename(id, title, reviewer=reviewer or getpass.getuser())
+    print(f"{id} is now called {reviews.read(id).header.title!r}.")
+
+
+def undo(id: str, /, *, reviewer: Reviewer = None) -> None:
+    """Withdraw your last decision, answer, sheet, new draft or renaming in a set.
+
+    Example: `clinvouch valueset undo heart-failure`
+
+    Parameters
+    ----------
+    id
+        The set, as `valueset list` names it.
+    """
+    print(valuesets.Reviews().undo(id, reviewer=reviewer or getpass.getuser()))
+
+
 def publish(
     id: str,
     /,
@@ -138,5 +179,7 @@ def history(id: str, /, *, format: TableOrJson = "table", output: Output = None)
     for each in entries:
         verdicts = ", ".join(f"{verdict} {count:,}" for verdict, count in each.verdicts.items())
         codes = " ".join(each.codes)
-        rows.add_row(str(each.revision), each.time, each.reviewer, each.action, verdicts, codes, each.note)
+        scope = f"Scope: {each.scope}" if each.scope else ""
+        note = each.note if each.title is None else f"Title: {each.title}. {scope}"
+        rows.add_row(str(each.revision), each.time, each.reviewer, each.action, verdicts, codes, note)
     show_list(entries, rows, format, output)

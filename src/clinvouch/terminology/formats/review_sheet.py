@@ -26,9 +26,12 @@ _WIDTHS = {
     "Reason": 50,
     "Comment": 40,
     "System": 38,
+    "As exported": 0,
 }
+_LONGEST_CELL = 16_000
+_SUSPECT = "suspect"
 _AS_ONE_SET = ListLayout(category=NO_CATEGORIES)
-_SHADES = {Verdict.INCLUDE: "#DDF0DD", Verdict.UNDECIDED: "#FFF2CC"}
+_SHADES = {Verdict.INCLUDE: "#DDF0DD", Verdict.UNDECIDED: "#FFF2CC", _SUSPECT: "#FFE0CC"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,20 @@ class ReviewRow:
     records: int | None = None
     """How many of the site's records have this code."""
     comment: str = ""
+    suspect: bool = False
+    """A member that is doubted. A reviewer confirms it by changing the word to include."""
+    exported: str = ""
+    """The `word` that the row had when the sheet was made, if the sheet says."""
+
+    @property
+    def word(self) -> str:
+        """For the decision column."""
+        return _SUSPECT if self.suspect else str(self.verdict)
+
+    def as_exported(self) -> "ReviewRow":
+        if self.exported == _SUSPECT:
+            return replace(self, verdict=Verdict.INCLUDE, suspect=True)
+        return replace(self, verdict=Verdict(self.exported), suspect=False) if self.exported else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +64,8 @@ class ReviewSheet:
     header: CodeSet
     """The set's id, title and other details. Its `codes` play no part."""
     rows: Sequence[ReviewRow]
+    intent: str = ""
+    """The author's answers about the set, to be shown above the rows."""
 
     @classmethod
     def of(cls, code_set: CodeSet) -> "ReviewSheet":
@@ -83,13 +102,20 @@ def read_decisions(listing: Listing) -> ReviewSheet:
 
 
 def _row(record: Record, code: Code, *, decided: bool) -> ReviewRow:
-    verdict = row_verdict(record["decision"] if decided else None, record["excluded"])
+    suspect = record["decision"].casefold() == _SUSPECT
+    verdict = row_verdict(record["decision"] if decided and not suspect else None, record["excluded"])
+    # The cell names its code, since a reviewer may add a row by copying another.
+    exported = next(
+        (word for word in (*Verdict, _SUSPECT) if record["exported"] == f"{word} {code.code}"), ""
+    )
     # The figures only inform the reviewer, so one that was overwritten must not cost the decisions.
     probability = (
         float(record["probability"]) if re.fullmatch(r"[01](\.\d+)?", record["probability"]) else None
     )
     count = int(record["records"]) if re.fullmatch(r"\d{1,18}", record["records"]) else None
-    return ReviewRow(code, verdict, probability, record["reason"], count, record["comment"])
+    return ReviewRow(
+        code, verdict, probability, record["reason"], count, record["comment"], suspect, str(exported)
+    )
 
 
 def write_review(sheets: Iterable[ReviewSheet], target: IO[bytes]) -> None:
@@ -114,7 +140,7 @@ def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
     numbers = {"Probability": "0.00", "Records": "#,##0"}
     for column, (name, width) in enumerate(_WIDTHS.items()):
         style = book.add_format({"num_format": numbers[name]}) if name in numbers else as_text
-        page.set_column(column, column, width, style)
+        page.set_column(column, column, width or None, style, {"hidden": not width})
 
     def put(row: int, cells: Iterable[str | float | None], style: Any = None) -> None:
         for column, cell in enumerate(cells):
@@ -125,6 +151,8 @@ def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
     details = [
         (labels[0], value) for name, labels in SET_LABELS.items() if (value := getattr(sheet.header, name))
     ]
+    if sheet.intent:
+        details.append(("Value set intent", sheet.intent[:_LONGEST_CELL]))
     for row, detail in enumerate(details):
         put(row, detail)
     top = len(details) + 1
@@ -132,10 +160,8 @@ def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
     for row, line in enumerate(sheet.rows, top + 1):
         code = line.code
         figures = line.probability, line.records
-        put(
-            row,
-            (str(line.verdict), code.code, code.display, *figures, line.reason, line.comment, code.system),
-        )
+        notes = line.reason, line.comment, code.system, f"{line.word} {code.code}"
+        put(row, (line.word, code.code, code.display, *figures, *notes))
 
     last = top + max(len(sheet.rows), 1)
     page.freeze_panes(top + 1, 2)

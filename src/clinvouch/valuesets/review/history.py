@@ -1,57 +1,25 @@
 """One set's rows in the database, to which they are only ever added."""
 
+import sqlite3
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from sqlite3 import Connection
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import orjson
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats.verdicts import Verdict
-from clinvouch.valuesets.review.records import Action, Entry, Header, Proposal, Suggestion, Version
+from clinvouch.valuesets.review.records import Action, Entry, Header, Origin, Proposal, Suggestion, Version
 
 LONGEST_NAME = 100
 LONGEST_NOTE = 10_000
-
-_APPEND_ONLY = "".join(
-    f"CREATE TRIGGER no_{change}_of_{table} BEFORE {change} ON {table} "
-    "BEGIN SELECT raise(ABORT, 'the history is append-only'); END;"
-    for table in ("entry", "mark", "proposal", "version")
-    for change in ("update", "delete")
-)
-MIGRATIONS = [
-    f"""
-    CREATE TABLE entry (
-        id TEXT NOT NULL, revision INTEGER NOT NULL, action TEXT NOT NULL, reviewer TEXT NOT NULL,
-        time TEXT NOT NULL, seen INTEGER NOT NULL, note TEXT NOT NULL, undoes INTEGER,
-        PRIMARY KEY (id, revision)
-    ) WITHOUT ROWID;
-    CREATE INDEX entry_undoes ON entry (id, undoes) WHERE undoes IS NOT NULL;
-    CREATE INDEX entry_action ON entry (id, action);
-    CREATE TABLE mark (
-        id TEXT NOT NULL, revision INTEGER NOT NULL, system TEXT NOT NULL, code TEXT NOT NULL,
-        display TEXT NOT NULL, verdict TEXT,
-        PRIMARY KEY (id, revision, system, code), FOREIGN KEY (id, revision) REFERENCES entry
-    ) WITHOUT ROWID;
-    CREATE INDEX mark_code ON mark (id, code);
-    CREATE TABLE proposal (
-        id TEXT NOT NULL, revision INTEGER NOT NULL, header BLOB NOT NULL, suggestions BLOB NOT NULL,
-        PRIMARY KEY (id, revision), FOREIGN KEY (id, revision) REFERENCES entry
-    );
-    CREATE TABLE version (
-        id TEXT NOT NULL, number INTEGER NOT NULL, url TEXT NOT NULL,
-        facts BLOB NOT NULL, codes BLOB NOT NULL,
-        PRIMARY KEY (id, number)
-    );
-    CREATE INDEX version_url ON version (url);
-    {_APPEND_ONLY[:-1]}
-    """
-]
+PROPOSALS = get_args(Origin)
+_UNDOABLE = ("draft", "selection", "decide", "sheet", "answer", "rename")
+_UNDONE = "(SELECT undoes FROM entry WHERE id = :id AND undoes IS NOT NULL AND revision <= :until)"
 _CODES_NAMED = 6
 
 
@@ -71,7 +39,9 @@ class Mark(NamedTuple):
 class History:
     """A set as one transaction sees it, up to the revision `until` if that is given."""
 
-    def __init__(self, sql: Connection, set_id: str, *, until: int | None = None, new: bool = False) -> None:
+    def __init__(
+        self, sql: sqlite3.Connection, set_id: str, *, until: int | None = None, new: bool = False
+    ) -> None:
         self._sql, self.id = sql, set_id
         (last,) = sql.execute("SELECT max(revision) FROM entry WHERE id = ?", [set_id]).fetchone()
         if last is None and not new:
@@ -110,55 +80,79 @@ class History:
         self._sql.executemany("INSERT INTO mark VALUES (?, ?, ?, ?, ?, ?)", rows)
         return time
 
+    def append_comments(self, comments: Iterable[tuple[Code, str]], reviewer: str) -> None:
+        for code, text in comments:
+            self.append("comment", reviewer, marks={code: None}, note=text)
+
     def append_proposal(self, proposal: Proposal, reviewer: str) -> None:
         header, suggestions = proposal.header, proposal.suggestions
-        # A file's members were chosen by its author, so no later draft may drop them.
-        members = {s.code: s.verdict for s in suggestions if s.verdict != Verdict.UNDECIDED}
-        self.append(header.origin, reviewer, marks=members if header.origin == "import" else None)
-        body = _pack((*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect) for s in suggestions)
-        row = [self.id, self.revision, orjson.dumps(header), body]
+        self.append(header.origin, reviewer, marks={s.code: s.verdict for s in suggestions if s.in_file})
+        row = [self.id, self.revision, orjson.dumps(header), _pack_suggestions(suggestions)]
         self._sql.execute("INSERT INTO proposal VALUES (?, ?, ?, ?)", row)
+        self.append_comments(proposal.comments, reviewer)
 
     def append_version(self, version: Version, codes: Iterable[Code]) -> None:
         row = [self.id, version.number, version.url, orjson.dumps(asdict(version)), _pack(map(_cells, codes))]
         self._sql.execute("INSERT INTO version VALUES (?, ?, ?, ?, ?)", row)
 
     def latest(self, *actions: Action) -> int:
-        """The revision of the last entry with one of these actions, or 0."""
+        """The revision of the last entry with one of these actions that is not undone, or 0."""
         query = f"""
             SELECT max(revision) FROM entry INDEXED BY entry_action
-            WHERE id = ? AND revision <= ? AND action IN ({", ".join("?" * len(actions))})
+            WHERE id = :id AND revision <= :until AND {_one_of(actions)} AND revision NOT IN {_UNDONE}
         """
-        return int(self._sql.execute(query, [self.id, self.revision, *actions]).fetchone()[0] or 0)
+        return int(self._select(query).fetchone()[0] or 0)
 
     def last_to_undo(self, reviewer: str) -> int | None:
-        query = """
-            SELECT max(revision) FROM entry WHERE id = ?1 AND action IN ('decide', 'sheet') AND reviewer = ?2
-            AND revision NOT IN (SELECT undoes FROM entry WHERE id = ?1 AND undoes IS NOT NULL)
+        """The first proposal cannot be undone, as the set would have none."""
+        query = f"""
+            SELECT max(revision) FROM entry WHERE id = :id AND revision > 1 AND reviewer = :reviewer
+            AND {_one_of(_UNDOABLE)} AND revision NOT IN {_UNDONE}
         """
-        revision: int | None = self._sql.execute(query, [self.id, reviewer_name(reviewer)]).fetchone()[0]
+        revision: int | None = self._select(query, reviewer=reviewer_name(reviewer)).fetchone()[0]
         return revision
 
-    def touched_after(self, revision: int) -> set[str]:
-        """The codes that later entries, or the entries that they undo, are about."""
-        query = """
-            SELECT code FROM mark WHERE id = ?1
-            AND revision IN (SELECT coalesce(undoes, revision) FROM entry WHERE id = ?1 AND revision > ?2)
-        """
-        return {code for (code,) in self._sql.execute(query, [self.id, revision])}
+    def has_changed_since(self, seen: int) -> bool:
+        """Comments, signatures and archiving change neither the title nor a verdict."""
+        return self.latest(*PROPOSALS, *_UNDOABLE, "undo") > seen
 
-    def marks(self, codes: Collection[str] | None = None) -> dict[Code, list[Mark]]:
-        """Oldest first, for every code or for these."""
-        some = "" if codes is None else "AND code IN (SELECT value FROM json_each(:codes))"
+    def is_owned(self) -> bool:
+        """Whether a person has vouched for the whole set, by importing or signing it."""
+        return bool(self.latest("import", "publish"))
+
+    def is_archived(self) -> bool:
+        return self.latest("archive") > self.latest("restore")
+
+    def title(self) -> str:
+        """The one that the set was renamed to, or else its proposal's."""
+        if renamed := self.latest("rename"):
+            query = "SELECT note FROM entry WHERE id = :id AND revision = :revision"
+            return str(self._select(query, revision=renamed).fetchone()["note"])
+        return self.header(self.latest(*PROPOSALS)).title
+
+    def header(self, revision: int) -> Header:
+        query = "SELECT header FROM proposal WHERE id = :id AND revision = :revision"
+        return _read_header(self._select(query, revision=revision).fetchone()["header"])
+
+    def members(self, number: int) -> tuple[Code, ...]:
+        return read_members(self._sql, self.id, number)
+
+    def proposal(self, revision: int) -> "PackedProposal":
+        query = "SELECT header, suggestions FROM proposal WHERE id = :id AND revision = :revision"
+        return PackedProposal(*self._select(query, revision=revision).fetchone())
+
+    def versions(self) -> tuple[Version, ...]:
+        return tuple(each for each in read_versions(self._sql, self.id) if each.revision <= self.revision)
+
+    def marks(self) -> dict[Code, list[Mark]]:
+        """Oldest first."""
         query = f"""
-            SELECT system, code, display, verdict, reviewer, time, revision, action, seen, note, revision IN
-                (SELECT undoes FROM entry WHERE id = :id AND undoes IS NOT NULL AND revision <= :until)
-            FROM mark {"" if codes is None else "INDEXED BY mark_code"} JOIN entry USING (id, revision)
-            WHERE id = :id AND revision <= :until {some} ORDER BY revision
+            SELECT system, code, display, verdict, reviewer, time, revision, action, seen, note,
+                revision IN {_UNDONE}
+            FROM mark JOIN entry USING (id, revision) WHERE id = :id AND revision <= :until ORDER BY revision
         """
-        values = {"id": self.id, "until": self.revision, "codes": orjson.dumps(list(codes or ())).decode()}
         found = defaultdict(list)
-        for system, code, display, *facts in self._sql.execute(query, values):
+        for system, code, display, *facts in self._select(query):
             found[Code(system, code, display)].append(Mark(*facts))
         return dict(found)
 
@@ -166,50 +160,69 @@ class History:
         """Newest first."""
         query = """
             SELECT revision, action, reviewer, time, note, undoes FROM entry
-            WHERE id = ? AND revision < ? ORDER BY revision DESC LIMIT ?
+            WHERE id = :id AND revision < :before ORDER BY revision DESC LIMIT :limit
         """
-        entries = []
-        for row in self._sql.execute(query, [self.id, before or self.revision + 1, limit or -1]).fetchall():
-            key = [self.id, row["undoes"] or row["revision"]]
-            marks = self._sql.execute(
-                "SELECT code, verdict FROM mark WHERE id = ? AND revision = ?", key
-            ).fetchall()
-            verdicts = dict(Counter(verdict for _, verdict in marks if verdict))
-            entries.append(
-                Entry(**row, verdicts=verdicts, codes=tuple(code for code, _ in marks[:_CODES_NAMED]))
-            )
-        return entries
+        rows = self._select(query, before=before or self.revision + 1, limit=limit or -1).fetchall()
+        return [self._entry(row) for row in rows]
+
+    def _entry(self, row: sqlite3.Row) -> Entry:
+        query = "SELECT code, verdict FROM mark WHERE id = :id AND revision = :revision"
+        marks = self._select(query, revision=row["undoes"] or row["revision"]).fetchall()
+        verdicts = dict(Counter(verdict for _, verdict in marks if verdict))
+        entry = Entry(**row, verdicts=verdicts, codes=tuple(code for code, _ in marks[:_CODES_NAMED]))
+        if entry.action not in PROPOSALS:
+            return entry
+        header = self.header(entry.revision)
+        return replace(entry, title=header.title, scope=header.scope)
+
+    def _select(self, query: str, **values: object) -> sqlite3.Cursor:
+        return self._sql.execute(query, {"id": self.id, "until": self.revision, **values})
 
 
-def read_proposal(sql: Connection, set_id: str, revision: int) -> Proposal:
-    query = "SELECT header, suggestions FROM proposal WHERE id = ? AND revision = ?"
-    header, body = sql.execute(query, [set_id, revision]).fetchone()
-    fields = orjson.loads(header)
-    fields |= {name: tuple(fields[name]) for name in ("systems", "notices")}
-    suggestions = (
-        Suggestion(Code(system, code, display), Verdict(verdict), *rest)
-        for system, code, display, verdict, *rest in orjson.loads(zlib.decompress(body))
-    )
-    return Proposal(Header(**fields), tuple(suggestions))
+class PackedProposal(NamedTuple):
+    """A proposal as it is stored, which is quick to read and serves as the key of a cache."""
+
+    header: bytes
+    suggestions: bytes
+
+    def read_header(self) -> Header:
+        return _read_header(self.header)
+
+    def read_suggestions(self) -> list[Suggestion]:
+        return _unpack_suggestions(self.suggestions)
 
 
-def read_versions(sql: Connection, id_or_url: str | None) -> tuple[Version, ...]:
+def read_versions(sql: sqlite3.Connection, id_or_url: str | None) -> tuple[Version, ...]:
     """Those of one set or of all, oldest first."""
     where, values = ("", []) if id_or_url is None else ("WHERE id = ?1 OR url = ?1", [id_or_url])
     rows = sql.execute(f"SELECT facts FROM version {where} ORDER BY id, number", values)
     return tuple(Version(**orjson.loads(facts)) for (facts,) in rows)
 
 
-def read_members(sql: Connection, set_id: str, number: int) -> tuple[Code, ...]:
+def read_members(sql: sqlite3.Connection, set_id: str, number: int) -> tuple[Code, ...]:
     (body,) = sql.execute(
         "SELECT codes FROM version WHERE id = ? AND number = ?", [set_id, number]
     ).fetchone()
     return tuple(Code(*cells) for cells in orjson.loads(zlib.decompress(body)))
 
 
-def read_revisions(sql: Connection) -> dict[str, int]:
+def read_revisions(sql: sqlite3.Connection) -> dict[str, int]:
     """The last revision of every set."""
     return dict(map(tuple, sql.execute("SELECT id, max(revision) FROM entry GROUP BY id")))
+
+
+def read_imports(sql: sqlite3.Connection, file_id: str) -> list[str]:
+    rows = sql.execute("SELECT id, header FROM proposal WHERE revision = 1 ORDER BY id")
+    headers = {set_id: _read_header(header) for set_id, header in rows}
+    return [
+        set_id
+        for set_id, header in headers.items()
+        if header.origin == "import" and orjson.loads(header.provenance or "{}").get("id") == file_id
+    ]
+
+
+def read_titles(sql: sqlite3.Connection) -> dict[str, str]:
+    return {set_id: History(sql, set_id).title() for set_id in read_revisions(sql)}
 
 
 def reviewer_name(text: str) -> str:
@@ -219,6 +232,26 @@ def reviewer_name(text: str) -> str:
             f"The history names who decided. Give a name of 1 to {LONGEST_NAME} plain characters."
         )
     return name
+
+
+def _read_header(packed: bytes) -> Header:
+    fields = orjson.loads(packed)
+    return Header(**fields | {name: tuple(fields[name]) for name in ("systems", "notices")})
+
+
+def _one_of(actions: Iterable[str]) -> str:
+    return f"action IN ({', '.join(map(repr, actions))})"
+
+
+def _pack_suggestions(suggestions: Iterable[Suggestion]) -> bytes:
+    return _pack((*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect) for s in suggestions)
+
+
+def _unpack_suggestions(packed: bytes) -> list[Suggestion]:
+    return [
+        Suggestion(Code(system, code, display), Verdict(verdict), *rest)
+        for system, code, display, verdict, *rest in orjson.loads(zlib.decompress(packed))
+    ]
 
 
 def _cells(code: Code) -> tuple[str, str, str]:

@@ -10,7 +10,7 @@ from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import ICD10CM, system_label
+from clinvouch.terminology.systems import ICD10CM, normalize_code, resolve_system, system_label
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.review.records import Branch
 from clinvouch.workspace import Workspace
@@ -25,12 +25,18 @@ class Place(NamedTuple):
 NOWHERE = Place()
 
 
+def spelled(code: Code) -> Code:
+    """The code under its system's URI, as that system writes it."""
+    system = resolve_system(code.system)
+    if not (text := normalize_code(system, code.code)):
+        raise InputError("A code is empty. Fill it in.")
+    return Code(system, text, code.display)
+
+
 def places(codes: Iterable[Code], workspace: Workspace) -> dict[Code, Place]:
     """The place of each code that a release holds."""
     return {
-        code: place
-        for release, some in _by_release(codes, workspace)
-        for code, place in _place(release, some)
+        code: place for release, some in by_release(codes, workspace) for code, place in _place(release, some)
     }
 
 
@@ -39,7 +45,7 @@ def vouched_for(codes: Collection[Code], workspace: Workspace) -> list[Code]:
     found = places(codes, workspace)
     lacking = (code for code in codes if code not in found)
     strangers = {
-        code for release, some in _by_release(lacking, workspace) if release.complete for code in some
+        code for release, some in by_release(lacking, workspace) if release.complete for code in some
     }
     for code_set in Library(workspace).sets() if strangers else ():
         strangers.difference_update(code_set.codes)
@@ -66,10 +72,10 @@ def branch_members(branch: Code, workspace: Workspace) -> list[Code]:
 
 
 def release_names(codes: Iterable[Code], workspace: Workspace) -> dict[str, str]:
-    return {r.system: f"{r.version} ({r.fingerprint})" for r, _ in _by_release(codes, workspace)}
+    return {r.system: f"{r.version} ({r.fingerprint})" for r, _ in by_release(codes, workspace)}
 
 
-def _by_release(codes: Iterable[Code], workspace: Workspace) -> Iterator[tuple[Release, list[Code]]]:
+def by_release(codes: Iterable[Code], workspace: Workspace) -> Iterator[tuple[Release, list[Code]]]:
     by_system = defaultdict(list)
     for code in codes:
         by_system[code.system].append(code)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clinvouch.errors import InputError
 from clinvouch.files.json_text import to_json
 from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.formats.review_sheet import ReviewRow, ReviewSheet
 from clinvouch.terminology.formats.verdicts import Verdict
 from clinvouch.valuesets.results import Draft, Status
 from clinvouch.valuesets.review.records import Header, Proposal, Suggestion
@@ -22,7 +24,11 @@ _VERDICTS = {
     Status.LEFT_OUT: Verdict.EXCLUDE,
 }
 _STRANGERS_NAMED = 10
-_MISSING_TO_REVIEW = 50
+_FILE_SAYS = {
+    Verdict.INCLUDE: "In the imported file.",
+    Verdict.UNDECIDED: "The imported file leaves it undecided.",
+    Verdict.EXCLUDE: "The imported file excludes it.",
+}
 
 
 def propose_draft(draft: Draft) -> Proposal:
@@ -68,38 +74,47 @@ def propose_selection(draft: Draft, chosen: Mapping[Code, str]) -> Proposal:
     return Proposal(replace(proposal.header, origin="selection"), tuple(map(judged, proposal.suggestions)))
 
 
-def propose_import(code_set: CodeSet, audit: Audit) -> Proposal:
-    """Every member stays one. The suspect members and the likeliest missing codes are to review."""
-    doubts = {Code(finding.system, finding.code): finding.reason for finding in audit.suspect}
-    suspect = (
-        Suggestion(code, Verdict.INCLUDE, f"Suspect. {doubts[code]}", suspect=True)
-        for code in code_set.codes
-        if code in doubts
+def propose_import(
+    code_set: CodeSet,
+    audit: Audit,
+    *,
+    rows: Sequence[ReviewRow] = (),
+    doubts: Mapping[Code, str] | None = None,
+) -> Proposal:
+    """Every member stays one. The suspect members and the likely missing codes are to review.
+
+    `rows` are those of the file, with its notes and the codes that it does not include. `doubts` adds to
+    the audit's reasons for suspecting a member.
+    """
+    rows = rows or ReviewSheet.of(code_set).rows
+    reasons = defaultdict(list)
+    for finding in audit.suspect:
+        reasons[Code(finding.system, finding.code)].append(finding.reason)
+    for code, reason in (doubts or {}).items():
+        reasons[code].append(reason)
+
+    def stated(row: ReviewRow) -> Suggestion:
+        suspect = row.code in reasons
+        reason = " ".join(["Suspect.", *reasons[row.code]]) if suspect else _FILE_SAYS[row.verdict]
+        return Suggestion(row.code, row.verdict, reason, suspect=suspect, in_file=True)
+
+    listed = {row.code for row in rows}
+    missing = [
+        Suggestion(code, Verdict.UNDECIDED, f"Perhaps missing. {finding.reason}")
+        for finding in audit.missing
+        if (code := Code(finding.system, finding.code, finding.display)) not in listed
+    ]
+    summary = (
+        f"Audit of the imported set. Members: {len(code_set.codes):,}. Suspect: {len(reasons):,}. "
+        f"Perhaps missing: {len(missing):,}."
     )
-    sound = (
-        Suggestion(code, Verdict.INCLUDE, "In the imported file.")
-        for code in code_set.codes
-        if code not in doubts
+    return Proposal(
+        replace(import_header(code_set), notices=(summary, *audit.notices)),
+        (*map(stated, rows), *missing),
+        tuple((row.code, row.comment) for row in rows if row.comment),
     )
-    missing = (
-        Suggestion(
-            Code(finding.system, finding.code, finding.display),
-            Verdict.UNDECIDED if rank < _MISSING_TO_REVIEW else Verdict.EXCLUDE,
-            f"Perhaps missing. {finding.reason}",
-        )
-        for rank, finding in enumerate(audit.missing)
-    )
-    further = len(audit.missing) - _MISSING_TO_REVIEW
-    header = Header(
-        title=code_set.title,
-        scope=code_set.scope,
-        origin="import",
-        notices=(
-            f"Audit of the imported set. Members: {len(code_set.codes):,}. Suspect: {len(doubts):,}. "
-            f"Perhaps missing: {min(len(audit.missing), _MISSING_TO_REVIEW)}"
-            + (f", and {further:,} less likely among the excluded." if further > 0 else "."),
-            *audit.notices,
-        ),
-        provenance=to_json({name: getattr(code_set, name) for name in ("id", "version", "url", "publisher")}),
-    )
-    return Proposal(header, (*suspect, *missing, *sound))
+
+
+def import_header(code_set: CodeSet) -> Header:
+    details = {name: getattr(code_set, name) for name in ("id", "version", "url", "publisher")}
+    return Header(title=code_set.title, scope=code_set.scope, origin="import", provenance=to_json(details))

@@ -9,9 +9,12 @@ from clinvouch.terminology.formats.verdicts import Verdict
 
 Origin = Literal["draft", "import", "selection"]
 """Where a proposal came from: the ranker, a file, or an assistant that chose from the ranker's pool."""
-Deciding = Literal["decide", "sheet"]
-"""How a person's verdicts came: directly, or on a review sheet."""
-Action = Literal[Origin, Deciding, "undo", "comment", "publish", "archive", "restore"]
+Action = Literal[
+    Origin, "decide", "sheet", "answer", "rename", "undo", "comment", "publish", "archive", "restore"
+]
+
+MOST_CODES = 100_000
+"""In one proposal, or in one decision."""
 
 
 class ConflictError(ClinvouchError):
@@ -34,6 +37,8 @@ class Suggestion:
     probability: float | None = None
     suspect: bool = False
     """A member that an audit doubts. It stays a member until a person removes it."""
+    in_file: bool = False
+    """An imported file gave this verdict, so no later draft may change it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,6 +58,8 @@ class Header:
 class Proposal:
     header: Header
     suggestions: tuple[Suggestion, ...]
+    comments: tuple[tuple[Code, str], ...] = ()
+    """The notes in an imported file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +82,7 @@ class Comment:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Row:
-    """Where one code stands."""
+    """One code of a set: its verdict, and how it came by it."""
 
     system: str
     code: str
@@ -93,7 +100,13 @@ class Row:
     reason: str
     decisions: tuple[Decision, ...]
     """Those that no later decision has replaced."""
+    overruled: tuple[Decision, ...]
+    """Those that another person has reversed, until their reviewer decides again."""
     comments: tuple[Comment, ...]
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.pending and self.verdict == Verdict.INCLUDE
 
     def as_code(self) -> Code:
         return Code(self.system, self.code, self.display)
@@ -116,6 +129,17 @@ class Version:
     releases: dict[str, str]
     """The version and fingerprint of the release that was current for each of its systems."""
 
+    def code_set(self, members: tuple[Code, ...]) -> CodeSet:
+        return CodeSet(
+            id=self.id,
+            title=self.title,
+            scope=self.scope,
+            url=self.url,
+            version=str(self.number),
+            publisher=self.reviewer,
+            codes=members,
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Review:
@@ -123,6 +147,9 @@ class Review:
     revision: int
     """The number of the last entry in its history. Pass it back as `seen` when deciding or publishing."""
     header: Header
+    """That of the proposal, under the set's name if it was renamed."""
+    drafted_as: str
+    """The proposal's own title."""
     versions: tuple[Version, ...]
     archived: bool
     partial: bool
@@ -143,6 +170,8 @@ class Summary:
     included: int
     pending: int
     conflicts: int
+    overruled: dict[str, int]
+    """By reviewer, how many of their verdicts others have reversed."""
     version: int | None
     """The latest that is published."""
     changed: bool
@@ -167,3 +196,17 @@ class Entry:
     """How many codes got each verdict."""
     codes: tuple[str, ...]
     """The first few that it is about."""
+    title: str | None = None
+    scope: str | None = None
+    """Of the proposal that it brought."""
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a new proposal would do to a set."""
+
+    seen: int
+    added: tuple[Code, ...]
+    removed: tuple[Code, ...]
+    kept: int
+    pending: int

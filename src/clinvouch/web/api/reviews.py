@@ -1,29 +1,26 @@
 """The sets under review. A write returns the rows that have changed since the revision it names as `seen`."""
 
 import io
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from clinvouch.errors import InputError
+from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.sources import File
 from clinvouch.terminology.comparing import SetDiff, diff_sets
+from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.verdicts import Verdict
 from clinvouch.terminology.formats.writing import FORMATS, FormatName
-from clinvouch.valuesets.review.exchange import (
-    Applied,
-    apply_sheet,
-    export_review,
-    import_for_review,
-    members_at,
-)
+from clinvouch.valuesets.review.exchange import export_review, import_for_review, members_at
 from clinvouch.valuesets.review.placement import branch_members
 from clinvouch.valuesets.review.proposals import propose_draft
-from clinvouch.valuesets.review.records import Entry, Review, Summary, Version
-from clinvouch.valuesets.review.store import MOST_CODES, Reviews
-from clinvouch.web.api.bodies import Body, Coding, Number, Reviewer
+from clinvouch.valuesets.review.records import MOST_CODES, Entry, Preview, Proposal, Review, Summary, Version
+from clinvouch.valuesets.review.sheets import Applied, apply_sheet
+from clinvouch.valuesets.review.store import Reviews
+from clinvouch.web.api.bodies import Body, Coding, Name, Number, Reviewer
 from clinvouch.web.api.valuesets import Drafting, Idea
 from clinvouch.web.work import json_response
 
@@ -31,6 +28,7 @@ Which = Number | Literal["draft"]
 FileName = Annotated[
     str, Query(max_length=255, description="Tells the format, and names the file in errors.")
 ]
+_PREVIEWS_KEPT = 16
 _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
@@ -58,7 +56,16 @@ class Signature(Seen):
     """Undecided codes stay out, and suspect members stay in."""
 
 
-class Shelving(Seen):
+class Title(Seen):
+    title: str
+
+
+class Acceptance(Body):
+    preview: Name
+    """The `id` that the preview gave."""
+
+
+class Archiving(Seen):
     archived: bool
 
 
@@ -67,9 +74,21 @@ class Started:
     ids: list[str]
 
 
+@dataclass(frozen=True)
+class Previewed:
+    id: str
+    changes: Preview
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Undone(Review):
+    message: str
+
+
 def router(reviews: Reviews, drafting: Drafting) -> APIRouter:
     routes = APIRouter(prefix="/reviews", tags=["reviews"])
     _add_starting(routes, reviews, drafting)
+    _add_redrafting(routes, reviews, drafting)
     _add_reading(routes, reviews)
     _add_deciding(routes, reviews, drafting)
     return routes
@@ -85,21 +104,20 @@ def _add_starting(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> No
 
     @routes.post("/import", response_model=Started, openapi_extra=_UPLOAD)
     async def import_file(
-        request: Request, name: FileName, reviewer: Reviewer, system: str | None = None
+        request: Request,
+        name: FileName,
+        reviewer: Reviewer,
+        system: str | None = None,
+        column: Annotated[tuple[str, ...], Query()] = (),
+        category: str | None = None,
+        subcodes: bool = False,
     ) -> Response:
         """Audit each set in the file that is the body, and put it under review."""
         file = await _upload(request, name)
-        return await drafting.lane.answer(
-            request, lambda: Started(import_for_review(reviews, file, reviewer=reviewer, system=system))
-        )
+        layout = ListLayout(column=column, category=category, subcodes=subcodes)
 
-    @routes.post("/{id}/draft", response_model=Review)
-    async def draft_again(request: Request, id: str, idea: Idea, reviewer: Reviewer) -> Response:
-        """Replace the proposal with a new draft. Every decision stands."""
-
-        def work() -> Review:
-            reviews.propose(id, propose_draft(drafting.draft(idea)), reviewer=reviewer)
-            return reviews.read(id)
+        def work() -> Started:
+            return Started(import_for_review(reviews, file, reviewer=reviewer, system=system, layout=layout))
 
         return await drafting.lane.answer(request, work)
 
@@ -110,6 +128,43 @@ def _add_starting(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> No
         return await drafting.lane.answer(
             request, lambda: apply_sheet(reviews, file, reviewer=reviewer, set_id=id)[0]
         )
+
+
+def _add_redrafting(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> None:
+    previews: dict[str, tuple[str, Proposal, int]] = {}
+
+    @routes.post("/{id}/draft", response_model=Review)
+    async def draft_again(request: Request, id: str, idea: Idea, reviewer: Reviewer) -> Response:
+        """Replace the proposal with a new draft. Every decision holds."""
+
+        def work() -> Review:
+            reviews.propose(id, propose_draft(drafting.draft(idea)), reviewer=reviewer)
+            return reviews.read(id)
+
+        return await drafting.lane.answer(request, work)
+
+    @routes.post("/{id}/preview", response_model=Previewed)
+    async def preview(request: Request, id: str, idea: Idea) -> Response:
+        """What a new draft would add and remove. The set stays as it is until the preview is accepted."""
+
+        def work() -> Previewed:
+            proposal = propose_draft(drafting.draft(idea))
+            previewed = Previewed(secrets.token_hex(8), reviews.preview(id, proposal))
+            previews[previewed.id] = id, proposal, previewed.changes.seen
+            for old in list(previews)[:-_PREVIEWS_KEPT]:
+                previews.pop(old, None)
+            return previewed
+
+        return await drafting.lane.answer(request, work)
+
+    @routes.post("/{id}/accept", response_model=Review)
+    def accept(id: str, body: Acceptance, reviewer: Reviewer) -> Response:
+        """Replace the proposal with the one that was previewed. 409 if the set has changed since."""
+        if (held := previews.get(body.preview)) is None or held[0] != id:
+            raise NotFoundError("The server no longer holds that preview. Draft again.")
+        _, proposal, seen = held
+        reviews.propose(id, proposal, reviewer=reviewer, seen=seen)
+        return json_response(reviews.read(id))
 
 
 def _add_reading(routes: APIRouter, reviews: Reviews) -> None:
@@ -156,10 +211,18 @@ def _add_deciding(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> No
         )
         return changes(id, body)
 
-    @routes.post("/{id}/undo", response_model=Review)
+    @routes.post("/{id}/undo", response_model=Undone)
     def undo(id: str, body: Seen, reviewer: Reviewer) -> Response:
-        """Withdraw the reviewer's own last decision."""
-        reviews.undo(id, reviewer=reviewer)
+        """Withdraw the reviewer's own last decision, answer, sheet, new draft or renaming."""
+        message = reviews.undo(id, reviewer=reviewer)
+        review = reviews.read(id, since=body.seen)
+        return json_response(
+            Undone(message=message, **{f.name: getattr(review, f.name) for f in fields(review)})
+        )
+
+    @routes.post("/{id}/title", response_model=Review)
+    def rename(id: str, body: Title, reviewer: Reviewer) -> Response:
+        reviews.rename(id, body.title, reviewer=reviewer)
         return changes(id, body)
 
     @routes.post("/{id}/comments", response_model=Review)
@@ -168,7 +231,7 @@ def _add_deciding(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> No
         return changes(id, body)
 
     @routes.post("/{id}/archive", response_model=Review)
-    def archive(id: str, body: Shelving, reviewer: Reviewer) -> Response:
+    def archive(id: str, body: Archiving, reviewer: Reviewer) -> Response:
         reviews.archive(id, reviewer=reviewer, archived=body.archived)
         return changes(id, body)
 

@@ -11,7 +11,8 @@ from clinvouch.terminology.codes import CodeSet
 from clinvouch.valuesets.auditing import Audit
 from clinvouch.valuesets.lookup import CodeMatch
 from clinvouch.valuesets.results import Draft
-from clinvouch.valuesets.review.store import MOST_CODES, spelled
+from clinvouch.valuesets.review.placement import spelled
+from clinvouch.valuesets.review.records import MOST_CODES
 from clinvouch.web.api.bodies import Body, Coding, Name
 from clinvouch.web.failures import BusyError
 from clinvouch.web.work import Lane

@@ -15,7 +15,7 @@ from clinvouch.terminology.importers.code_system import release_from_code_system
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import resolve_system, system_label
-from clinvouch.valuesets.review.store import spelled
+from clinvouch.valuesets.review.placement import spelled
 from clinvouch.web.fhir.arguments import Arguments
 from clinvouch.web.fhir.holdings import Holdings, Members
 from clinvouch.web.fhir.outcomes import TooCostlyError

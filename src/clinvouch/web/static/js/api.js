@@ -2,7 +2,14 @@
 
 import { h } from "./dom.js";
 
+export const IMPORT_FIELDS = {
+  system: "Code system",
+  column: "Column of codes",
+  category: "Column of categories",
+  subcodes: "With subdivisions",
+};
 const STREAM = "application/x-ndjson";
+const SIGNED_OUT = "Your token is no longer accepted. Reload the page, and sign in again.";
 const UNREACHABLE = "The server did not answer. Check that `clinvouch serve` is running, then try again.";
 
 /**
@@ -34,8 +41,8 @@ export async function call(path, { query, body, report } = {}) {
   if (!response.headers.get("Content-Type").startsWith(STREAM)) return response.json();
   for await (const event of events(response)) {
     if (event.status === 200) return event.result;
-    if (event.status) throw new Refusal(event.detail, event.status);
-    report(event);
+    if (event.status) throw new Refusal(forThePage(event.detail), event.status);
+    report({ ...event, notice: event.notice && forThePage(event.notice) });
   }
   throw new Refusal(UNREACHABLE);
 }
@@ -47,6 +54,13 @@ export async function download(path, query) {
   const href = URL.createObjectURL(await response.blob());
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Messages are shared with the command line, whose options have fields of their own here. */
+function forThePage(message) {
+  return message.replaceAll(/--([a-z]+)\b/g, (option, name) =>
+    Object.hasOwn(IMPORT_FIELDS, name) ? `the import's “${IMPORT_FIELDS[name]}” field` : option,
+  );
 }
 
 async function send(path, query = {}, body, accept) {
@@ -66,6 +80,7 @@ async function send(path, query = {}, body, accept) {
     throw new Refusal(UNREACHABLE);
   });
   if (response.ok) return response;
+  if (response.status === 401) throw new Refusal(SIGNED_OUT, 401);
   const { detail } = await response.json().catch(() => ({}));
   throw new Refusal(detail ?? `The server refused the request: ${response.statusText}.`, response.status);
 }

@@ -82,21 +82,33 @@ export function dialog(title, ...content) {
   return element;
 }
 
-/** A dialog that runs `work(report)` when it is confirmed, and closes and calls `done` if that succeeds. */
-export function taskDialog({ title, verb, doing, work, done }, ...content) {
+/**
+ * A dialog that runs `work(report)` when it is confirmed, and closes and calls `done` if that succeeds.
+ * Work that stores something cannot be taken back by closing, so only `cancellable` work lets it close.
+ */
+export function taskDialog({ title, verb, doing, work, done, cancellable }, ...content) {
   const progress = h("div");
+  function lock(locked) {
+    for (const closer of [cancel, box.querySelector("header button")]) closer.disabled = locked;
+  }
   async function submit() {
+    lock(!cancellable);
     const result = await working(progress, doing, work);
-    if (result === undefined) return;
+    lock(false);
+    if (result === undefined || (cancellable && !box.open)) return;
     box.close();
     await done?.(result);
   }
-  const buttons = h(
-    "footer",
-    button("", null, "Cancel", () => box.close()),
-    h("button.primary", { type: "submit" }, verb),
-  );
+  const cancel = button("", null, "Cancel", () => box.close());
+  const buttons = h("footer", cancel, h("button.primary", { type: "submit" }, verb));
   const box = dialog(title, form(".stack", submit, content, progress, buttons));
+  box.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
+  return box;
+}
+
+/** `work(report)`, with its notices kept on the screen after it has ended. */
+export function keepingNotices(work) {
+  return (report) => work((event) => (event.notice ? toast(event.notice, "warn") : report(event)));
 }
 
 /**

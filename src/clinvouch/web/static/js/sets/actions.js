@@ -1,11 +1,10 @@
-// Publishing, downloading, drafting again and applying a sheet.
+// Publishing, downloading and applying a sheet.
 
 import { call, download } from "../api.js";
 import { h } from "../dom.js";
 import { nameInput, server, setReviewer } from "../session.js";
-import { button, dialog, field, notice, taskDialog, toast, working } from "../widgets.js";
-import { count } from "../words.js";
-import { ideaFields } from "./idea.js";
+import { button, dialog, field, keepingNotices, notice, taskDialog, toast, working } from "../widgets.js";
+import { count, some } from "../words.js";
 import { VIEWS } from "./states.js";
 
 export async function publishDialog(model) {
@@ -13,6 +12,7 @@ export async function publishDialog(model) {
   await model.settled();
   const [seen, next] = [model.revision, model.versions.length + 1];
   const { included, pending, conflicts } = model.tally(VIEWS);
+  if (model.archived) return toast("This set is archived. Restore it first, under More actions.", "bad");
   if (conflicts)
     return toast(
       `Settle the ${count(conflicts, "conflict")} first: decide each of those codes again.`,
@@ -35,6 +35,8 @@ export async function publishDialog(model) {
     location.hash = `#/sets/${model.id}/versions`;
     return model.catchUp();
   }
+  const codesIn = (view) => [...model.rows.values()].filter(view).map(({ code }) => code);
+  const [suspects, disputed] = [VIEWS.suspect, (row) => row.overruled.length].map(codesIn);
   const terms = `${count(pending, "code")} still to review. Publish anyway: undecided codes stay out, and suspect members stay in.`;
   return taskDialog(
     { title: `Publish version ${next}`, verb: "Sign and publish", doing: "Publishing", work, done },
@@ -44,6 +46,8 @@ export async function publishDialog(model) {
       h("strong", count(included, "code")),
       ` as “${model.header.title}”. A version never changes. It joins the library, and other systems can use it over FHIR.`,
     ),
+    suspects.length && notice("bad", `Suspect, and about to be signed: ${some(suspects)}.`),
+    disputed.length && notice("warn", `One reviewer has reversed another's verdict on ${some(disputed)}.`),
     pending && notice("warn", h("label.check", accept, terms)),
     field("Reviewer", name),
     field("Note", note, "Optional: what changed, and why."),
@@ -72,24 +76,11 @@ export function versionSelect(model, chosen) {
   );
 }
 
-export function draftAgainDialog(model) {
-  const idea = ideaFields(model.header);
-  const work = (report) => call(`${model.path}/draft`, { body: idea.read(), report });
-  taskDialog(
-    { title: "Draft again", verb: "Draft", doing: "Drafting", work, done: () => model.catchUp() },
-    h(
-      "p",
-      "Every decision stands. Once a set has been imported or signed, codes that a new draft finds wait for review.",
-    ),
-    field("Title", idea.title),
-    idea.details,
-  );
-}
-
 export function sheetDialog(model) {
   const file = h("input", { type: "file", required: true });
-  const work = (report) =>
-    call(`${model.path}/sheet`, { query: { name: file.files[0].name }, body: file.files[0], report });
+  const work = keepingNotices((report) =>
+    call(`${model.path}/sheet`, { query: { name: file.files[0].name }, body: file.files[0], report }),
+  );
   function done({ decisions, comments }) {
     toast(`Recorded ${count(decisions, "decision")} and ${count(comments, "comment")}.`);
     return model.catchUp();

@@ -13,10 +13,14 @@ import { Tree } from "./tree.js";
 const LABELS = {
   shortlist: "Shortlist",
   conflicts: "Conflicts",
+  overruled: "Reversed",
+  suspect: "Suspect",
   pending: "To review",
   included: "Included",
   excluded: "Excluded",
 };
+/** These views are offered only while they hold a code. */
+const OCCASIONAL = ["conflicts", "overruled", "suspect"];
 const KEY_HINTS = [
   ["↑ ↓", "move"],
   ["← →", "fold"],
@@ -53,7 +57,7 @@ export function codesTab(model, signal) {
   function list({ afresh }) {
     if (afresh) urgencies = new Map();
     const [before, words] = [urgencies.size, filter.value.toLowerCase().split(/\s+/).filter(Boolean)];
-    const matches = (row) => words.every((word) => `${row.code} ${row.display}`.toLowerCase().includes(word));
+    const matches = (row) => words.every((word) => searchText(row).includes(word));
     for (const [key, row] of model.rows) {
       if (!urgencies.has(key) && VIEWS[view](row) && matches(row)) urgencies.set(key, urgencyOf(row));
     }
@@ -76,7 +80,7 @@ export function codesTab(model, signal) {
       tree.element.focus();
     };
     const offered = Object.keys(VIEWS).filter(
-      (name) => name !== "conflicts" || counts.conflicts || view === name,
+      (name) => !OCCASIONAL.includes(name) || counts[name] || view === name,
     );
     fill(
       views,
@@ -91,10 +95,12 @@ export function codesTab(model, signal) {
       counts.included && [h("h3", "Included so far"), largestFamilies(model.rows.values()).map(familyButton)],
     );
     const disagreement = `Reviewers disagree about ${count(counts.conflicts, "code")}. Both decisions are kept: decide again to settle it.`;
+    const reversal = `Another reviewer has reversed your verdict on ${count(counts.overruled, "code")}. Decide again, to agree or to insist.`;
     fill(
       banners,
       counts.conflicts &&
         notice("bad", disagreement, button("", null, "Show conflicts", choose("conflicts"))),
+      counts.overruled && notice("warn", reversal, button("", null, "Show them", choose("overruled"))),
       model.header.notices.length && notice("plain", model.header.notices.join(" ")),
     );
   }
@@ -145,6 +151,9 @@ export function codesTab(model, signal) {
   );
 }
 
+/** Codes are often typed without their dot. */
+const searchText = ({ code, display }) => `${code} ${code.replaceAll(".", "")} ${display}`.toLowerCase();
+
 function listenForKeys(signal, tree, always) {
   const decide = (verdict, whole) => () => {
     const node = tree.current;
@@ -194,7 +203,7 @@ function listenForKeys(signal, tree, always) {
 function emptyView(view, filtered) {
   if (filtered)
     return empty("question", "No code here matches", "Try other words, another view, or Add codes.");
-  if (view === "pending" || view === "conflicts")
+  if (view === "pending" || OCCASIONAL.includes(view))
     return empty("check", "Nothing is left here", "Read through the included codes, then publish.");
   return empty("page", "No codes in this view", "Use Add codes, or draft again with other words.");
 }

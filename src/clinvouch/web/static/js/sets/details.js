@@ -92,7 +92,8 @@ export class Details {
       section("Why it is here", chance, h("p", row.reason)),
       section(
         row.conflict ? "These decisions conflict" : "Decision",
-        row.decisions.map(decisionLine),
+        row.decisions.map((decision) => decisionLine(decision)),
+        row.overruled.map((decision) => h(".muted", decisionLine(decision, " (reversed)"))),
         !row.decisions.length && h("p.muted", "No person has decided yet."),
       ),
       row.comments.length &&
@@ -135,11 +136,11 @@ function section(title, ...content) {
   return h("section.stack.tight", h("h3", title), content);
 }
 
-function decisionLine({ verdict, reviewer, time, action }) {
+function decisionLine({ verdict, reviewer, time, action }, remark = "") {
   return h(
     "p",
     h("strong", verdictState(verdict).label),
-    ` by ${reviewer}${HOW[action]}`,
+    ` by ${reviewer}${HOW[action]}${remark}`,
     h("small", moment(time)),
   );
 }

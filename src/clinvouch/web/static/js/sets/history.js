@@ -9,12 +9,13 @@ import { count, moment } from "../words.js";
 const PAGE = 100;
 const VERBS = { include: "included", exclude: "excluded", undecided: "marked for review" };
 const ACTIONS = {
-  draft: ["page", () => "made a draft"],
-  import: ["upload", () => "imported a file"],
+  draft: ["page", (entry) => `drafted “${entry.title}”`],
+  import: ["upload", (entry) => `imported “${entry.title}” from a file`],
   selection: ["page", () => "submitted a selection from the pool"],
   decide: ["person", verdicts],
   sheet: ["upload", (entry) => `applied a sheet that ${verdicts(entry)}`],
-  undo: ["undo", (entry) => `undid entry ${entry.undoes}, which ${verdicts(entry)}`],
+  rename: ["page", () => "renamed the set"],
+  undo: ["undo", (entry) => `undid entry ${entry.undoes}${entry.codes.length ? `, which ${verdicts(entry)}` : ""}`],
   comment: ["comment", (entry) => `commented on ${entry.codes[0] ?? "the set"}`],
   publish: ["check", () => "signed and published a version"],
   archive: ["dash", () => "archived the set"],
@@ -70,6 +71,7 @@ function line(entry) {
     h(
       "div",
       h("p", h("strong", entry.reviewer), " ", describe(entry)),
+      entry.scope && h("p.muted", `Scope: ${entry.scope}`),
       entry.note && h("blockquote", entry.note),
     ),
     h("small", `${entry.revision} · ${moment(entry.time)}`),

@@ -1,8 +1,8 @@
 // The fields that say what to draft.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { server } from "../session.js";
-import { field } from "../widgets.js";
+import { field, notice } from "../widgets.js";
 
 export function ideaFields({ title = "", scope = "", systems = [] } = {}) {
   const titleInput = h("input", {
@@ -42,4 +42,18 @@ export function ideaFields({ title = "", scope = "", systems = [] } = {}) {
       systems: boxes.filter((box) => box.checked).map((box) => box.value),
     }),
   };
+}
+
+/** Speaks up while `input` holds the title of one of these sets. */
+export function twinNotice(input, summaries) {
+  const place = h("div");
+  const plain = (title) => title.trim().replaceAll(/\s+/g, " ").toLowerCase();
+  function check() {
+    const twin = summaries.find(({ title }) => plain(title) === plain(input.value));
+    const link = twin && h("a.button", { href: `#/sets/${twin.id}` }, "Open it");
+    fill(place, twin && notice("warn", `A set called “${twin.title}” exists already.`, link));
+  }
+  input.addEventListener("input", check);
+  check();
+  return place;
 }

@@ -1,11 +1,18 @@
 // The first page: start a set, or open one.
 
-import { call } from "../api.js";
+import { call, IMPORT_FIELDS } from "../api.js";
 import { fill, h } from "../dom.js";
 import { refresh, server } from "../session.js";
-import { badge, button, empty, field, form, taskDialog, toast, working } from "../widgets.js";
+import { badge, button, empty, field, form, keepingNotices, taskDialog, toast, working } from "../widgets.js";
 import { count, moment, number } from "../words.js";
-import { ideaFields } from "./idea.js";
+import { ideaFields, twinNotice } from "./idea.js";
+
+const ORDERS = {
+  "Last changed": (a, b) => b.time.localeCompare(a.time),
+  Title: (a, b) => a.title.localeCompare(b.title),
+  "Most to review": (a, b) => b.pending - a.pending,
+  Largest: (a, b) => b.included - a.included,
+};
 
 export async function setsPage(signal) {
   const [summaries] = await Promise.all([call("/reviews"), refresh()]);
@@ -25,10 +32,10 @@ export async function setsPage(signal) {
     h("p.lead", "Draft one from its title, review the codes, and sign a version."),
   );
   const importing = button("", "upload", "Import and audit", () => importDialog(started));
-  return h(".page.stack.loose", h("header.spread", heading, importing), draftCard(started), list);
+  return h(".page.stack.loose", h("header.spread", heading, importing), draftCard(started, summaries), list);
 }
 
-function draftCard(started) {
+function draftCard(started, summaries) {
   const [idea, progress] = [ideaFields(), h("div")];
   async function submit() {
     const body = idea.read();
@@ -46,6 +53,7 @@ function draftCard(started) {
     submit,
     h("h2", "What should the set cover?"),
     h(".joined", idea.title, h("button.primary", { type: "submit" }, "Draft")),
+    twinNotice(idea.title, summaries),
     h("details", h("summary", "Scope and code systems", h("small", basis)), h(".stack", idea.details)),
     progress,
   );
@@ -55,33 +63,54 @@ function importDialog(started) {
   const file = h("input", { type: "file", required: true });
   const systems = Object.entries(server.systems).map(([value, label]) => h("option", { value }, label));
   const system = h("select", h("option", { value: "" }, "As the file says"), systems);
-  function work(report) {
+  const [column, category, subcodes] = [h("input"), h("input"), h("input", { type: "checkbox" })];
+  const work = keepingNotices((report) => {
     const [body] = file.files;
-    return call("/reviews/import", { query: { name: body.name, system: system.value }, body, report });
-  }
+    const layout = { column: column.value, category: category.value, subcodes: subcodes.checked };
+    return call("/reviews/import", { query: { name: body.name, system: system.value, ...layout }, body, report });
+  });
   taskDialog(
     { title: "Import and audit", verb: "Import", doing: "Auditing", work, done: started },
     h("p", "Every member is kept. Suspect members, and codes that may be missing, are marked for review."),
     field("File", file, "CSV, Excel, FHIR, VSAC, ATLAS or JSON Lines, up to 16 MiB."),
-    field("Code system", system, "For a list that does not name its own."),
+    field(IMPORT_FIELDS.system, system, "For a list that does not name its own."),
+    h(
+      "details",
+      h("summary", "For a table whose header is unclear"),
+      h(
+        ".stack",
+        field(IMPORT_FIELDS.column, column, "Its header."),
+        field(IMPORT_FIELDS.category, category, "The header of the column that divides it into sets, or none."),
+        h("label.check", subcodes, `${IMPORT_FIELDS.subcodes}, so that I50 means I50*`),
+      ),
+    ),
   );
 }
 
 function showSets(place, summaries) {
-  const [active, archived] = [false, true].map((state) =>
-    summaries.filter((each) => each.archived === state),
+  if (!summaries.length) return fill(place, empty("page", "No value sets yet", "Type a title above, or import a file."));
+  const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search the sets" });
+  const order = h(
+    "select",
+    { "aria-label": "Sort by" },
+    Object.keys(ORDERS).map((name) => h("option", name)),
   );
-  fill(
-    place,
-    active.length
-      ? [h("h2", "In this workspace"), setTable(active)]
-      : empty(
-          "page",
-          "No value sets yet",
-          "Type a title above. The first draft takes about a minute, as it indexes ICD-10-CM; later ones take a moment.",
-        ),
-    archived.length && h("details", h("summary", `Archived (${archived.length})`), setTable(archived)),
-  );
+  const tables = h(".stack");
+  function show() {
+    const words = search.value.toLowerCase().split(/\s+/);
+    const matches = (set) => words.every((word) => `${set.title} ${set.id} ${set.reviewer}`.toLowerCase().includes(word));
+    const found = summaries.filter(matches).sort(ORDERS[order.value]);
+    const [active, archived] = [false, true].map((state) => found.filter((set) => set.archived === state));
+    fill(
+      tables,
+      active.length && setTable(active),
+      archived.length &&
+        h("details", { open: !active.length }, h("summary", `Archived (${archived.length})`), setTable(archived)),
+      !found.length && empty("question", "No set matches", "Try other words."),
+    );
+  }
+  show();
+  return fill(place, h(".spread", h("h2", "In this workspace"), h(".wrap.finder", { oninput: show }, search, order)), tables);
 }
 
 function setTable(summaries) {
@@ -89,7 +118,7 @@ function setTable(summaries) {
     h(
       "tr",
       h("td", h("a.title", { href: `#/sets/${set.id}` }, set.title), h("small.code", set.id)),
-      h("td", h(".wrap", standing(set))),
+      h("td", h(".wrap", badges(set))),
       h("td.figure", number(set.included)),
       h("td.figure.roomy", number(set.pending)),
       h("td.roomy", set.reviewer, h("small", moment(set.time))),
@@ -105,10 +134,12 @@ function setTable(summaries) {
   return h(".card.flush", h("table.sets", h("thead", head), h("tbody", summaries.map(row))));
 }
 
-function standing({ version, changed, conflicts }) {
+function badges({ version, changed, conflicts, overruled }) {
+  const reversed = Object.hasOwn(overruled, server.reviewer) && overruled[server.reviewer];
   return [
     version ? badge("good", "check", `Version ${version}`) : badge("plain", null, "Draft"),
     changed && badge("warn", null, "Changed since"),
     conflicts && badge("bad", "alert", count(conflicts, "conflict")),
+    reversed && badge("warn", "alert", `${number(reversed)} of your verdicts reversed`),
   ];
 }

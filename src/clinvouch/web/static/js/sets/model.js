@@ -9,11 +9,14 @@ export const keyOf = ({ system, code }) => `${system}|${code}`;
 
 const coding = ({ system, code, display }) => ({ system, code, display });
 
+const troubleOf = ({ status }) => (status === 401 ? "signedOut" : status ? "refused" : "unreachable");
+
 /** Fires "change" when the set has changed, and "saving" when a write starts or ends. */
 export class ReviewModel extends EventTarget {
   rows = new Map();
   unsaved = 0;
-  offline = false;
+  /** Why the server cannot be used, while it cannot. */
+  trouble = null;
   #queue = Promise.resolve();
   /** The last revision that brought anything but this page's own write. */
   #news = 0;
@@ -42,8 +45,11 @@ export class ReviewModel extends EventTarget {
 
   async undo() {
     const changes = await this.#write("undo", {});
-    if (changes)
-      toast(`Undid your last decision${changes.rows.length === 1 ? `, about ${changes.rows[0].code}` : ""}.`);
+    if (changes) toast(changes.message);
+  }
+
+  rename(title) {
+    return this.#write("title", { title });
   }
 
   comment(text, row) {
@@ -62,10 +68,7 @@ export class ReviewModel extends EventTarget {
   /** Fetch what others have done. */
   async catchUp() {
     const read = async () => this.#absorb(await call(this.path, { query: { since: this.revision } }));
-    this.offline = await this.#inTurn(read).then(
-      () => false,
-      () => true,
-    );
+    this.trouble = await this.#inTurn(read).then(() => null, troubleOf);
     this.dispatchEvent(new Event("saving"));
   }
 
@@ -81,10 +84,10 @@ export class ReviewModel extends EventTarget {
     };
     this.#countUnsaved(+1);
     try {
-      this.offline = false;
+      this.trouble = null;
       return await this.#inTurn(send);
     } catch (error) {
-      this.offline = !error.status;
+      if (!error.status || error.status === 401) this.trouble = troubleOf(error);
       toast(action === "undo" ? error.message : `That was not saved. ${error.message}`, "bad");
       return null;
     } finally {
@@ -103,7 +106,7 @@ export class ReviewModel extends EventTarget {
     this.dispatchEvent(new Event("saving"));
   }
 
-  #absorb({ rows, partial, ...facts }, ownEntries = 0) {
+  #absorb({ rows, partial, message, ...facts }, ownEntries = 0) {
     if (facts.revision === this.revision) return;
     if (facts.revision !== this.revision + ownEntries) this.#news = facts.revision;
     if (!partial) this.rows.clear();

@@ -1,9 +1,10 @@
 // Arranging rows as a tree, doubtful codes first. Nothing here touches the page.
 
 import { keyOf } from "./model.js";
+import { VIEWS } from "./states.js";
 
 /** Lower comes first. */
-export const urgencyOf = (row) => (row.conflict ? 0 : row.pending ? 1 : 2);
+export const urgencyOf = (row) => (row.conflict ? 0 : VIEWS.suspect(row) ? 1 : row.pending ? 2 : 3);
 
 export const familyOf = (row) => ({ system: row.system, ...(row.path[0] ?? row) });
 

@@ -3,10 +3,11 @@
 import { fill, h, icon } from "../dom.js";
 import { badge, button } from "../widgets.js";
 import { number } from "../words.js";
-import { downloadDialog, draftAgainDialog, publishDialog, sheetDialog } from "./actions.js";
+import { downloadDialog, publishDialog, sheetDialog } from "./actions.js";
 import { codesTab } from "./codes.js";
 import { historyTab } from "./history.js";
 import { ReviewModel } from "./model.js";
+import { draftAgainDialog, renameDialog } from "./redraft.js";
 import { VIEWS } from "./states.js";
 import { versionsTab } from "./versions.js";
 
@@ -14,6 +15,14 @@ const TABS = {
   codes: ["Codes", codesTab],
   versions: ["Versions", versionsTab],
   history: ["History", historyTab],
+};
+
+const SAVING = {
+  saved: ["check", "Saved"],
+  saving: ["more", "Saving"],
+  unreachable: ["alert", "Server unreachable"],
+  refused: ["alert", "The server cannot read this set"],
+  signedOut: ["alert", "Your token is no longer accepted"],
 };
 
 export async function reviewPage(signal, id, named) {
@@ -31,7 +40,8 @@ export async function reviewPage(signal, id, named) {
       ...VIEWS,
       later: (row) => row.decisions.some(({ revision }) => revision > latest?.revision),
     });
-    const edited = latest && (later || included !== latest.size) && badge("warn", null, "Edited since");
+    const reworded = latest?.title !== title || latest.scope !== scope;
+    const edited = latest && (later || reworded || included !== latest.size) && badge("warn", null, "Edited since");
     fill(
       heading,
       h(".wrap", h("h1", title), state, edited, model.archived && badge("warn", null, "Archived")),
@@ -41,12 +51,12 @@ export async function reviewPage(signal, id, named) {
     fill(progress, share, pending ? `${number(pending)} left to review` : "Nothing left to review");
   }
   function showSaving() {
-    const [symbol, text] = model.unsaved
-      ? ["more", "Saving"]
-      : model.offline
-        ? ["alert", "Server unreachable"]
-        : ["check", "Saved"];
-    if (saving.textContent !== text) fill(saving, icon(symbol), text).classList.toggle("bad", model.offline);
+    const state = model.unsaved ? "saving" : (model.trouble ?? "saved");
+    if (saving.dataset.state === state) return;
+    saving.dataset.state = state;
+    const signIn = state === "signedOut" && button(".quiet", null, "Sign in again", () => location.reload());
+    const [symbol, text] = SAVING[state];
+    fill(saving, icon(symbol), h("span", text), signIn).classList.toggle("bad", symbol === "alert");
   }
   model.addEventListener("change", showFacts);
   model.addEventListener("saving", showSaving);
@@ -78,6 +88,7 @@ function actions(model) {
       onbeforetoggle: () => (archive.textContent = model.archived ? "Restore from the archive" : "Archive"),
       onclick: () => menu.hidePopover(),
     },
+    button(".quiet", null, "Rename", () => renameDialog(model)),
     button(".quiet", null, "Draft again", () => draftAgainDialog(model)),
     button(".quiet", null, "Apply a review sheet", () => sheetDialog(model)),
     archive,

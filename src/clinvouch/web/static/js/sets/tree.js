@@ -43,11 +43,10 @@ export class Tree {
     const id = this.current?.id;
     this.#nodes = nodes;
     this.lines = visibleLines(nodes, this.#closed);
-    this.#at = Math.max(
-      this.lines.findIndex((node) => node.id === id),
-      0,
-    );
+    const [before, found] = [this.#at, this.lines.findIndex((node) => node.id === id)];
+    this.#at = found >= 0 ? found : Math.max(Math.min(before, this.lines.length - 1), 0);
     this.sheet.style.height = `${this.lines.length * LINE_PIXELS}px`;
+    if (found >= 0) this.element.scrollTop += (found - before) * LINE_PIXELS;
     this.#paint();
     this.onselect(this.current);
   }
@@ -176,6 +175,7 @@ function leafParts(row) {
   const facts = [
     row.conflict && h("span.tag.bad", "conflict"),
     row.pending && row.verdict === "include" && h("span.tag.warn", "suspect"),
+    row.overruled.length && h("span.tag.warn", "reversed"),
     row.standing !== "valid" && h("span.tag", row.standing),
     row.comments.length && hint("comment", count(row.comments.length, "comment")),
     decider && hint("person", `Decided by ${decider.reviewer}`),

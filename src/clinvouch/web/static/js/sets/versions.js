@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { systemLabel } from "../session.js";
 import { badge, button, empty, field, working } from "../widgets.js";
-import { count, moment, number } from "../words.js";
+import { capital, count, moment, number } from "../words.js";
 import { downloadDialog, versionSelect } from "./actions.js";
 
 export function versionsTab(model) {
@@ -79,6 +79,7 @@ function comparison(model) {
     fill(
       result,
       h(".wrap", totals),
+      rewordings(...[before, after].map(({ value }) => model.versions[value - 1] ?? model.header)),
       diff.groups.length ? diff.groups.map(changes) : h("p.muted", "They have the same codes."),
     );
   }
@@ -93,18 +94,26 @@ function comparison(model) {
   return { element, refresh: () => [before.value, after.value].includes("draft") && compare() };
 }
 
+function rewordings(before, after) {
+  const changed = ["title", "scope"].filter((name) => before[name] !== after[name]);
+  return changed.map((name) => h("p", h("strong", `${capital(name)}: `), `“${before[name]}” became “${after[name]}”`));
+}
+
 function changes({ system, parent, added, removed, kept }) {
-  const line = (tone, symbol, label) => (code) =>
-    h(
-      "li",
-      h(`span.disc.${tone}`, { role: "img", "aria-label": label }, icon(symbol)),
-      h("span.code", code.code),
-      code.display,
-    );
   const title = parent ? `${parent.code} ${parent.display}` : systemLabel(system);
   return h(
     "section.changes",
     h("h3", title, kept && h("span.muted", ` · ${count(kept, "code")} kept`)),
-    h("ul", added.map(line("good", "plus", "Added")), removed.map(line("bad", "dash", "Removed"))),
+    h(
+      "ul",
+      added.map((code) => changeLine(code, "Added")),
+      removed.map((code) => changeLine(code, "Removed")),
+    ),
   );
+}
+
+export function changeLine({ code, display }, change) {
+  const [tone, symbol] = change === "Added" ? ["good", "plus"] : ["bad", "dash"];
+  const mark = h(`span.disc.${tone}`, { role: "img", "aria-label": change }, icon(symbol));
+  return h("li", mark, h("span.code", code), display);
 }

@@ -1,4 +1,4 @@
-"""Deriving where a code stands from what was proposed and what people decided."""
+"""Deriving a code's verdict from what was proposed and what people decided."""
 
 from collections.abc import Sequence
 
@@ -8,17 +8,8 @@ from clinvouch.valuesets.review.history import Mark
 from clinvouch.valuesets.review.placement import Place
 from clinvouch.valuesets.review.records import Comment, Decision, Row, Suggestion
 
-
-def standing_decisions(marks: Sequence[Mark]) -> tuple[Decision, ...]:
-    """A decision replaces those that its reviewer had seen. Any other stands beside it."""
-    standing: list[Decision] = []
-    for mark in marks:
-        if mark.verdict and not mark.undone:
-            standing = [old for old in standing if not _replaces(mark, old)]
-            standing.append(
-                Decision(Verdict(mark.verdict), mark.reviewer, mark.time, mark.revision, mark.action)
-            )
-    return tuple(standing)
+_IN_PERSON = ("decide", "sheet")
+"""Importing and signing decide for a whole set at once. These are about the code itself."""
 
 
 def derive_row(
@@ -26,7 +17,7 @@ def derive_row(
 ) -> Row:
     """A set is `owned` once it was imported or signed. From then on only a person adds a member."""
     suggestion = suggestion or Suggestion(code, Verdict.EXCLUDE, "The latest proposal does not list it.")
-    decisions = standing_decisions(marks)
+    decisions, replaced = weigh_decisions(marks)
     verdicts = {decision.verdict for decision in decisions}
     if len(verdicts) == 1:
         verdict = decisions[0].verdict
@@ -47,11 +38,30 @@ def derive_row(
         probability=suggestion.probability,
         reason=suggestion.reason,
         decisions=decisions,
+        overruled=tuple(old for old in replaced if old.verdict not in (verdict, Verdict.UNDECIDED)),
         comments=tuple(Comment(mark.note, mark.reviewer, mark.time) for mark in marks if not mark.verdict),
     )
 
 
+def weigh_decisions(marks: Sequence[Mark]) -> tuple[tuple[Decision, ...], tuple[Decision, ...]]:
+    """The decisions that hold, and each reviewer's last one if another person has replaced it."""
+    holding: list[Decision] = []
+    replaced: dict[str, Decision] = {}
+    for mark in marks:
+        if not mark.verdict or mark.undone:
+            continue
+        replaced |= {
+            old.reviewer: old for old in holding if old.action in _IN_PERSON and _replaces(mark, old)
+        }
+        replaced.pop(mark.reviewer, None)
+        holding = [old for old in holding if not _replaces(mark, old)]
+        holding.append(Decision(Verdict(mark.verdict), mark.reviewer, mark.time, mark.revision, mark.action))
+    return tuple(holding), tuple(replaced.values())
+
+
 def _replaces(mark: Mark, old: Decision) -> bool:
-    # A name alone is not enough, as two people on one machine may both have kept the default.
-    corrects_sheet = mark.action == old.action == "sheet" and mark.reviewer == old.reviewer
-    return old.revision <= mark.seen or corrects_sheet
+    """A decision replaces those that its reviewer had seen, and a sheet also its reviewer's own.
+
+    In the workbench a name alone is not enough, as two people on one machine may both have kept the default.
+    """
+    return old.revision <= mark.seen or (mark.action == "sheet" and mark.reviewer == old.reviewer)
