@@ -86,9 +86,9 @@ def test_a_contradiction_is_explained_and_a_scope_can_lift_it(draft):
     def stage_4(result):
         return next(each for each in result.candidates if each.code == "N18.4")
 
-    assert "another type, stage or side" in stage_4(draft("CKD stage 3")).reason
+    assert 'another value than "stage 3"' in stage_4(draft("CKD stage 3")).reason
     lifted = stage_4(draft("CKD stage 3", scope="Include stage 4 too."))
-    assert "another type" not in lifted.reason
+    assert "another value" not in lifted.reason
     assert lifted.status != Status.LEFT_OUT
 
 

@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clinvouch.terminology.systems import ICD10CM, SNOMED
-from clinvouch.valuesets.wording.qualifiers import agree, qualifiers
 from clinvouch.valuesets.wording.query import read_query
 from clinvouch.valuesets.wording.terms import terms
 
@@ -25,33 +24,6 @@ def test_a_denial_lasts_to_the_end_of_its_clause():
 
 def test_pre_is_part_of_its_word():
     assert terms("Pre-eclampsia") == terms("pre eclampsia") == terms("Preeclampsia") != terms("Eclampsia")
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "agreeing"),
-    [
-        ("Type II diabetes", "Type 2 diabetes mellitus", True),
-        ("Type 1 diabetes", "Type 2 diabetes mellitus", False),
-        ("CKD stage 3", "Chronic kidney disease, stage 3a", True),
-        ("CKD stage 3b", "Chronic kidney disease, stage 3a", False),
-        ("CKD stages 3-5", "Chronic kidney disease, stage 4", True),
-        ("CKD stage 3", "With stage 1 through stage 4 chronic kidney disease", True),
-        ("Hepatitis B or C", "Chronic viral hepatitis C", True),
-        ("Vitamin B1", "Vitamin B12 deficiency", False),
-        ("Trisomy 21", "Trisomy 18", False),
-        ("Third degree block", "Atrioventricular block, second degree", False),
-        ("Chronic failure", "Acute on chronic failure", True),
-        ("Left knee", "Right knee", False),
-    ],
-)
-def test_qualifiers_agree_or_not(ours, theirs, agreeing):
-    ours, theirs = qualifiers(ours), qualifiers(theirs)
-    assert [agree(ours[topic], theirs[topic]) for topic in ours.keys() & theirs.keys()] == [agreeing]
-
-
-@pytest.mark.parametrize("title", ["CKD stage 3 or higher", "CKD stage 3+", "CKD above stage 3"])
-def test_an_open_range_fixes_no_stage(title):
-    assert not qualifiers(title)
 
 
 def test_a_letter_is_kept_and_an_article_is_not():

@@ -55,6 +55,8 @@ class Offered:
 class PoolPage:
     pool_id: str
     title: str
+    reading: tuple[str, ...]
+    """What was understood of the title and scope."""
     notices: tuple[str, ...]
     total: int
     next_offset: int | None
@@ -98,7 +100,15 @@ class ValueSetTools:
             for c in draft.candidates[offset:end]
         ]
         total = len(draft.candidates)
-        return PoolPage(pool_id, draft.title, draft.notices, total, end if end < total else None, page)
+        return PoolPage(
+            pool_id,
+            draft.title,
+            draft.reading.lines,
+            draft.notices,
+            total,
+            end if end < total else None,
+            page,
+        )
 
     def submit_selection(
         self, pool_id: str, codes: Annotated[list[Choice], Field(min_length=1, max_length=MOST_CODES)]

@@ -13,6 +13,7 @@ from .lookup import CodeMatch as CodeMatch
 from .lookup import search_codes as search_codes
 from .lookup import search_library as search_library
 from .method import Method as Method
+from .reading import Reading as Reading
 from .request import Request as Request
 from .request import read_requests as read_requests
 from .results import Candidate as Candidate

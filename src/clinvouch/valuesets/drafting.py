@@ -18,8 +18,8 @@ from clinvouch.valuesets.explanation import candidates
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
-from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
+from clinvouch.valuesets.readback import read_back
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Draft, Provenance
 from clinvouch.valuesets.selection import Selection, select
@@ -91,7 +91,7 @@ class Drafter:
         self.check(request)
         self.method.check_llm(named=session is not None)
         with without_blas_threads():
-            selection = select(Search(request, self.view), self.ranker, self.method)
+            selection = select(request, self.view, self.ranker, self.method)
         if session is None:
             return selection
         from clinvouch.valuesets.adjudication import default, published
@@ -121,7 +121,7 @@ class Drafter:
                 notify(f"{outcome.input.title} has no draft. {outcome.reason}")
 
     def _result(self, selection: Selection) -> Draft:
-        request, index = selection.pool.search.request, self.view.index
+        request, index = selection.request, self.view.index
         found = tuple(candidates(selection))
         if self.usage:
             found = tuple(replace(each, records=self.usage.count(each.as_code())) for each in found)
@@ -142,6 +142,7 @@ class Drafter:
             title=request.title,
             scope=request.scope,
             systems=request.systems,
+            reading=read_back(selection),
             notices=tuple(notices(selection)),
             recall=recall_promise(selection, self.method.recall),
             provenance=provenance,

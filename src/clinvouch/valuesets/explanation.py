@@ -8,7 +8,6 @@ import numpy as np
 from clinvouch.terminology.codes import Code
 from clinvouch.valuesets.index.arrays import Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
-from clinvouch.valuesets.ranking.guards import is_excluded
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.results import Candidate, Status
 from clinvouch.valuesets.selection import Selection
@@ -25,6 +24,7 @@ _FOUND_BY = {
     "drug-graph": "Related to a matching drug",
     "co-membership": "Listed with the best matches in other sets",
     "second-hop": "Resembles the best matches",
+    "named": "Under a code of that name",
     "cited": "Cited by the request",
     "llm-search": "Found by a search that the model proposed",
 }
@@ -34,7 +34,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
     pool, order = selection.pool, selection.order
     catalog, rows = pool.search.catalog, pool.rows[order]
     sources = sources_of(pool, rows)
-    findings = _findings(selection)
+    findings, ruled_out = _findings(selection), selection.ruled_out.tolist()
     for code, row, at, probability, included, listed, found_by, standing, group in zip(
         catalog.take(rows),
         rows.tolist(),
@@ -63,6 +63,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
             reason,
             _STANDINGS[standing],
             group,
+            ruled_out=ruled_out[at],
         )
 
 
@@ -93,8 +94,8 @@ def _findings(selection: Selection) -> list[list[str]]:
     worded = in_name | in_path
     in_part = ~worded & (value("part_cover") > 0.99)
     facts = {
-        "the request excludes it": is_excluded(pool),
-        **selection.near_misses,
+        "the request excludes it": selection.is_excluded,
+        **selection.reasons,
         "the request cites it": np.isin(pool.rows, pool.routes.get("cited", ())),
         "its name has the title's words": in_display,
         "a synonym or inclusion term has the title's words": in_name & ~in_display,

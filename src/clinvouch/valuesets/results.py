@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.valuesets.reading import Reading
 
 
 class Status(StrEnum):
@@ -30,6 +31,8 @@ class Candidate:
     """The category or parent that it falls under, where its system has a hierarchy."""
     records: int | None = None
     """How many of the site's records have it, if usage counts were given."""
+    ruled_out: bool = False
+    """Whether an exclusion or a qualifier of the request keeps it out."""
 
     def as_code(self) -> Code:
         return Code(self.system, self.code, self.display)
@@ -90,6 +93,7 @@ class Draft:
     title: str
     scope: str
     systems: tuple[str, ...]
+    reading: Reading
     notices: tuple[str, ...]
     recall: RecallPromise | None
     provenance: Provenance

@@ -96,6 +96,6 @@ def draft(
 
 
 def _with_notices(draft: Draft) -> Draft:
-    for notice in draft.notices:
+    for notice in (*draft.reading.lines, *draft.notices):
         notify(f"{draft.title}: {notice}")
     return draft

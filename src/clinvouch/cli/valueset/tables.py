@@ -18,7 +18,8 @@ def show_draft(screen: Console, draft: Draft, *, everything: bool) -> None:
     included, to_review = draft.included, draft.to_review
     left_out = len(draft.candidates) - len(included) - len(to_review)
     screen.print(draft.title, style="bold")
-    screen.print(f"{len(included):,} included, {len(to_review):,} to review, {left_out:,} left out\n")
+    screen.print(f"{len(included):,} included, {len(to_review):,} to review, {left_out:,} left out")
+    screen.print("\n".join(draft.reading.lines), "", sep="\n")
     if len(included) > _INCLUDED_SHOWN and not everything:
         _show_summary(screen, included)
     elif included:

@@ -63,7 +63,7 @@ class Hearing:
     def _ask(self, lines: Sequence[Line], *, continued: bool) -> tuple[list[Line], list[Judgement]]:
         """Record a verdict for every code on these lines, and return the families to open."""
         pool = self.selection.pool
-        catalog, request = pool.search.catalog, pool.search.request
+        catalog, request = pool.search.catalog, self.selection.request
         head = heading(request) + (
             " (continued: likelier candidates were judged already)" if continued else ""
         )
@@ -121,5 +121,7 @@ class Hearing:
             found.append(whole if exact and len(whole) else best_matches(proposed, _MATCHES_A_TERM))
         rows = np.unique(np.concatenate(found))
         if len(rows):
-            self.selection = select(search, ranker, method, {"llm-search": rows})
+            self.selection = select(
+                self.selection.request, search.view, ranker, method, extra={"llm-search": rows}
+            )
         return rows

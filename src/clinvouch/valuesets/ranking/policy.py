@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinvouch.metrics.risk import boldest_setting
-from clinvouch.valuesets.index.arrays import Floats, log_odds, logistic
+from clinvouch.valuesets.index.arrays import Floats, Mask, log_odds, logistic
 
 REVIEW_THRESHOLDS = np.concatenate([[0], np.geomspace(1e-4, 1, 161)])
 """From the most cautious, which keeps the whole pool, to the boldest."""
@@ -54,3 +54,10 @@ def best_cut(scores: Floats, sharpness: float = 1, caution: float = 1) -> int:
     gained = np.cumsum(scores.astype(np.float64) ** sharpness)
     last = np.argmax(gained / (np.arange(1, len(scores) + 1) + gained[-1] / caution))
     return int((scores >= scores[last]).sum())
+
+
+def take_best(scores: Floats, sharpness: float = 1, caution: float = 1) -> Mask:
+    order = np.argsort(-scores, kind="stable")
+    taken = np.zeros(len(scores), bool)
+    taken[order[: best_cut(scores[order], sharpness, caution)]] = True
+    return taken

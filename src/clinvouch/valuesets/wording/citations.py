@@ -22,6 +22,15 @@ def citations(sentences: Iterable[str]) -> tuple[Citation, ...]:
     return tuple(dict.fromkeys((a, b or a) for item in items for a, b in _CITATION.findall(item)))
 
 
+def spelled(citation: Citation) -> str:
+    return " to ".join(dict.fromkeys(citation))
+
+
+def without_citations(text: str) -> str:
+    """`text` less the list items that are nothing but codes."""
+    return "".join(part for part in re.split(f"({_BREAK.pattern})", text) if not is_only_codes(part))
+
+
 def is_only_codes(text: str) -> bool:
     rest, count = _CITATION.subn(" ", text)
     return count > 0 and set(terms(rest)) <= boilerplate() | {"x"}

@@ -1,15 +1,28 @@
 """The synonyms and boilerplate that ship with the package."""
 
 from collections import defaultdict
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import chain
 
 from clinvouch.text.lexicon import abbreviations
-from clinvouch.valuesets.wording.terms import stem, terms
+from clinvouch.valuesets.wording.terms import DENIED, opposite, stem, terms
 
 Terms = tuple[str, ...]
 
+Way = tuple[frozenset[str], ...]
+"""A phrase, with all the terms that may stand for each of its words."""
+
 ANY_BEGINNING = "*"
+
+_NUMERALS = (
+    ("1", "i", "first", "1st"),
+    ("2", "ii", "second", "2nd"),
+    ("3", "iii", "third", "3rd"),
+    ("4", "iv", "fourth", "4th"),
+    ("5", "v", "fifth", "5th"),
+)
 
 
 @cache
@@ -28,10 +41,79 @@ def synonyms() -> dict[Terms, list[Terms]]:
 
 
 @cache
+def equivalents(term: str) -> frozenset[str]:
+    """The term, and the single words that stand for it and that it stands for: kidney and renal."""
+    if term.startswith(DENIED):
+        affirmed = equivalents(opposite(term))
+        return frozenset({*map(opposite, affirmed), *(f"non{each}" for each in affirmed)})
+    table = synonyms()
+    same = {
+        other[0] for other in table.get((term,), ()) if len(other) == 1 and (term,) in table.get(other, ())
+    }
+    return frozenset({term, *same, *_numerals(term)})
+
+
+def other_wordings(of: Terms) -> Iterator[tuple[Terms, list[Terms]]]:
+    """Each listed phrase that is among these terms, in any order: the terms, and what may stand for them."""
+    standing_for = {other: term for term in of for other in equivalents(term)} | {term: term for term in of}
+    for word in standing_for:
+        for phrase in _phrases_by_first_term().get(word, ()):
+            if all(each in standing_for for each in phrase):
+                yield tuple(dict.fromkeys(standing_for[each] for each in phrase)), synonyms()[phrase]
+
+
+@lru_cache(maxsize=512)
+def ways_of_saying(of: Terms) -> list[tuple[Terms, Way]]:
+    """Each way in which a name can say some of these terms, with the terms that it says."""
+    phrases: list[tuple[Terms, Terms]] = [((term,), (term,)) for term in of]
+    phrases += [(covered, other) for covered, others in other_wordings(of) for other in others]
+    return list(
+        dict.fromkeys((covered, tuple(map(equivalents, other))) for covered, other in phrases if other)
+    )
+
+
+def says(name: Terms, way: Way) -> bool:
+    return all(not words.isdisjoint(name) for words in way)
+
+
+def knows(word: str) -> bool:
+    return stem(word) in _listed_terms()
+
+
+@cache
+def drug_names() -> frozenset[str]:
+    """The stems of the drugs that the lexicon names as members of a class."""
+    lines = _lines("synonyms.txt", after="# Drug classes")
+    members = (terms(member) for line in lines for member in line.rpartition(">")[2].split(","))
+    return frozenset(member[0] for member in members if len(member) == 1)
+
+
+def _numerals(term: str) -> set[str]:
+    """A number in its other spellings, and the lettered parts of a stage."""
+    for spellings in _NUMERALS:
+        if term in spellings:
+            return {*spellings, *(spellings[0] + part for part in "abc")}
+    return set()
+
+
+@cache
+def _phrases_by_first_term() -> dict[str, list[Terms]]:
+    table: defaultdict[str, list[Terms]] = defaultdict(list)
+    for phrase in filter(None, synonyms()):
+        table[phrase[0]].append(phrase)
+    return dict(table)
+
+
+@cache
+def _listed_terms() -> frozenset[str]:
+    return frozenset(term for phrase, others in synonyms().items() for term in chain(phrase, *others))
+
+
+@cache
 def boilerplate() -> frozenset[str]:
     return frozenset(stem(word) for line in _lines("boilerplate.txt") for word in line.split())
 
 
-def _lines(name: str) -> list[str]:
+def _lines(name: str, after: str = "") -> list[str]:
     text = files("clinvouch.valuesets.wording").joinpath(name).read_text(encoding="utf-8")
-    return [line for line in text.splitlines() if line and not line.startswith("#")]
+    return [line for line in text[text.index(after) :].splitlines() if line and not line.startswith("#")]

@@ -4,47 +4,19 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
-from clinvouch.terminology import systems
-from clinvouch.text.lexicon import expansion
 from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.citations import Citation, citations, is_only_codes
 from clinvouch.valuesets.wording.lexicon import Terms
 from clinvouch.valuesets.wording.scope import read_scope, split_exclusions
+from clinvouch.valuesets.wording.spelling import named_systems, parted, spelled_out, without_filler
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, stem, term, terms
 
-_SYSTEM_NAMES = {
-    r"snomed(?:[ -]?ct)?|sct|snm": systems.SNOMED,
-    r"(?:icd[ -]?10[ -]?)?pcs": systems.resolve_system("icd10pcs"),
-    r"icd[ -]?10(?:[ -]?cm)?|i10": systems.ICD10CM,
-    r"icd[ -]?9(?:[ -]?(?:cm|pcs))?|i9": systems.resolve_system("icd9cm"),
-    r"rx[ -]?norm|rxcuis?": systems.RXNORM,
-    r"loinc": systems.LOINC,
-    r"cpt(?:[ -]?4)?": systems.resolve_system("cpt"),
-    r"hcpcs": systems.resolve_system("hcpcs"),
-    r"cvx": systems.resolve_system("cvx"),
-}
-_SYSTEM_NAME = re.compile("|".join(rf"\b({name})\b" for name in _SYSTEM_NAMES), re.IGNORECASE)
-_TITLE_FILLER = re.compile(
-    r"\b(?:value ?sets?|code ?(?:lists?|sets?)|codes?|concepts?|group(?:ing|er)|(?-i:[Aa]ll)|any"
-    r"|diagnos[ei]s(?: of)?|conditions?(?!\s+[a-z]))\b",
-    re.IGNORECASE,
-)
-_HIERARCHY = r"(?:disorder|finding|procedure|organism|substance|situation|specimen|event)s?"
-_KIND_NOTE = re.compile(
-    rf"\({_HIERARCHY}(?:[\s,/]+(?:{_HIERARCHY}|and|or|in|lab|results?))*\)", re.IGNORECASE
-)
-"""A note in brackets on which of SNOMED CT's hierarchies are meant, which is no part of the subject."""
-_WORD = re.compile(r"[^\W_]+")
-_JOINTS = re.compile(
-    r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z])|(?<=[A-Z]{3})(?=\d)"
-)
 _LIST_BREAK = re.compile(r"[,;:()\[\]\"/&]|\b(?:and|or|including|such as|as well as)\b", re.IGNORECASE)
 _DENIED_STRETCH = re.compile(r"\b(?:without|no|not)\s+([^,;()]+)|\bnon[ -](\w+)", re.IGNORECASE)
 _EMPTIED_BRACKETS = re.compile(r"\((?:[\s,/&]|and|or)*\)")
 _OPENS_WITH_DENIAL = re.compile(r"\s*(?:no|not|without)\b", re.IGNORECASE)
 _MOST_PHRASES = 40
 _MOST_TERMS = 40
-_LONGEST_SYNONYM = 5
 _LONGEST_LIMIT = 4
 _NOT_OF_CODES = frozenset(terms("active adult billable confirmed current men principal valid women"))
 """These limit records or patients, and in a display they mean something else."""
@@ -96,9 +68,9 @@ class Query:
         """For each term, the phrases of which any one stands for it in a code's text."""
         found: dict[str, list[Terms]] = {t: [(t,)] for t in self.terms}
         for phrase in (self.title, self.focus, *self.inclusions, *self.exclusions):
-            for run in _runs(phrase.terms):
-                for t in run:
-                    found[t] += [other for other in lexicon.synonyms().get(run, ()) if other not in found[t]]
+            for covered, others in lexicon.other_wordings(phrase.terms):
+                for t in covered:
+                    found[t] += [other for other in others if other not in found[t]]
         for t, others in found.items():
             if t.startswith(DENIED):
                 others.append((f"non{opposite(t)}",))
@@ -110,8 +82,7 @@ class Query:
 def read_query(title: str, scope: str, stems: Container[str]) -> Query:
     """`stems` are those that codes use; a token with any other is tried as several words."""
     stated = read_scope(scope)
-    spoken = _spell_out(_TITLE_FILLER.sub(" ", _spell_out(title, stems, expand=False)), stems)
-    spoken = _KIND_NOTE.sub(" ", spoken)
+    spoken = spelled_out(without_filler(parted(title, stems)))
     kept, left_out = ([spoken], []) if _OPENS_WITH_DENIAL.match(spoken) else split_exclusions(spoken)
     subject = " ".join(_EMPTIED_BRACKETS.sub(" ", " ".join(kept)).split()).strip(" ,-")
     subject = _narrowed(subject if terms(subject) else title, stated.limits, stems)
@@ -121,7 +92,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
 
     def items(sentences: Iterable[str], ignored: Terms = ()) -> tuple[Phrase, ...]:
         pieces = (piece for sentence in sentences for piece in _LIST_BREAK.split(sentence))
-        return _distinct(_content(_spell_out(piece, stems), ignored) for piece in pieces)
+        return _distinct(_content(spelled_out(parted(piece, stems)), ignored) for piece in pieces)
 
     asked, refused = split_exclusions(title)
     listed = _distinct(parts) or (main,)
@@ -138,7 +109,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
         cited=citations([*asked[: is_only_codes(" ".join(asked))], *stated.inclusions, *stated.limits]),
         cited_out=citations([*refused, *stated.exclusions]),
         only_cited=any(map(is_only_codes, [subject, *stated.limits])),
-        named_systems=_named_systems(title) or _named_systems(" ".join(stated.focus + stated.inclusions)),
+        named_systems=named_systems(title) or named_systems(" ".join(stated.focus + stated.inclusions)),
         wanted_text=" ".join([title, *stated.focus, stated.usage, *stated.inclusions]),
         unwanted_text=" ".join(stated.exclusions),
     )
@@ -147,7 +118,7 @@ def read_query(title: str, scope: str, stems: Container[str]) -> Query:
 def _narrowed(subject: str, limits: Iterable[str], stems: Container[str]) -> str:
     """A few words that codes use become part of the title: "Diabetes", "Type 2 only" is type 2 diabetes."""
     for limit in limits:
-        words = " ".join(_TITLE_FILLER.sub(" ", _spell_out(limit, stems)).split())
+        words = " ".join(without_filler(spelled_out(parted(limit, stems))).split())
         added = set(terms(words)) - set(terms(subject))
         known = all(t.removeprefix(DENIED) in stems for t in added)
         clinical = added - lexicon.boilerplate() - _NOT_OF_CODES
@@ -163,24 +134,6 @@ def _options(subject: str, parts: tuple[Phrase, ...]) -> tuple[Phrase, ...]:
     beginning, preposition, _ = re.split(r"\b(of|in|to|for|with|on)\b|$", parts[0].text, maxsplit=1)
     shared = terms(beginning) if preposition else parts[-1].terms[1:]
     return tuple(Phrase(part.text, tuple(dict.fromkeys(part.terms + shared))) for part in parts)
-
-
-def _named_systems(text: str) -> frozenset[str]:
-    uris = list(_SYSTEM_NAMES.values())
-    return frozenset(uris[(m.lastindex or 1) - 1] for m in _SYSTEM_NAME.finditer(text.replace("_", " ")))
-
-
-def _spell_out(text: str, stems: Container[str], *, expand: bool = True) -> str:
-    """Drop the names of code systems, part run-together words and expand abbreviations."""
-    lower = text.lower()
-
-    def rewrite(match: re.Match[str]) -> str:
-        token = match[0]
-        if long := expansion(token):
-            return token if not expand else "" if long.lower() in lower else long
-        return token if stem(token.lower()) in stems else _JOINTS.sub(" ", token)
-
-    return _WORD.sub(rewrite, _SYSTEM_NAME.sub(" ", text.replace("_", " ")))
 
 
 def _content(text: str, ignored: Terms) -> Phrase:
@@ -203,7 +156,3 @@ def _distinct(phrases: Iterable[Phrase]) -> tuple[Phrase, ...]:
 def _joined(phrases: tuple[Phrase, ...]) -> Phrase:
     joined = dict.fromkeys(t for phrase in phrases for t in phrase.terms)
     return Phrase(", ".join(phrase.text for phrase in phrases), tuple(joined)[:_MOST_TERMS])
-
-
-def _runs(of: Terms) -> Iterable[Terms]:
-    return (of[i:j] for i in range(len(of)) for j in range(i + 1, min(i + _LONGEST_SYNONYM, len(of)) + 1))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 _HEADING = re.compile(
     r"\b(clinical focus|data element scope|(?:inclusion|exclusion)s?(?: criteria)?)\s*:", re.IGNORECASE
 )
+_HEADINGS = {"c": "Clinical Focus", "d": "Data Element Scope", "i": "Inclusion Criteria"}
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s|$)|\n", re.IGNORECASE)
 _LIST_LINE = re.compile(r"\s*\n\s*(?:[-*\u2022]|\d+[.)])\s+|(?<=[:,])\s*\n")
 """The items of a list belong to the sentence that leads into it."""
@@ -37,6 +38,10 @@ class Scope:
     exclusions: tuple[str, ...]
     limits: tuple[str, ...]
     """What plain sentences, such as "Type 2 only", confine the set to."""
+    has_headings: bool
+    """Whether it is written under VSAC's headings, whose sentences describe the set at length."""
+    wanted_text: str
+    """The scope without what it excludes."""
 
 
 def read_scope(text: str) -> Scope:
@@ -60,10 +65,12 @@ def read_scope(text: str) -> Scope:
         tuple(wanted["i"]),
         tuple(_EXCEPTION.sub("", _NOT_INCLUDED.sub("", each)) for each in exclusions),
         tuple(only[1] or only[2] for only in map(_ONLY.fullmatch, plain) if only),
+        has_headings=bool(sections),
+        wanted_text=" ".join(f"{_HEADINGS[key]}: {'. '.join(each)}." for key, each in wanted.items() if each),
     )
 
 
-def split_exclusions(sentence: str) -> tuple[list[str], list[str]]:
+def split_exclusions(sentence: str, *, in_title: bool = False) -> tuple[list[str], list[str]]:
     """The stretches of a sentence that say what is wanted, and those that say what is not."""
     if passive := _PASSIVE.search(sentence):
         *before, subject = sentence[: passive.start()].split(";")
@@ -71,7 +78,10 @@ def split_exclusions(sentence: str) -> tuple[list[str], list[str]]:
     stretches: dict[bool, list[str]] = {False: [], True: []}
     start, excluding = 0, False
     for turn in _TURN.finditer(sentence):
-        stretches[excluding].append(sentence[start : turn.start()])
-        start, excluding = turn.end(), turn.lastgroup is not None
+        # A title such as "No fixed abode" has nothing yet to exclude from.
+        if not (in_title and turn.start() == 0):
+            stretches[excluding].append(sentence[start : turn.start()])
+            excluding = turn.lastgroup is not None
+            start = turn.end() if excluding else turn.start()
     stretches[excluding].append(sentence[start:])
     return stretches[False], stretches[True]

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 
-import Stemmer
+from clinvouch.text.tokens import stem as stem
 
 DENIED = "¬"
 
@@ -18,20 +17,8 @@ _SMALL_WORDS = (
     "those to was were when where which who with"
 )
 _GLUE = frozenset(_SMALL_WORDS.split())
-_SPECIES = frozenset({"influenzae", "pneumoniae"})
-"""A stemmer would take these bacteria for the diseases that they were named after."""
 _DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
 _DENIAL_ENDS = frozenset({*",;:()", "with", "due", "in", "but"})
-
-
-@lru_cache(maxsize=1 << 18)
-def stem(word: str) -> str:
-    """The stem of a lower-case word, the same for its British and American spellings."""
-    if word in _SPECIES:
-        return word
-    american = re.sub(r"[ao]e(?=..)", "e", re.sub(r"(?<=...)our(?=s?$)", "or", word))
-    # A stemmer must not be shared between threads, and costs next to nothing to make.
-    return str(Stemmer.Stemmer("english", 0).stemWord(american))
 
 
 def read_words(text: str) -> Iterator[tuple[str, bool]]:

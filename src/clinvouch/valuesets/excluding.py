@@ -1,0 +1,57 @@
+"""Applying a request's exclusions to the codes of its ideas, by wording and by meaning."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clinvouch.valuesets.ideas import DraftedIdea, IdeaDrafter
+from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
+from clinvouch.valuesets.matching.exclusions import stated_by
+from clinvouch.valuesets.matching.names import code_names
+from clinvouch.valuesets.matching.vocabulary import vocabulary_of
+from clinvouch.valuesets.wording.coordination import stands_alone
+from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.terms import terms
+
+_MOST_RANKED = 6
+_WORTH_EXCLUDING = 0.003
+_MOST_OF_AN_IDEA = 0.6
+
+
+def excluded_by(
+    exclusions: Sequence[Idea], ideas: Sequence[DraftedIdea], drafter: IdeaDrafter
+) -> dict[str, Rows]:
+    """By exclusion, the codes of the ideas' pools that it names."""
+    names, excluded = code_names(drafter.view.index), {}
+    # A long description, as under VSAC's headings, lists what its author thought of rather than names.
+    ranks = len(exclusions) <= _MOST_RANKED and not drafter.request.scope
+    for exclusion in exclusions:
+        found = [NO_ROWS]
+        for each in ideas:
+            rows = each.pool.rows[each.included | (each.scores >= _WORTH_EXCLUDING)]
+            is_the_idea = len(ideas) > 1 and set(terms(exclusion.text)) == set(terms(each.idea.text))
+            found.append(rows if is_the_idea else rows[stated_by(names, exclusion, each.idea, rows)])
+        if ranks and ideas:
+            found.append(_by_meaning(exclusion, ideas, drafter))
+        excluded[exclusion.text] = np.unique(np.concatenate(found))
+    return excluded
+
+
+def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDrafter) -> Rows:
+    """What a draft of the exclusion includes, unless that is only the idea itself over again."""
+    vocabulary, subject = vocabulary_of(drafter.view.index), ideas[0].idea.subject
+    shares_words = not set(terms(subject)).isdisjoint(terms(exclusion.subject))
+    if not shares_words and not stands_alone(exclusion.subject, vocabulary):
+        if len(ideas) > 1 or not vocabulary.uses(f"{exclusion.subject} {subject}"):
+            return NO_ROWS
+        exclusion = replace(
+            exclusion, text=f"{exclusion.text} {subject}", subject=f"{exclusion.subject} {subject}"
+        )
+    drafted = drafter.draft(exclusion)
+    rows = drafted.pool.rows[drafted.included]
+    for each in ideas:
+        weights = each.scores * each.included
+        if weights[np.isin(each.pool.rows, rows)].sum() > _MOST_OF_AN_IDEA * weights.sum():
+            return NO_ROWS
+    return np.asarray(rows)

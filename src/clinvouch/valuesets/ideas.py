@@ -1,0 +1,102 @@
+"""Drafting one idea of a request: the ranker scores a pool, and the terminology has the last word."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clinvouch.terminology import systems
+from clinvouch.valuesets.index.arrays import Floats, Mask
+from clinvouch.valuesets.matching.belonging import Belonging, belonging
+from clinvouch.valuesets.matching.names import code_names
+from clinvouch.valuesets.matching.vocabulary import vocabulary_of
+from clinvouch.valuesets.method import Method
+from clinvouch.valuesets.ranking.policy import take_best
+from clinvouch.valuesets.ranking.pool import Pool
+from clinvouch.valuesets.ranking.ranker import Ranker
+from clinvouch.valuesets.ranking.retrieval import Routes
+from clinvouch.valuesets.ranking.search import Search
+from clinvouch.valuesets.ranking.view import View
+from clinvouch.valuesets.request import LONGEST_TITLE, Request
+from clinvouch.valuesets.wording.kinds import Kind
+from clinvouch.valuesets.wording.parsed import Idea
+
+_DIAGNOSES_ONLY = frozenset({systems.ICD10CM, systems.ICD10})
+_CLEAR_EVIDENCE, _CLEAR_SCORE, _SCORE_WITH_SCOPE = 1.45, 0.25, 0.08
+_LARGE_CONCEPT, _NEARLY_AS_LIKELY = 1000, 0.3
+_MOST_NAMED = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class DraftedIdea:
+    """Each array follows `pool.rows`."""
+
+    idea: Idea
+    pool: Pool
+    scores: Floats
+    belonging: Belonging
+    clinical: bool
+    """False if nothing in the systems searched is like it."""
+    wrong_vocabulary: bool
+    """Whether it is a drug, test or procedure, and only diagnoses were searched."""
+
+    @property
+    def included(self) -> Mask:
+        return self.belonging.included & self.clinical & (not self.wrong_vocabulary)
+
+
+@dataclass(frozen=True, eq=False)
+class IdeaDrafter:
+    request: Request
+    """With the scope that the ranker is to see. Its title is replaced by each idea."""
+    view: View
+    ranker: Ranker
+    method: Method
+    extra: Routes
+    """Codes to add to each pool."""
+
+    def draft(self, idea: Idea) -> DraftedIdea:
+        names = code_names(self.view.index)
+        search = Search(replace(self.request, title=self._title(idea)), self.view)
+        named = names.named(idea.subject)
+        named = np.union1d(named, search.catalog.descendants[named].indices)
+        routes = {"named": named[search.allowed[named]][:_MOST_NAMED], **self.extra}
+        pool, scores = self._rank(search, routes)
+        policy = self.ranker.policy
+        likely = _made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
+        found = belonging(names, idea, pool.rows, scores, likely)
+        clinical = (
+            bool(len(routes["named"])) or _is_clinical(search, scores) or bool(found.said.whole[likely].any())
+        )
+        return DraftedIdea(idea, pool, scores, found, clinical, self._is_wrong_vocabulary(idea, search))
+
+    def _title(self, idea: Idea) -> str:
+        """The ranker is not given a range, nor a denial that no code makes. Both are applied afterwards."""
+        is_coded = idea.denied and not idea.ranges and vocabulary_of(self.view.index).uses(idea.text)
+        return (idea.text if is_coded or not idea.subject else idea.subject)[:LONGEST_TITLE]
+
+    def _rank(self, search: Search, routes: Routes) -> tuple[Pool, Floats]:
+        if self.method.pool == "default":
+            return self.ranker.models.rank(search, extra=routes)
+        from clinvouch.valuesets.ranking import baselines
+
+        published = baselines.rasc if self.method.pool == "rasc" else baselines.rasc_plus
+        return self.ranker.models.rank(search, only=published(search) | self.extra)
+
+    def _is_wrong_vocabulary(self, idea: Idea, search: Search) -> bool:
+        searched = self.request.systems or search.catalog.systems
+        return idea.kind != Kind.CONDITION and _DIAGNOSES_ONLY.issuperset(searched)
+
+
+def _is_clinical(search: Search, scores: Floats) -> bool:
+    """Some name matches the title well, or the ranker believes in some code. A scope lowers the bar."""
+    query = search.query
+    enough = _SCORE_WITH_SCOPE if query.scope_text != query.title.text else _CLEAR_SCORE
+    return search.evidence >= _CLEAR_EVIDENCE or bool(scores.max(initial=0) >= enough)
+
+
+def _made_whole(pool: Pool, scores: Floats, included: Mask) -> Mask:
+    """Among thousands of like codes a cut falls by chance, so a large concept takes its other matches too."""
+    if included.sum() < _LARGE_CONCEPT:
+        return included
+    matches = np.isin(pool.rows, pool.search.complete_matches)
+    return np.asarray(included | (matches & (scores >= _NEARLY_AS_LIKELY * scores[included].min())))

@@ -1,0 +1,1 @@
+"""What the terminology's own names and hierarchy say about an idea, whatever the ranker makes of it."""

@@ -1,0 +1,54 @@
+"""The codes that an exclusion names, in words or by citing them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.systems import normalize_code
+from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows
+from clinvouch.valuesets.index.catalog import Catalog, Standing
+from clinvouch.valuesets.matching.names import MOST_TERMS, CodeNames
+from clinvouch.valuesets.matching.qualifiers import has_denied, on_scale
+from clinvouch.valuesets.matching.statements import statements
+from clinvouch.valuesets.wording.citations import Citation
+from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.words import listed_terms
+
+
+def stated_by(names: CodeNames, exclusion: Idea, idea: Idea, rows: Rows) -> Mask:
+    """Whether each code of `idea` states what sets the exclusion apart from it.
+
+    The two are read together, since "hemorrhagic" has other wordings beside "stroke" than it has alone.
+    """
+    ours, theirs = terms(idea.subject), terms(exclusion.subject)
+    found = names.mentions(tuple(dict.fromkeys(theirs + ours))[:MOST_TERMS])
+    apart = set(theirs) - set(ours)
+    needed = found.bits_of(apart - listed_terms("names", "vague") or apart)
+    if not (needed or exclusion.ranges or exclusion.denied):
+        return np.zeros(len(rows), bool)
+    holds = statements(names, found, rows).states(needed)
+    for denied in exclusion.denied:
+        holds &= ~has_denied(names, denied, rows)
+    for _, scale in exclusion.ranges:
+        holds &= on_scale(names, scale, rows, holds)[0]
+    return holds
+
+
+def cited_rows(catalog: Catalog, citation: Citation, systems: Sequence[str]) -> Rows:
+    """The codes at and under a citation, in these systems or else in any."""
+    spans = [NO_ROWS]
+    for system in systems or catalog.systems:
+        first, last = (_row(catalog, system, code) for code in citation)
+        if first is not None and last is not None:
+            spans.append(np.arange(first, last + 1))
+    rows = np.concatenate(spans)
+    rows = rows[catalog.standing[rows] != Standing.HEADING]
+    return np.asarray(np.union1d(rows, catalog.descendants[rows].indices))
+
+
+def _row(catalog: Catalog, system: str, text: str) -> int | None:
+    """A final x is a wildcard, unless the code really has one."""
+    rows = catalog.rows(Code(system, normalize_code(system, each)) for each in (text, text.rstrip("xX.")))
+    return next((row for row in rows if row is not None), None)

@@ -1,0 +1,176 @@
+"""Finding a phrase's terms in the names of codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in
+from clinvouch.valuesets.index.catalog import Catalog, Standing
+from clinvouch.valuesets.index.store import Index
+from clinvouch.valuesets.wording import lexicon
+from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING, Terms
+from clinvouch.valuesets.wording.spelling import spelled_out
+from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.words import listed_terms
+
+Bits = NDArray[np.uint32]
+"""Sets of a phrase's terms: bit `n` stands for term `n`."""
+
+MOST_TERMS = 30
+IS_LIST = re.compile(r",| and | or ")
+
+_EPISODES = (" initial", " subsequent", " sequela")
+_CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
+
+
+@dataclass(frozen=True, eq=False)
+class Mentions:
+    """The names that have any of a phrase's terms, as written or in other words."""
+
+    terms: Terms
+    names: Rows
+    """Sorted."""
+    bits: Bits
+    is_exact: Mask
+    """By name: its terms of the phrase, and whether it has no others."""
+    used: Rows
+    """The catalog's terms that stand for the phrase's."""
+
+    @property
+    def every_term(self) -> int:
+        return (1 << len(self.terms)) - 1
+
+    @property
+    def whole(self) -> Rows:
+        """The names that have every term."""
+        return np.asarray(self.names[self.bits == self.every_term])
+
+    def bits_of(self, chosen: Iterable[str]) -> int:
+        return sum(1 << self.terms.index(term) for term in set(chosen).intersection(self.terms))
+
+    def at(self, names: Rows) -> Bits:
+        if not len(self.names):
+            return np.zeros(len(names), np.uint32)
+        at = self.names.searchsorted(names).clip(max=len(self.names) - 1)
+        return np.where(self.names[at] == names, self.bits[at], np.uint32(0))
+
+
+@lru_cache(maxsize=3)
+def code_names(index: Index) -> "CodeNames":
+    return CodeNames(index.catalog)
+
+
+class CodeNames:
+    """The displays and synonyms of a catalog. Safe to share among threads."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.mentions = lru_cache(maxsize=128)(self._mentions)
+        self.named = lru_cache(maxsize=1024)(self._named)
+
+    def find(self, phrase: str) -> Mentions:
+        return self.mentions(terms(spelled_out(phrase))[:MOST_TERMS])
+
+    def rows_of(self, found: Mentions) -> tuple[Rows, Bits]:
+        """The code of each mention, and the terms that it has."""
+        return self.catalog.name_row[found.names], found.bits
+
+    def noted_with(self, rows: Rows) -> Rows:
+        return NO_ROWS
+
+    def has_clause(self, rows: Rows, found: Mentions) -> Mask:
+        """Whether the phrase, and no more, is a clause of each display: "... with heart failure"."""
+        allowed = set(found.used.tolist()) | set(self.padding.tolist())
+        ways = lexicon.ways_of_saying(found.terms)
+
+        def is_phrase(clause: Terms) -> bool:
+            said = {term for covered, way in ways if lexicon.says(clause, way) for term in covered}
+            return len(said) == len(found.terms) and allowed.issuperset(self.catalog.term_numbers(clause))
+
+        return np.array(
+            [any(map(is_phrase, clauses(each))) for each in self.catalog.displays.take(rows)], bool
+        )
+
+    def rows_with(self, words: Iterable[str]) -> Mask:
+        """By row: whether its display has any of these terms."""
+        has = np.zeros(len(self.catalog.name_row), bool)
+        has[self.catalog.postings[self.catalog.term_numbers(words)].indices] = True
+        return np.asarray(has[self.catalog.name_starts[:-1]])
+
+    @cached_property
+    def padding(self) -> Rows:
+        """Terms that add nothing to a name: "Stroke NOS" is stroke."""
+        return np.array(self.catalog.term_numbers(listed_terms("names", "padding")), int)
+
+    @cached_property
+    def is_residual(self) -> Mask:
+        """By row: whether it gathers what its siblings leave, which makes them kinds of the same thing."""
+        return self.rows_with(listed_terms("names", "residual"))
+
+    @cached_property
+    def is_leaf(self) -> Mask:
+        """By row: whether no code lies below it but its own episodes of care."""
+        catalog = self.catalog
+        has_children = np.diff(catalog.children.indptr) > 0
+        first_child = np.pad(catalog.children.indices, (0, 1))[catalog.children.indptr[:-1]]
+        is_episode = np.array([each.endswith(_EPISODES) for each in catalog.kind_labels.tolist()])
+        return np.asarray(~has_children | is_episode[catalog.kind[first_child]])
+
+    @cached_property
+    def is_listing_heading(self) -> Mask:
+        """By row: whether it is a chapter or block whose name lists several things."""
+        is_listing = self.catalog.standing == Standing.HEADING
+        headings = self.catalog.displays.take(np.flatnonzero(is_listing))
+        is_listing[is_listing] = [bool(IS_LIST.search(display)) for display in headings]
+        return np.asarray(is_listing)
+
+    @cached_property
+    def parent(self) -> Rows:
+        """By row: its first parent, or -1."""
+        parents = self.catalog.parents
+        first = np.pad(parents.indices, (0, 1))[parents.indptr[:-1]]
+        return np.where(np.diff(parents.indptr) > 0, first, -1)
+
+    def _named(self, phrase: str) -> Rows:
+        """The codes that have the phrase, and nothing more, as a name."""
+        found = self.find(phrase)
+        rows, bits = self.rows_of(found)
+        return np.asarray(np.unique(rows[found.is_exact & (bits == found.every_term)]))
+
+    def _mentions(self, of: Terms) -> Mentions:
+        bits, used = np.zeros(len(self.catalog.name_row), np.uint32), [NO_ROWS]
+        for covered, way in lexicon.ways_of_saying(of):
+            choices = [self._numbers(words) for words in way]
+            if all(map(len, choices)):
+                bits[self._names_with(choices)] |= np.uint32(sum(1 << of.index(term) for term in covered))
+                used += choices
+        names = np.flatnonzero(bits)
+        numbers = np.unique(np.concatenate(used))
+        own_terms = np.bincount(
+            self.catalog.postings[np.union1d(numbers, self.padding)].indices, minlength=len(bits)
+        )
+        is_exact = own_terms[names] == np.diff(self.catalog.name_terms.indptr)[names]
+        return Mentions(of, names, bits[names], is_exact, numbers)
+
+    def _numbers(self, words: Iterable[str]) -> Rows:
+        numbers = self.catalog.term_numbers(words)
+        for word in words:
+            numbers += self.catalog.terms_ending(word[1:]) if word.startswith(ANY_BEGINNING) else []
+        return np.array(numbers, np.int32)
+
+    def _names_with(self, choices: Sequence[Rows]) -> Rows:
+        """The names that have one term of each choice."""
+        postings = [np.concatenate([columns_in(self.catalog.postings, n) for n in each]) for each in choices]
+        postings.sort(key=len)
+        return reduce(lambda few, many: few[np.isin(few, many, kind="table")], postings)
+
+
+@lru_cache(maxsize=1 << 14)
+def clauses(display: str) -> tuple[Terms, ...]:
+    """The terms of each part of a name that could stand by itself."""
+    return tuple(filter(None, map(terms, _CLAUSE_BREAK.split(_ASIDE.sub(" ", display)))))

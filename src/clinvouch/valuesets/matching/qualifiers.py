@@ -1,0 +1,159 @@
+"""Ruling out the codes that give another value of something that an idea fixes.
+
+No list says that left rivals right, or oral rivals injectable. The terminology does, by having names that
+differ in nothing else.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinvouch.text.qualifiers import Scale, find_scales
+from clinvouch.valuesets.index.arrays import Mask, Rows
+from clinvouch.valuesets.matching.names import CodeNames
+from clinvouch.valuesets.matching.statements import Statements, statements
+from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, term, terms
+from clinvouch.valuesets.wording.words import frames, listed_terms
+
+
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    qualifier: str
+    """The words of the request that rule the codes out; empty if it is their absence that does."""
+    reason: str
+    """As a reviewer reads it."""
+    holds: Mask
+    is_contradiction: bool = True
+    """False where a name merely lacks what a sibling's has."""
+
+
+def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> list[Conflict]:
+    """`likely` marks the codes of `said.rows` whose displays are worth reading one by one."""
+    found = [
+        *_denials(names, idea, said),
+        *_scales(names, idea, said, likely),
+        *_frames(names, idea, said, likely),
+        *_rivals(names, idea, said, likely),
+        *_less_exact(names, idea, said),
+    ]
+    return [conflict for conflict in found if conflict.holds.any()]
+
+
+def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """A code has what the idea is without, or is without what the idea has."""
+    displays = names.catalog.name_starts[said.rows]
+    for denied in idea.denied:
+        holds = has_denied(names, denied, said.rows)
+        yield Conflict(f"without {denied}", f'its name has "{denied}"', holds)
+    opposed = names.mentions(tuple(map(opposite, said.mentions.terms)))
+    denies = opposed.at(displays) & ~said.displayed
+    for bit, word in _words(idea, said):
+        yield Conflict(word, f'its name denies "{word}"', denies & bit > 0)
+        reason = f'it is not "{word}", but another of the things that its group lists'
+        yield Conflict(word, reason, said.of_other_item & bit > 0, is_contradiction=False)
+
+
+def has_denied(names: CodeNames, denied: str, rows: Rows) -> Mask:
+    """Whether each code states what a request denies."""
+    found = names.find(denied)
+    opposed = names.mentions(tuple(map(opposite, found.terms)))
+    denies_it_too = opposed.at(names.catalog.name_starts[rows]) == opposed.every_term
+    return np.asarray(statements(names, found, rows).whole & ~denies_it_too)
+
+
+def _scales(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
+    for wanted in find_scales(idea.text):
+        written = idea.text[wanted.start : wanted.end]
+        agrees, differs = on_scale(names, wanted, said.rows, likely)
+        if wanted.is_range and agrees.any():
+            yield Conflict(written, f'its name does not give "{written}"', ~agrees)
+        elif agrees.any() or said.whole.any():
+            yield Conflict(written, f'its name gives another value than "{written}"', differs)
+
+
+def on_scale(names: CodeNames, wanted: Scale, rows: Rows, likely: Mask) -> tuple[Mask, Mask]:
+    """Whether each likely code's display gives a value that is wanted, and whether it gives only others."""
+    agrees, differs = np.zeros((2, len(rows)), bool)
+    for at, display in zip(np.flatnonzero(likely), names.catalog.displays.take(rows[likely]), strict=True):
+        if given := [each.values for each in find_scales(display) if each.compares_with(wanted)]:
+            agrees[at] = any(
+                values.within(wanted.values) if wanted.is_range else values.overlaps(wanted.values)
+                for values in given
+            )
+            differs[at] = not agrees[at]
+    if wanted.values.high == np.inf:
+        agrees |= _ends_scale(names, rows, agrees, differs) & likely
+    return agrees, differs
+
+
+def _ends_scale(names: CodeNames, rows: Rows, agrees: Mask, differs: Mask) -> Mask:
+    """A last step may have a name and no number, as end stage renal disease follows stage 5."""
+    parents = names.parent[rows]
+    follows = np.pad(agrees[:-1] & (parents[:-1] == parents[1:]) & (parents[1:] >= 0), (1, 0))
+    is_step = names.rows_with(listed_terms("names", "steps"))[rows]
+    return np.asarray(follows & is_step & ~differs & ~names.rows_with(listed_terms("names", "padding"))[rows])
+
+
+def _frames(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
+    """A code for a history of the condition, or for screening, belongs only if the idea asks for that."""
+    displays = np.array([each.lower() for each in names.catalog.displays.take(said.rows[likely])], str)
+    for frame in frames():
+        framed = np.zeros(len(likely), bool)
+        framed[likely] = np.any([np.char.startswith(displays, name) for name in frame.names], axis=0)
+        if frame.asked_by.isdisjoint(terms(idea.text)):
+            yield Conflict("", f"it is {frame.reason}", framed & (likely & ~framed & said.whole).any())
+
+
+def _rivals(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
+    """A code has a word that takes the place of one of the idea's in names that are otherwise the same."""
+    catalog, found = names.catalog, said.mentions
+    marks, signatures = _signatures(names)
+    rows = said.rows[likely]
+    used = catalog.display_terms(rows)
+    less_one = signatures[rows].repeat(np.diff(used.indptr)) - marks[used.indices]
+    is_long = np.diff(used.indptr).repeat(np.diff(used.indptr)) > 2
+    for bit, word in _words(idea, said):
+        if said.suggests(bit)[likely].all() or (number := catalog.term_number(terms(word)[0])) is None:
+            continue
+        holders = names.rows_with(terms(word))
+        swapped = np.isin(less_one + marks[number], signatures[holders]) & is_long
+        rivals = np.setdiff1d(used.indices[swapped], np.concatenate([found.used, names.padding]))
+        has_rival = np.zeros(len(likely), bool)
+        has_rival[likely] = used[:, rivals].sum(axis=1) > 0
+        yield Conflict(
+            word, f'its name has another word in the place of "{word}"', has_rival & ~said.suggests(bit)
+        )
+
+
+@lru_cache(maxsize=3)
+def _signatures(names: CodeNames) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A random whole number for each term, and each display's sum of them, which stands for its terms."""
+    catalog = names.catalog
+    marks = np.random.default_rng(0).integers(0, 1 << 46, len(catalog.idf)).astype(np.float64)
+    return marks, (catalog.name_terms @ marks)[catalog.name_starts[:-1]]
+
+
+def _less_exact(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """Another code of the same category says all that this one does, and a further word of the idea."""
+    groups = names.catalog.groups(said.rows)
+    offers = np.where(names.is_residual[said.rows], 0, said.displayed)
+    outdone = np.zeros(len(groups), np.uint32)
+    for stated, offered in np.unique(np.stack([said.suggested, offers], axis=1), axis=0):
+        better = (said.suggested == stated) & (offers == offered) & (groups >= 0)
+        is_less = (said.suggested & ~stated == 0) & np.isin(groups, groups[better])
+        outdone |= np.where(is_less, offered & ~said.suggested, 0)
+    for bit, word in _words(idea, said):
+        reason = f'its name lacks "{word}", which others of its category have'
+        yield Conflict(word, reason, outdone & bit > 0, is_contradiction=False)
+
+
+def _words(idea: Idea, said: Statements) -> Iterator[tuple[int, str]]:
+    """The words of the subject that can tell codes apart, each with its bit."""
+    spellings = {term(word, denied): word for word, denied in read_words(idea.subject)}
+    for number, each in enumerate(said.mentions.terms):
+        if each in spellings and each not in listed_terms("names", "vague") and not each.startswith(DENIED):
+            yield 1 << number, spellings[each]

@@ -1,0 +1,68 @@
+"""A title as plain words: without the names of code systems, filler, run-together words and abbreviations."""
+
+import re
+from collections.abc import Container
+
+from clinvouch.terminology import systems
+from clinvouch.text.lexicon import expansion
+from clinvouch.text.tokens import stem
+
+_SYSTEM_NAMES = {
+    r"snomed(?:[ -]?ct)?|sct|snm": systems.SNOMED,
+    r"(?:icd[ -]?10[ -]?)?pcs": systems.resolve_system("icd10pcs"),
+    r"icd[ -]?10(?:[ -]?cm)?|i10": systems.ICD10CM,
+    r"icd[ -]?9(?:[ -]?(?:cm|pcs))?|i9": systems.resolve_system("icd9cm"),
+    r"rx[ -]?norm|rxcuis?": systems.RXNORM,
+    r"loinc": systems.LOINC,
+    r"cpt(?:[ -]?4)?": systems.resolve_system("cpt"),
+    r"hcpcs": systems.resolve_system("hcpcs"),
+    r"cvx": systems.resolve_system("cvx"),
+}
+_SYSTEM_NAME = re.compile("|".join(rf"\b({name})\b" for name in _SYSTEM_NAMES), re.IGNORECASE)
+_FILLER = re.compile(
+    r"\b(?:value ?sets?|code ?(?:lists?|sets?)|codes?|concepts?|group(?:ing|er)|(?-i:[Aa]ll)|any"
+    r"|diagnos[ei]s(?: of)?|conditions?(?!\s+[a-z]))\b",
+    re.IGNORECASE,
+)
+_HIERARCHY = r"(?:disorder|finding|procedure|organism|substance|situation|specimen|event)s?"
+_KIND_NOTE = re.compile(
+    rf"\({_HIERARCHY}(?:[\s,/]+(?:{_HIERARCHY}|and|or|in|lab|results?))*\)", re.IGNORECASE
+)
+"""A note in brackets on which of SNOMED CT's hierarchies are meant, which is no part of the subject."""
+_WORD = re.compile(r"[^\W_]+")
+_JOINTS = re.compile(
+    r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{3})|(?<=[A-Z]{3})(?=\d)"
+)
+_SHORTHAND = {"s/p": "status post", "h/o": "history of", "w/o": "without", "w/": "with ", "d/t": "due to"}
+_SHORTHANDS = re.compile(r"\b(?:s/p\b|h/o\b|w/o\b|w/|d/t\b)", re.IGNORECASE)
+
+
+def named_systems(text: str) -> frozenset[str]:
+    uris = list(_SYSTEM_NAMES.values())
+    return frozenset(uris[(m.lastindex or 1) - 1] for m in _SYSTEM_NAME.finditer(text.replace("_", " ")))
+
+
+def parted(text: str, stems: Container[str]) -> str:
+    """Drop the names of code systems, and part a word such as "LoopDiuretics" that no code uses."""
+
+    def rewrite(match: re.Match[str]) -> str:
+        token = match[0]
+        return token if expansion(token) or stem(token.lower()) in stems else _JOINTS.sub(" ", token)
+
+    text = _SHORTHANDS.sub(lambda short: _SHORTHAND[short[0].lower()], text)
+    return _WORD.sub(rewrite, _SYSTEM_NAME.sub(" ", text.replace("_", " ")))
+
+
+def without_filler(text: str) -> str:
+    return _KIND_NOTE.sub(" ", _FILLER.sub(" ", text))
+
+
+def spelled_out(text: str) -> str:
+    """With each abbreviation expanded, or dropped where its expansion stands beside it."""
+    lower = text.lower()
+
+    def rewrite(match: re.Match[str]) -> str:
+        long = expansion(match[0])
+        return match[0] if not long else "" if long.lower() in lower else long
+
+    return _WORD.sub(rewrite, text)
