@@ -23,7 +23,8 @@ class FakeVsac(BaseHTTPRequestHandler):
             return self.send_error(401)
         if url.path == "/fhir/ValueSet":
             return self.answer(self.search(int(query.get("_offset", 0)), query.get("title:contains", "")))
-        name = url.path.split("/")[3]
+        name = "-".join(filter(None, [url.path.split("/")[3], query.get("valueSetVersion")]))
+        name = name[:-9] if state.ignores_versions else name
         state.expanded.append(name)
         if name in state.broken or not (
             versions := [held for held in state.sets if name in (held, held[:-9])]
@@ -42,7 +43,13 @@ class FakeVsac(BaseHTTPRequestHandler):
         return {"resourceType": "Bundle", "entry": entries, "link": [link] if found[offset + 2 :] else []}
 
     def header(self, name):
-        return {"resourceType": "ValueSet", "id": name, "version": name[-8:], "title": f"Set {name[:-9]}"}
+        return {
+            "resourceType": "ValueSet",
+            "id": name,
+            "version": name[-8:],
+            "title": f"Set {name[:-9]}",
+            "status": self.server.statuses.get(name, "active"),
+        }
 
     def answer(self, resource):
         self.send_response(200)
@@ -60,6 +67,7 @@ def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), FakeVsac) as server:
         server.sets = {"1.2.3.1-20250101": 5, "1.2.3.1-20200101": 1, "1.2.3.2-20240101": 2}
         server.expanded, server.broken, server.most = [], set(), 1000
+        server.statuses, server.ignores_versions = {}, False
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -93,6 +101,20 @@ def test_a_bulk_pull_keeps_what_it_got_and_then_fetches_only_the_rest(pull, serv
     assert server.expanded == ["1.2.3.2-20240101"]
     assert [code_set.scope for code_set in Library().sets()] == ["Why", "Why"]
     assert pull("--all", "--refresh").out == "Fetched 2 of 2 sets.\n"
+
+
+def test_another_version_than_the_one_named_is_not_stored(pull, server):
+    server.ignores_versions = True
+    assert "sent version 20250101 instead" in pull("1.2.3.1-20200101").err
+    assert held() == {}
+
+
+def test_retired_and_draft_sets_come_only_by_name_and_are_marked(pull, server):
+    server.statuses = {"1.2.3.1-20250101": "draft", "1.2.3.2-20240101": "retired"}
+    assert "Left out 1 retired and draft sets" in pull("--all").err
+    assert held() == {"1.2.3.1": ("20200101", 1)}
+    assert pull("1.2.3.1", "1.2.3.2").code == 0
+    assert [entry.title for entry in Library().entries()] == ["Set 1.2.3.1 (draft)", "Set 1.2.3.2 (retired)"]
 
 
 def test_a_title_narrows_the_pull(pull):

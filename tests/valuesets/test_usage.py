@@ -4,10 +4,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from clinvouch.errors import InputError
-from clinvouch.terminology import ICD10CM, LOINC, SNOMED, Code
+from clinvouch.terminology import ICD10CM, LOINC, SNOMED, Code, import_terminology
 from clinvouch.terminology.formats import parse_meds_code
 from clinvouch.terminology.systems import ICD9CM, ICD10PCS
 from clinvouch.valuesets.usage import read_usage
+from tests.terminology.downloads import snomed, write
 
 HEART_FAILURE = Code(ICD10CM, "I50.23")
 
@@ -45,7 +46,7 @@ def test_a_meds_folder_is_counted_across_shards_spellings_and_parents(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True)
         pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
     usage = read_usage(tmp_path)
-    assert list(map(usage.count, [HEART_FAILURE, Code(LOINC, "718-7"), Code(ICD10CM, "I50")])) == [2, 2, 0]
+    assert list(map(usage.count, [HEART_FAILURE, Code(LOINC, "718-7"), Code(ICD10CM, "I50")])) == [2, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -91,3 +92,22 @@ def test_counts_on_real_records_match_a_direct_query(data):
     with duckdb.connect() as sql:
         (expected,) = sql.execute(query, [f"{folder}/data/**/*.parquet"]).fetchone()
     assert read_usage(folder).count(HEART_FAILURE) == expected > 0
+
+
+@pytest.mark.parametrize("systems", [("icd10cm", "icd9", "ICD9Proc"), ("", "", "ICD9Proc")])
+def test_a_count_includes_descendants_however_claims_spell_them(tmp_path, systems):
+    new, old, procedure = systems
+    rows = f"{new},I5023,5\n{new},I509,7\n{new},I50,1\n{old},4280,20\n{old},42822,30\n{procedure},4280,400\n"
+    (path := tmp_path / "counts.csv").write_text(f"system,code,count\n{rows}")
+    usage = read_usage(path)
+    assert [usage.count(Code(ICD10CM, code)) for code in ("I50", "I50.2", "I50.23")] == [13, 5, 5]
+    assert [usage.count(Code(ICD9CM, code)) for code in ("428", "428.0", "42", "42.80")] == [50, 20, 400, 400]
+    assert usage.own_count(Code(ICD10CM, "I50")) == 1
+
+
+def test_a_record_counts_once_for_an_ancestor_that_it_reaches_twice(tmp_path):
+    terms = {"1": "Top", "2": "Left", "3": "Right", "4": "Both"}
+    links = [("2", "1"), ("3", "1"), ("4", "2"), ("4", "3")]
+    import_terminology(write(tmp_path / "snomed", snomed(20250131, terms, links)))
+    (path := tmp_path / "counts.csv").write_text("system,code,count\nsnomed,4,10\nsnomed,2,1\n")
+    assert [read_usage(path).count(Code(SNOMED, code)) for code in terms] == [11, 11, 10, 10]

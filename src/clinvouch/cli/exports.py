@@ -14,7 +14,7 @@ from clinvouch.workspace import atomic_file
 
 
 @contextmanager
-def open_export(path: Path | None, format: FormatName) -> Iterator[IO[bytes]]:
+def open_export(path: Path | None, format: str) -> Iterator[IO[bytes]]:
     """A binary stream that reaches the file, or standard output, only if the block succeeds."""
     if path:
         with atomic_file(path) as scratch, scratch.open("wb") as target:

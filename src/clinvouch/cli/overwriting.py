@@ -7,7 +7,7 @@ from pathlib import Path
 from clinvouch.errors import InputError
 
 _WRITTEN = {"output", "write", "plot", "report", "batch_requests"}
-_PERHAPS_PATHS = {"task", "file", "before", "after"}
+_PERHAPS_PATHS = {"task", "file", "before", "after", "more", "sets"}
 """Arguments that take either a name or a path, and so are text."""
 _MEDS = {"data", "usage"}
 _MEDS_FOLDERS = ("data", "metadata")

@@ -5,6 +5,7 @@ archives     a folder, zip or tar as a list of files
 json_text    JSON and JSON Lines
 xml_text     XML, with no entities and no network access
 tables       CSV, Excel or JSON Lines with a header, as people save them
+workbook_writing  Excel workbooks in which text stays text
 csv_text     CSV that is safe to open in a spreadsheet
 web_service  rate-limited downloads
 partial_file a download that can be resumed

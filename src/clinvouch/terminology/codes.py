@@ -1,6 +1,6 @@
 """Codes, and lists of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -25,3 +25,9 @@ class CodeSet:
     publisher: str = ""
     version: str = ""
     url: str = ""
+    status: str = field(default="", compare=False)
+    """`draft` or `retired`, where the set's steward says that it is not for use."""
+
+    def marked(self) -> "CodeSet":
+        """With its status in its title, where everyone who meets it in a library will see it."""
+        return replace(self, title=f"{self.title} ({self.status})", status="") if self.status else self

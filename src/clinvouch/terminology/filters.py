@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.concepts import HEADING_KINDS, IS_A, MEMBER_OF
-from clinvouch.terminology.definitions import Filter
+from clinvouch.terminology.expressions import Filter
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import SNOMED, normalize_code
 

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.definitions import AtlasItem
+from clinvouch.terminology.expressions import AtlasItem
 from clinvouch.terminology.staging import connect
 
 _CONCEPT_COLUMNS = (
     "system, code, name, concept_id, vocabulary, domain, concept_class, standard, invalid_reason"
 )
 _WITH_IDS = "IN (SELECT id FROM wanted)"
+_MAPS_TO = "SELECT DISTINCT source, target FROM mapping WHERE kind = 'Maps to'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,14 @@ class OmopVocabulary:
             CodeMapping(Code(*row[:3]), row[3], Code(*row[4:])) for row in self._ask(query, _codes(codes))
         ]
 
+    def maps_to(self, sources: Iterable[int]) -> list[tuple[int, int]]:
+        """Each of these concepts with each concept that its records are stored as."""
+        return self._ask(f"{_MAPS_TO} AND source {_WITH_IDS} ORDER BY ALL", _ids(sources))
+
+    def mapped_from(self, targets: Iterable[int]) -> list[tuple[int, int]]:
+        """The same pairs, for every concept that maps to one of these."""
+        return self._ask(f"{_MAPS_TO} AND target {_WITH_IDS} ORDER BY ALL", _ids(targets))
+
     def require(self, concept_ids: Iterable[int]) -> None:
         wanted = set(concept_ids)
         if absent := sorted(wanted - self.concepts(wanted).keys()):
@@ -99,8 +108,7 @@ class OmopVocabulary:
 
     def _reach(self, items: Sequence[AtlasItem]) -> set[int]:
         mapped = self._with_descendants([item for item in items if item.mapped])
-        sources = f"SELECT source FROM mapping WHERE kind = 'Maps to' AND target {_WITH_IDS}"
-        return self._with_descendants(items) | self._ask_ids(sources, mapped)
+        return self._with_descendants(items) | {source for source, _ in self.mapped_from(mapped)}
 
     def _with_descendants(self, items: Sequence[AtlasItem]) -> set[int]:
         below = self.descendants(item.concept_id for item in items if item.descendants)

@@ -1,5 +1,6 @@
 """From a list of codes to a short definition that expands to exactly that list."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,12 @@ from itertools import groupby
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
-from clinvouch.terminology.definitions import AtlasExpression, AtlasItem, Clause, Compose, Filter
+from clinvouch.terminology.expressions import AtlasExpression, AtlasItem, Clause, Compose, Filter
 from clinvouch.terminology.graph import reach
 from clinvouch.terminology.omop import OmopVocabulary
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import system_label
+from clinvouch.terminology.systems import ICD10PCS, SNOMED, system_label
 from clinvouch.workspace import Workspace
 
 _FILTER_COST = 2
@@ -37,7 +38,8 @@ def fhir_rules(codes: Iterable[Code], *, workspace: Workspace | None = None) -> 
     exclude: list[Clause] = []
     for system, group in groupby(sorted(set(codes)), lambda code: code.system):
         members, release = list(group), terminologies.find(system)
-        if release and release.complete:
+        # FHIR defines no hierarchy for ICD-10-PCS, so no other server could expand a rule on it.
+        if release and release.complete and system != ICD10PCS:
             inclusions, exclusions = _fhir_clauses(release, members)
             include += inclusions
             exclude += exclusions
@@ -60,7 +62,9 @@ def _fhir_clauses(release: Release, codes: Sequence[Code]) -> tuple[list[Clause]
 
     def trees(anchors: set[int], op: str) -> list[Clause]:
         return [
-            Clause(system=release.system, version=release.version, filters=(Filter("concept", op, code),))
+            Clause(
+                system=release.system, version=_fhir_version(release), filters=(Filter("concept", op, code),)
+            )
             for code in release.values("code", sorted(anchors))
         ]
 
@@ -73,6 +77,12 @@ def _fhir_clauses(release: Release, codes: Sequence[Code]) -> tuple[list[Clause]
         *listed([code for code, row in rows.items() if row not in members or row in rules.included]),
     ]
     return include, trees(branches, "is-a") + listed(release.codes_at(leaves))
+
+
+def _fhir_version(release: Release) -> str:
+    """Empty where no other server would know it. Athena describes its versions in free text."""
+    shape = rf"{SNOMED}/\d+/version/\d{{8}}" if release.system == SNOMED else r"\S*"
+    return release.version if re.fullmatch(shape, release.version) else ""
 
 
 def atlas_rules(codes: Iterable[Code], *, workspace: Workspace | None = None) -> AtlasExpression:

@@ -13,7 +13,7 @@ from clinvouch.terminology.formats.fhir_reader import Page, join_pages, read_hea
 from clinvouch.terminology.formats.fields import Json, children, located, text
 from clinvouch.terminology.formats.identifiers import OID, version_order
 from clinvouch.terminology.formats.members import Members
-from clinvouch.workspace import track
+from clinvouch.workspace import notify, track
 
 VSAC_URL = "https://cts.nlm.nih.gov/fhir/"
 
@@ -47,13 +47,19 @@ def named(reference: str) -> CodeSet:
 
 
 def search(vsac: WebService, title: str = "") -> list[CodeSet]:
-    """The latest version, without members, of each set whose title contains `title`."""
+    """The latest published version, without members, of each set in use whose title contains `title`."""
     latest: dict[str, CodeSet] = {}
     for header in track(_search_results(vsac, title), "Listing VSAC"):
         other = latest.setdefault(header.id, header)
-        if version_order(header.version) > version_order(other.version):
+        if _precedence(header) > _precedence(other):
             latest[header.id] = header
-    return list(latest.values())
+    if unfit := sum(bool(header.status) for header in latest.values()):
+        notify(f"Left out {unfit:,} retired and draft sets. To fetch one, name its OID.")
+    return [header for header in latest.values() if not header.status]
+
+
+def _precedence(header: CodeSet) -> tuple[bool, list[int]]:
+    return header.status != "draft", version_order(header.version)
 
 
 def _search_results(vsac: WebService, title: str) -> Iterator[CodeSet]:
@@ -65,7 +71,7 @@ def _search_results(vsac: WebService, title: str) -> Iterator[CodeSet]:
         asked.add(address)
         bundle = _resource(vsac, "Bundle", address, params)
         found = [r for r in resources_in(bundle) if r.get("resourceType") == "ValueSet"]
-        yield from (read_header(resource, "") for resource in found)
+        yield from (read_header(resource, "", from_vsac=True) for resource in found)
         links = (text(link, "url") for link in children(bundle, "link") if link.get("relation") == "next")
         address, params = next(links, "") if found else "", {}
 
@@ -74,11 +80,12 @@ def fetch(vsac: WebService, wanted: CodeSet) -> CodeSet:
     """The set with every page of its expansion."""
     # A name with anything else in it could lead the request, and the key, to another path.
     oid = named(wanted.id).id
-    name = f"{oid}-{wanted.version}" if _REFERENCE.fullmatch(f"{oid}-{wanted.version}") else oid
+    dated = bool(_REFERENCE.fullmatch(f"{oid}-{wanted.version}"))
+    version: Params = {"valueSetVersion": wanted.version} if dated else {}
     members, pages, offset = Members(), list[Page](), 0
-    with located(name):
+    with located(f"{oid}-{wanted.version}" if dated else oid):
         while True:
-            resource = _resource(vsac, "ValueSet", f"ValueSet/{name}/$expand", {"offset": offset})
+            resource = _resource(vsac, "ValueSet", f"ValueSet/{oid}/$expand", {**version, "offset": offset})
             page = read_page(resource, members)
             if page is None:
                 raise InputError("VSAC has no expansion of it. Check the set on VSAC's website.")
@@ -89,7 +96,11 @@ def fetch(vsac: WebService, wanted: CodeSet) -> CodeSet:
                 or not page.length
                 or (offset := offset + page.length) >= (page.total or 0)
             ):
-                header = read_header(resource, wanted.id)
+                header = read_header(resource, wanted.id, from_vsac=True).marked()
+                if dated and header.version not in ("", wanted.version):
+                    raise InputError(
+                        f"VSAC sent version {header.version} instead. Check the date on its website."
+                    )
                 # An expansion may come without the purpose that the search result had.
                 return join_pages(replace(header, scope=header.scope or wanted.scope), pages)
 

@@ -1,3 +1,6 @@
+from .appendix.content import build_appendix as build_appendix
+from .appendix.page import write_appendix_page as write_appendix_page
+from .appendix.workbook import write_appendix_workbook as write_appendix_workbook
 from .auditing import Audit as Audit
 from .auditing import Finding as Finding
 from .auditing import audit as audit
@@ -29,5 +32,6 @@ from .review.records import ConflictError as ConflictError
 from .review.records import Review as Review
 from .review.records import Version as Version
 from .review.store import Reviews as Reviews
+from .study import find_lists as find_lists
 from .usage import Usage as Usage
 from .usage import read_usage as read_usage

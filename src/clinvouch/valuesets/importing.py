@@ -33,7 +33,7 @@ def import_sets(
         find_set=library.find,
         workspace=workspace,
     )
-    incoming = latest_versions(track(found, "Reading sets"))
+    incoming = latest_versions(code_set.marked() for code_set in track(found, "Reading sets"))
     if not incoming:
         raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
     versions = {entry.id: entry.version for entry in library.entries(s.id for s in incoming)}

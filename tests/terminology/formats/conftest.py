@@ -26,7 +26,7 @@ def read():
 
 @pytest.fixture
 def athena(tmp_path):
-    """A tiny Athena download, installed. 1 is above 2 to 6, 6 is above 7 and 8, and 20 maps to 2."""
+    """A tiny Athena download, installed. 1 is above 2 to 6, 6 is above 7 and 8, 20 and 21 map to 2."""
     folder = tmp_path / "athena"
     folder.mkdir()
     concept = "{0}\tConcept {0}\tCondition\t{1}\tFinding\t{2}\t{3}\t19700101\t20991231\t"
@@ -37,6 +37,8 @@ def athena(tmp_path):
             "valid_start_date valid_end_date invalid_reason",
             *(concept.format(n, "SNOMED", "S", 100 + n) for n in range(1, 10)),
             concept.format(20, "ICD10CM", "", "E11.9"),
+            concept.format(21, "ICD10CM", "", "E13.9"),
+            concept.format(22, "ICD10CM", "", "E11"),
         ],
         "CONCEPT_ANCESTOR": [
             "ancestor_concept_id descendant_concept_id min_levels_of_separation max_levels_of_separation",
@@ -44,7 +46,8 @@ def athena(tmp_path):
         ],
         "CONCEPT_RELATIONSHIP": [
             "concept_id_1 concept_id_2 relationship_id valid_start_date valid_end_date invalid_reason",
-            "20\t2\tMaps to\t19700101\t20991231\t",
+            *(f"{source}\t2\tMaps to\t19700101\t20991231\t" for source in (20, 21)),
+            *(f"{child}\t6\tIs a\t19700101\t20991231\t" for child in (7, 8)),
         ],
     }
     for name, (header, *rows) in tables.items():

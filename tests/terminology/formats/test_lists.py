@@ -215,8 +215,8 @@ def test_atlas_cohorts_and_csv_are_expanded(read, athena):
         "Concept ID,Concept Code,Vocabulary,Exclude,Descendants,Mapped\n6,106,SNOMED,false,true,false\n"
     )
     exported += "8,108,SNOMED,true,false,false\n2,102,SNOMED,false,false,true\n"
-    for content in (cohort, {"expression": json.dumps(cohort)}, exported, "concept_id\n2\n6\n7\n20\n"):
-        assert sorted(code.code for code in read(content)[0].codes) == ["102", "106", "107", "E11.9"]
+    for content in (cohort, {"expression": json.dumps(cohort)}, exported, "concept_id\n2\n6\n7\n20\n21\n"):
+        assert sorted(code.code for code in read(content)[0].codes) == ["102", "106", "107", "E11.9", "E13.9"]
 
 
 def test_a_review_sheet_reads_back_as_decisions_and_as_a_set(read):

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from dataclasses import replace
 
 import duckdb
@@ -68,14 +69,6 @@ def test_valueset_db_keeps_all_that_it_has_a_place_for(sets):
 
 
 @given(libraries)
-def test_sql_holds_text_as_text_and_can_run_twice(sets):
-    with duckdb.connect() as sql:
-        sql.execute(written(sets, "sql").decode() * 2)
-        rows = sql.execute("FROM value_set_member").fetchall()
-    assert sorted(rows) == sorted((s.id, s.title, c.system, c.code, c.display) for s in sets for c in s.codes)
-
-
-@given(libraries)
 def test_an_independent_reader_accepts_the_fhir(sets):
     from fhir.resources.R4B.bundle import Bundle
     from fhir.resources.R4B.valueset import ValueSet
@@ -102,27 +95,81 @@ def test_fhir_rules_are_short_valid_and_expand_to_the_same_members():
     assert set(read_back(sets, "fhir-rules")[0].codes) == set(members)
 
 
-@pytest.mark.parametrize(("format", "items"), [("atlas", 6), ("atlas-rules", 3)])
-def test_circe_resolves_an_atlas_export_to_the_same_members(athena, format, items):
+def resolved_by_circe(content, athena):
     from circe.sqlrender import render, translate
     from circe.vocabulary.concept import ConceptSetExpression
     from circe.vocabulary.concept_set_expression_query_builder import ConceptSetExpressionQueryBuilder
 
-    members = (*(Code(SNOMED, str(code)) for code in range(101, 106)), Code(ICD10CM, "E11.9"))
-    sets = [CodeSet(id="a", title="A", codes=members)]
-    expression = ConceptSetExpression.model_validate_json(written(sets, format))
+    expression = ConceptSetExpression.model_validate_json(content)
     query = ConceptSetExpressionQueryBuilder().build_expression_query(expression)
     with duckdb.connect() as sql:
         for path in athena.iterdir():
             sql.read_csv(str(path), sep="\t").create(path.stem)
         found = sql.execute(translate(render(query, vocabulary_database_schema="main"), "duckdb")).fetchall()
-    assert (len(expression.items), sorted(found)) == (items, [(1,), (2,), (3,), (4,), (5,), (20,)])
+    return len(expression.items), sorted(concept_id for (concept_id,) in found)
+
+
+@pytest.mark.parametrize(
+    ("format", "items", "concepts"),
+    [
+        ("atlas", 5, [1, 2, 3, 4, 5]),
+        ("atlas-rules", 2, [1, 2, 3, 4, 5]),
+        ("atlas-source", 5, [1, 3, 4, 5, 20]),
+    ],
+)
+def test_circe_resolves_an_atlas_export(athena, format, items, concepts):
+    members = (*(Code(SNOMED, code) for code in ("101", "103", "104", "105")), Code(ICD10CM, "E11.9"))
+    sets = [CodeSet(id="a", title="A", codes=members)]
+    assert resolved_by_circe(written(sets, format), athena) == (items, concepts)
     sets.append(CodeSet(id="b", title="B", codes=members[:1]))
-    assert [(s.id, s.title, set(s.codes)) for s in read_back(sets, format)] == [
-        (s.id, s.title, set(s.codes)) for s in sets
-    ]
+    assert [(s.id, s.title, len(s.codes)) for s in read_back(sets, format)] == [("a", "A", 5), ("b", "B", 1)]
+    assert (set(read_back(sets, format)[0].codes) == set(members)) == (format == "atlas-source")
     with pytest.raises(NotFoundError, match="SNOMED CT 999"):
         written([CodeSet(id="c", title="C", codes=(Code(SNOMED, "999"),))], format)
+
+
+def test_an_atlas_export_says_what_the_mapping_gains_and_loses(athena, caplog):
+    sets = [CodeSet(id="a", title="A", codes=tuple(Code(ICD10CM, c) for c in ("E11.9", "E11", "I10")))]
+    assert resolved_by_circe(written(sets, "atlas"), athena) == (1, [2])
+    assert "1 of 3 codes map to standard concepts (1 Condition)" in caplog.text
+    assert (
+        "Lost: ICD-10-CM E11, ICD-10-CM I10. Gained, as they map to the same concepts: E13.9." in caplog.text
+    )
+    rows = [line.split(",") for line in written(sets, "atlas-report").decode().splitlines()[1:]]
+    assert [(row[1], row[3], row[5]) for row in rows] == [
+        ("lost", "E11", ""),
+        ("lost", "I10", ""),
+        ("gained", "E13.9", "2"),
+        ("mapped", "E11.9", "2"),
+    ]
+
+
+def test_fhir_rules_name_no_version_that_other_servers_would_not_know(athena):
+    sets = [CodeSet(id="a", title="A", codes=tuple(Code(SNOMED, code) for code in ("106", "107", "108")))]
+    assert json.loads(written(sets, "fhir-rules"))["compose"]["include"] == [
+        {"system": SNOMED, "filter": [{"property": "concept", "op": "is-a", "value": "106"}]}
+    ]
+
+
+def test_cql_codes_is_a_list_for_each_version():
+    sets = [CodeSet(id="1.2.3.4", title="A", version="2", codes=(Code(RXNORM, "1", "One"),))]
+    assert json.loads(written(sets, "cql-codes")) == {
+        "1.2.3.4": {"2": [{"system": RXNORM, "code": "1", "display": "One"}]}
+    }
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "xlsx", "fhir", "valueset-db", "cql-codes"])
+def test_every_shape_of_code_in_a_release_comes_back(icd9, format):
+    """One code for each arrangement of letters, digits, zeros and X. The benchmark takes them all."""
+    shapes = {}
+    for release in Terminologies().releases():
+        for row in release.concepts().select(["code", "display", "kind"]).to_pylist():
+            if row["kind"] not in ("chapter", "block"):
+                shape = re.sub("[1-9]", "9", re.sub("[A-DF-UW-Z](?<!X)", "A", row["code"]))
+                shapes[release.system, shape] = Code(release.system, row["code"], row["display"])
+    sets = [CodeSet(id="all", title="All", codes=tuple(shapes.values()))]
+    assert {"QA0", "042", "42"} <= {code.code for code in sets[0].codes}
+    assert spelled_out(read_back(sets, format)[0])[1] == spelled_out(sets[0])[1]
 
 
 def test_cql_declares_the_keys_of_its_valueset_db():

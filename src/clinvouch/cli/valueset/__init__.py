@@ -10,6 +10,8 @@ _COMMANDS = {
     "diff": ("maintain", "Compare two sets, or two versions of one."),
     "upgrade": ("maintain", "Show what a new release does to a set, or to the library."),
     "convert": ("convert", "Read sets in one format and write them in another."),
+    "combine": ("study", "Make the union, difference or overlap of sets."),
+    "appendix": ("study", "Write a study's lists as one workbook, page or SQL script."),
     "list": ("review", "List the sets under review, and their published versions."),
     "export": ("review", "Write a published version of a set, or its draft."),
     "apply": ("review", "Record the decisions on an edited review sheet."),

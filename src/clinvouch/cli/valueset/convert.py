@@ -49,6 +49,10 @@ def convert(
             file, *more, system=system, layout=layout, skip_incomplete=skip_incomplete, find_set=in_library
         )
     )
+    put_sets(sets, format, output)
+
+
+def put_sets(sets: list[CodeSet], format: Literal["table"] | FormatName, output: Path | None) -> None:
     if format == "table":
         _show(sets, output)
     else:

@@ -7,7 +7,7 @@ from clinvouch.files.json_text import read_json
 from clinvouch.files.sources import File
 from clinvouch.files.tables import Record, header_key
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.definitions import AtlasExpression, AtlasItem
+from clinvouch.terminology.expressions import AtlasExpression, AtlasItem
 from clinvouch.terminology.formats.fields import Json, child, children, flag, located, text, whole_number
 from clinvouch.terminology.formats.verdicts import Verdict, read_verdict
 from clinvouch.terminology.systems import normalize_code, omop_system

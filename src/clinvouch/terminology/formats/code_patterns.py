@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.mentions import Mention
-from clinvouch.terminology.systems import ATC, CPT, HCPCS, ICD9CM, ICD10, ICD10CM, ICD10PCS, is_icd9_procedure
+from clinvouch.terminology.hierarchies import NESTED_SYSTEMS
+from clinvouch.terminology.systems import ATC, CPT, HCPCS, ICD9CM, ICD10CM, ICD10PCS, is_icd9_procedure
 
-NESTED_SYSTEMS = (ICD10CM, ICD10, ICD9CM, ICD10PCS, ATC)
-"""Those in which a code starts with the code above it."""
 ORDERED_SYSTEMS = (*NESTED_SYSTEMS, CPT, HCPCS)
 """Those in which a pattern or a range has a meaning."""
 

@@ -12,7 +12,7 @@ from clinvouch.files.workbooks import NumberText
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats import code_patterns
 from clinvouch.terminology.formats.code_columns import CodeColumn, CodeTable
-from clinvouch.terminology.formats.code_patterns import NESTED_SYSTEMS, Expander, is_pattern, is_range
+from clinvouch.terminology.formats.code_patterns import Expander, is_pattern, is_range
 from clinvouch.terminology.formats.code_shapes import has_shape, is_shaped, ruin
 from clinvouch.terminology.formats.fields import located
 from clinvouch.terminology.formats.icd9_spelling import settle_icd9
@@ -22,6 +22,7 @@ from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.mentions import Mention, some, split_cell
 from clinvouch.terminology.formats.system_guess import guess_systems
 from clinvouch.terminology.formats.system_names import SystemName, names_a_system, stated_name
+from clinvouch.terminology.hierarchies import NESTED_SYSTEMS
 from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, is_icd9_procedure, omop_system, system_label
 from clinvouch.workspace import notify
 

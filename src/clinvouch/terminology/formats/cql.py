@@ -1,4 +1,4 @@
-"""CQL declarations, and the `valueset-db.json` from which cql-execution resolves them."""
+"""CQL declarations, and the files from which a code service resolves them."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
@@ -25,7 +25,7 @@ def is_valueset_db(document: Json) -> bool:
 def read_valueset_db(document: Json, members: Members) -> Iterator[CodeSet]:
     for key in document:
         for version, entry in sorted(child(document, key).items()):
-            # Older files have the list of codes in place of the entry.
+            # cql-execution's own code service has the list of codes in place of the entry.
             entry = entry if isinstance(entry, dict) else {"codes": entry}
             identifier = text(entry, "id") or key
             codes = members.from_json(children(entry, "codes"))
@@ -34,22 +34,24 @@ def read_valueset_db(document: Json, members: Members) -> Iterator[CodeSet]:
             )
 
 
-def write_valueset_db(sets: Iterable[CodeSet], stream: TextIO) -> None:
+def write_valueset_db(sets: Iterable[CodeSet], stream: TextIO, *, bare: bool = False) -> None:
+    """For cql-exec-vsac, or with `bare` for cql-execution's `CodeService`. Neither reads the other's."""
     database: dict[str, dict[str, Any]] = {}
     for code_set in sets:
         key = reference_key(canonical_url(code_set))
-        database.setdefault(key, {})[code_set.version] = {
+        entry = {
             "oid": key,
             "version": code_set.version,
             "id": code_set.id,
             "title": code_set.title,
             "codes": code_set.codes,
         }
+        database.setdefault(key, {})[code_set.version] = code_set.codes if bare else entry
     stream.write(to_json(database, indent=True) + "\n")
 
 
 def write_cql(sets: Iterable[CodeSet], stream: TextIO) -> None:
-    stream.write("// The members are in valueset-db.json: export the same sets in the format valueset-db.\n")
+    stream.write("// For the members, export the same sets in the format cql-codes or valueset-db.\n")
     taken: set[str] = set()
     for code_set in sets:
         # Titles are not unique, and a library's identifiers must be.

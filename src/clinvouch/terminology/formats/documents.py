@@ -8,7 +8,7 @@ from clinvouch.files.json_text import read_json_values
 from clinvouch.files.sources import File
 from clinvouch.files.tables import is_json, json_cells
 from clinvouch.terminology.codes import CodeSet
-from clinvouch.terminology.definitions import AtlasExpression
+from clinvouch.terminology.expressions import AtlasExpression
 from clinvouch.terminology.formats import atlas_reader, cql, fhir_reader, json_lines
 from clinvouch.terminology.formats.code_lists import Listing, read_listings
 from clinvouch.terminology.formats.fields import Json, located

@@ -4,7 +4,7 @@ from typing import Any
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.definitions import Clause, Compose, Filter
+from clinvouch.terminology.expressions import Clause, Compose, Filter
 from clinvouch.terminology.formats.fields import Json, children, filled, flag, text, texts
 
 

@@ -42,13 +42,15 @@ def resources_in(resource: Json) -> Iterator[Json]:
             yield resource
 
 
-def read_header(resource: Json, default_id: str) -> CodeSet:
+def read_header(resource: Json, default_id: str, *, from_vsac: bool = False) -> CodeSet:
     """Everything but the members."""
     own_ids = [text(i, "value") for i in children(resource, "identifier") if i.get("system") == OWN_ID_SYSTEM]
     url, version = text(resource, "url"), text(resource, "version")
     # VSAC's ids end in the version, and the versions of a set should share one id.
     stated_id = text(resource, "id").removesuffix(f"-{version}")
     identifier = own_ids[0] if own_ids else stated_id or url.rpartition("/")[2] or default_id
+    # Outside VSAC, most sets in everyday use are nominally drafts.
+    unfit = ("retired", "draft") if from_vsac or ("cts.nlm.nih.gov" in url and not own_ids) else ("retired",)
     return CodeSet(
         id=identifier,
         title=text(resource, "title") or text(resource, "name") or identifier,
@@ -58,6 +60,7 @@ def read_header(resource: Json, default_id: str) -> CodeSet:
         publisher=text(resource, "publisher"),
         version=version,
         url=url,
+        status=status if (status := text(resource, "status")) in unfit else "",
     )
 
 

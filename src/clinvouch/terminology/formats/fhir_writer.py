@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from clinvouch.files.json_text import to_json
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.definitions import Clause, Compose
+from clinvouch.terminology.expressions import Clause, Compose
 from clinvouch.terminology.formats.fhir_compose import compose_json
 from clinvouch.terminology.formats.fhir_reader import OWN_ID_SYSTEM
 from clinvouch.terminology.formats.fields import filled

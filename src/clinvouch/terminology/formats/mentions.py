@@ -15,7 +15,6 @@ _EXCEPTION_IN_BRACKETS = re.compile(rf"\(\s*{_EXCEPT.pattern}([^()]*)\)", re.IGN
 _MARKS = "'\"\u2020\u2021"
 """Quotation marks, and the WHO's daggers."""
 _CODE_LIKE = re.compile(r"(?=.*\d)(?=.{3})[A-Za-z]{0,2}[\d.][\w.*%?+-]*")
-_SHOWN = 8
 
 
 @dataclass(eq=False, slots=True)
@@ -55,8 +54,8 @@ def looks_like_codes(cell: str) -> bool:
     return bool(terms) and all(map(_CODE_LIKE.fullmatch, terms))
 
 
-def some(texts: Sequence[str]) -> str:
+def some(texts: Sequence[str], shown: int = 8) -> str:
     """The first few, for a message."""
     distinct = list(dict.fromkeys(texts))
-    rest = f" and {len(distinct) - _SHOWN:,} more" if len(distinct) > _SHOWN else ""
-    return ", ".join(distinct[:_SHOWN]) + rest
+    rest = f" and {len(distinct) - shown:,} more" if len(distinct) > shown else ""
+    return ", ".join(distinct[:shown]) + rest

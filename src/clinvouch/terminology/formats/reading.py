@@ -10,7 +10,8 @@ from clinvouch.files.archives import walk
 from clinvouch.files.sources import Source
 from clinvouch.files.tables import JSON_SUFFIXES
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.definitions import Compose, expand
+from clinvouch.terminology.definitions import expand
+from clinvouch.terminology.expressions import Compose
 from clinvouch.terminology.formats.documents import Documents, Entry
 from clinvouch.terminology.formats.fhir_compose import read_compose
 from clinvouch.terminology.formats.fhir_reader import join_pages

@@ -9,7 +9,19 @@ from clinvouch.terminology.codes import CodeSet
 from clinvouch.workspace import Workspace
 
 FormatName = Literal[
-    "json", "csv", "xlsx", "fhir", "fhir-rules", "atlas", "atlas-rules", "cql", "valueset-db", "sql"
+    "json",
+    "csv",
+    "xlsx",
+    "fhir",
+    "fhir-rules",
+    "atlas",
+    "atlas-rules",
+    "atlas-source",
+    "atlas-report",
+    "cql",
+    "valueset-db",
+    "cql-codes",
+    "sql",
 ]
 
 
@@ -29,8 +41,11 @@ FORMATS: dict[FormatName, Format] = {
     "fhir-rules": Format("FHIR ValueSet, as rules", ".json", "application/fhir+json"),
     "atlas": Format("ATLAS concept set", ".json", "application/json"),
     "atlas-rules": Format("ATLAS concept set, as rules", ".json", "application/json"),
+    "atlas-source": Format("ATLAS concept set, of source concepts", ".json", "application/json"),
+    "atlas-report": Format("What an ATLAS concept set gains and loses", ".csv", "text/csv"),
     "cql": Format("CQL declaration", ".cql", "text/cql"),
-    "valueset-db": Format("valueset-db.json for CQL", ".json", "application/json"),
+    "valueset-db": Format("valueset-db.json for cql-exec-vsac", ".json", "application/json"),
+    "cql-codes": Format("Codes for cql-execution", ".json", "application/json"),
     "sql": Format("SQL", ".sql", "application/sql"),
 }
 
@@ -45,7 +60,9 @@ def write_sets(
     from clinvouch.terminology.formats import code_lists, cql, fhir_writer, json_lines, review_sheet, sql
 
     # Excel reads CSV as UTF-8 only if it starts with a byte order mark.
-    text = cast(TextIO, codecs.getwriter("utf-8-sig" if format == "csv" else "utf-8")(target))
+    text = cast(
+        TextIO, codecs.getwriter("utf-8-sig" if FORMATS[format].suffix == ".csv" else "utf-8")(target)
+    )
     match format:
         case "json":
             json_lines.write_lines(sets, text)
@@ -62,14 +79,18 @@ def write_sets(
                 fhir_writer.to_fhir(s, compose=fhir_rules(s.codes, workspace=workspace)) for s in sets
             )
             fhir_writer.write_resources(resources, text)
-        case "atlas" | "atlas-rules":
+        case "atlas" | "atlas-rules" | "atlas-source":
             from clinvouch.terminology.formats.atlas_writer import write_atlas
 
-            write_atlas(sets, text, workspace, rules=format == "atlas-rules")
+            write_atlas(sets, text, workspace, format)
+        case "atlas-report":
+            from clinvouch.terminology.formats.atlas_writer import write_atlas_report
+
+            write_atlas_report(sets, text, workspace)
         case "cql":
             cql.write_cql(sets, text)
-        case "valueset-db":
-            cql.write_valueset_db(sets, text)
+        case "valueset-db" | "cql-codes":
+            cql.write_valueset_db(sets, text, bare=format == "cql-codes")
         case "sql":
             sql.write_sql(sets, text)
         case _:

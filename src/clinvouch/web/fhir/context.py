@@ -8,7 +8,8 @@ import orjson
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.definitions import Clause, expand
+from clinvouch.terminology.definitions import expand
+from clinvouch.terminology.expressions import Clause
 from clinvouch.terminology.formats.fhir_compose import read_compose
 from clinvouch.terminology.formats.fields import Json, child, children, text
 from clinvouch.terminology.importers.code_system import release_from_code_system

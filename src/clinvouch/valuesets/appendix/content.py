@@ -1,0 +1,167 @@
+"""What an appendix says, as tables that the workbook and the page both show."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from clinvouch import __version__
+from clinvouch.errors import InputError
+from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.combining import find_overlaps
+from clinvouch.terminology.formats.claim_codes import claim_code
+from clinvouch.terminology.formats.mentions import some
+from clinvouch.terminology.release import Release
+from clinvouch.terminology.store import Terminologies
+from clinvouch.terminology.systems import ICD9CM, is_icd9_procedure, system_label
+from clinvouch.valuesets.study import StudyList
+from clinvouch.valuesets.usage import Usage
+from clinvouch.workspace import Workspace, track
+
+MOST_LISTS = 1000
+_SHARED_SHOWN = 50
+
+Cell = str | int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def without_empty_columns(self) -> "Grid":
+        kept = [at for at in range(len(self.header)) if any(row[at] not in (None, "") for row in self.rows)]
+        if not self.rows:
+            return self
+        return Grid([self.header[at] for at in kept], [[row[at] for at in kept] for row in self.rows])
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    code_set: CodeSet
+    facts: dict[str, str]
+    members: Grid
+
+
+@dataclass(frozen=True, slots=True)
+class Appendix:
+    title: str
+    made: str
+    contents: Grid
+    """One row for each section, in order."""
+    overlaps: Grid
+    sections: list[Section]
+
+
+def build_appendix(
+    lists: Sequence[StudyList],
+    *,
+    title: str = "Code lists",
+    usage: Usage | None = None,
+    workspace: Workspace | None = None,
+) -> Appendix:
+    """Every list with its version, releases and reviewers, and the codes that lists share."""
+    if len(lists) > MOST_LISTS:
+        raise InputError(f"That is {len(lists):,} lists; an appendix holds {MOST_LISTS:,}. Name fewer.")
+    terminologies = Terminologies(workspace)
+    terminologies.install_bundled()
+    releases = terminologies.releases()[::-1]
+    sections = [_section(each, releases, usage) for each in track(lists, "Checking lists")]
+    shown = ("Version", "Status", "Reviewers", "Releases", "Systems")
+    contents = [
+        [
+            number,
+            section.code_set.title,
+            len(section.code_set.codes),
+            *(section.facts.get(name, "") for name in shown),
+            sum(map(usage.own_count, section.code_set.codes)) if usage else None,
+        ]
+        for number, section in enumerate(sections, 1)
+    ]
+    return Appendix(
+        title,
+        f"Made with Clinvouch {__version__} on {date.today().isoformat()}.",
+        Grid(("No.", "List", "Members", *shown, "Records"), contents).without_empty_columns(),
+        _overlaps([each.code_set for each in lists]),
+        sections,
+    )
+
+
+def _section(listed: StudyList, releases: Sequence[Release], usage: Usage | None) -> Section:
+    code_set, signed = listed.code_set, listed.signed
+    codes = sorted(code_set.codes, key=lambda code: (_system_name(code), code.code))
+    found = dict(_look_up(codes, releases))
+    rows = []
+    for code in codes:
+        display, standing, _ = found.get(code, ("", "not in an installed release", None))
+        count = usage.count(code) if usage else None
+        rows.append(
+            [_system_name(code), code.code, claim_code(code).code, code.display or display, standing, count]
+        )
+    if signed:
+        status = f"Signed by {signed.reviewer} on {signed.time[:10]}"
+        named = [f"{system_label(system)} {name}" for system, name in signed.releases.items()]
+    else:
+        status = (
+            f"Unsigned draft, {listed.pending:,} to review"
+            if listed.source == "review"
+            else "Not signed here"
+        )
+        named = list(dict.fromkeys(str(release) for _, _, release in found.values()))
+    facts = {
+        "Version": code_set.version,
+        "Status": status,
+        "Reviewers": ", ".join(dict.fromkeys([*listed.reviewers, *([signed.reviewer] if signed else [])])),
+        "Note": signed.note if signed else "",
+        "Source": listed.source,
+        "Releases": "; ".join(named),
+        "Systems": "; ".join(
+            f"{name}: {count:,}" for name, count in Counter(map(_system_name, codes)).items()
+        ),
+    }
+    members = Grid(("System", "Code", "In claims", "Display", "Standing", "Records"), rows)
+    return Section(
+        code_set, {name: fact for name, fact in facts.items() if fact}, members.without_empty_columns()
+    )
+
+
+def _system_name(code: Code) -> str:
+    procedure = code.system == ICD9CM and is_icd9_procedure(code.code)
+    return f"{system_label(code.system)} procedure" if procedure else system_label(code.system)
+
+
+def _look_up(
+    codes: Sequence[Code], releases: Sequence[Release]
+) -> Iterator[tuple[Code, tuple[str, str, Release]]]:
+    """The display and standing of each code, from the newest release that holds it."""
+    waiting, current = list(codes), set[str]()
+    for release in releases:
+        own = [code for code in waiting if code.system == release.system]
+        rows = {
+            c: row for c, row in zip(own, release.rows(c.code for c in own), strict=True) if row is not None
+        }
+        columns = (
+            release.values(name, [*rows.values()]) if rows else []
+            for name in ("display", "active", "billable")
+        )
+        for code, display, active, billable in zip(rows, *columns, strict=True):
+            standing = "retired" if not active else "valid" if billable else "not billable"
+            yield (
+                code,
+                (
+                    display,
+                    f"last in {release.short_version}" if release.system in current else standing,
+                    release,
+                ),
+            )
+        waiting = [code for code in waiting if code not in rows]
+        current.add(release.system)
+
+
+def _overlaps(sets: Sequence[CodeSet]) -> Grid:
+    rows: list[list[Cell]] = []
+    for first, second, codes in find_overlaps(sets):
+        names = [f"{position + 1}. {sets[position].title}" for position in (first, second)]
+        shares = [f"{len(codes) / len(sets[position].codes):.0%}" for position in (first, second)]
+        rows.append([*names, len(codes), *shares, some([code.code for code in codes], _SHARED_SHOWN)])
+    return Grid(("First list", "Second list", "In both", "Of the first", "Of the second", "Shared"), rows)
