@@ -126,6 +126,11 @@ def test_a_pattern_needs_a_release_and_says_when_it_matches_nothing(cell, caplog
         cell("I64.x")
 
 
+def test_a_table_for_the_who_s_edition_invents_no_icd10cm_code(read, caplog):
+    assert members(read('ICD-10\n"I10.x, I79.2, I79.0"\n')[0]) == ["ICD-10-CM I10", "ICD-10-CM I79.0"]
+    assert "Matching no code: I79.2" in caplog.text
+
+
 def test_a_bare_category_is_pointed_out_and_can_be_taken_with_its_subdivisions(read, caplog):
     assert len(read("icd10cm\nI11\n")[0].codes) == 1
     assert "write I11* or add --subcodes" in caplog.text

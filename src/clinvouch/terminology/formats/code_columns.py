@@ -186,7 +186,7 @@ def _titled_positions(table: Table) -> list[int]:
 def _coded(table: Table, positions: list[int], *, announce: bool = False) -> CodeTable:
     titles = [table.titles[position] for position in positions]
     if announce or len(titles) > 1:
-        notify(f"{table.sheet.place}: The codes were taken from {' and '.join(map(repr, titles))}.")
+        notify(f"{table.sheet.place}: The codes were taken from {', '.join(map(repr, titles))}.")
     table = table.with_column("code", positions[0])
     if "display" not in table.headers:
         keys = [header_key(title) if title not in table.headers.values() else "" for title in table.titles]

@@ -27,6 +27,7 @@ from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, is_icd9_proced
 from clinvouch.workspace import notify
 
 _ROWS_REPORTED = 10
+_TERMS_REPORTED = 30
 _FILLED = re.compile(r"[A-Z]\d\dX", re.IGNORECASE)
 """The NHS pads a category that has no subdivisions to four characters."""
 _MISSING_VALUES = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "-", "\u2013", "\u2014")
@@ -121,7 +122,7 @@ class TableReader:
             # A table that says I50.x means all that is below its I27.8 too.
             broad = [m for m in singles if system in NESTED_SYSTEMS and (self._subcodes or not m.name.formal)]
             self._expand(system, [m for m in mentions if m in patterns], broad, codes)
-        elif system in (ICD10CM, ICD9CM):
+        elif system in (ICD10CM, ICD9CM) and not self._problems:
             self._mention_bare_categories(system, [codes[m][0].code for m in singles if not m.name.formal])
         return codes
 
@@ -162,21 +163,24 @@ class TableReader:
         for mention in broad:
             (own,) = codes[mention]
             start = own.code.replace(".", "")
-            span = code_patterns.Span(start, start, procedures=is_icd9_procedure(own.code))
-            if more := [Code(system, c, displays[c]) for c in expander.codes(span) if c != own.code]:
+            found = expander.codes(code_patterns.Span(start, start, procedures=is_icd9_procedure(own.code)))
+            if more := [Code(system, code, displays[code]) for code in found if code != own.code]:
                 widened.append(own.code)
-                codes[mention] += more
-            codes[mention][0] = replace(own, display=own.display or displays.get(own.code, ""))
+            # A table for the WHO's edition has codes that ICD-10-CM never had.
+            foreign = mention.name.family and not found
+            named = replace(own, display=own.display or displays.get(own.code, ""))
+            codes[mention] = [] if foreign else [named, *more]
         if self._problems:
             return
-        releases = ", ".join(release.short_version for release in self._known.releases(system))
+        releases = ", ".join(dict.fromkeys(release.short_version for release in self._known.releases(system)))
         facts = {
-            "Patterns and ranges": [mention.text for mention in patterns if codes[mention]],
             "Taken with their subdivisions": widened,
-            "Matching no code": [mention.text for mention in patterns if not codes[mention]],
+            "Matching no code": [mention.text for mention in (*patterns, *broad) if not codes[mention]],
             "Left out of ranges, as the tabular list has them elsewhere": expander.passed_over,
         }
-        told = "".join(f" {label}: {some(texts)}." for label, texts in facts.items() if texts)
+        told = "".join(
+            f" {label}: {some(texts, _TERMS_REPORTED)}." for label, texts in facts.items() if texts
+        )
         notify(f"{self._place} was expanded against {system_label(system)} {releases}.{told}")
 
     def _mention_bare_categories(self, system: str, codes: list[str]) -> None:

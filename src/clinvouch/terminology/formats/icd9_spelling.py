@@ -22,10 +22,10 @@ def settle_icd9(mentions: Sequence[Mention], known: KnownCodes, place: str) -> I
         kind = own or (next(iter(present)) if len(present) == 1 else "")
         head, dot, _ = mention.text.partition(".")
         if head.isdigit() and len(head) == 2:
-            twin = _diagnosis(mention.text)
-            if own == "diagnosis" or (
-                not own and (not dot or ("diagnosis" in present and known.holds(ICD9CM, twin)))
-            ):
+            # No claim holds a category of procedures, so 38.9 by itself is more likely the diagnosis 038.9.
+            suspect = "diagnosis" in present or known.unbillable(ICD9CM, [mention.text])
+            has_twin = suspect and known.holds(ICD9CM, _diagnosis(mention.text))
+            if own == "diagnosis" or (not own and (has_twin or not dot)):
                 yield mention
             elif not own and "diagnosis" in present:
                 doubtful.append(mention.text)
