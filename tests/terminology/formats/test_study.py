@@ -73,7 +73,7 @@ def test_the_page_has_versions_releases_reviewers_overlaps_and_counts(cli, signe
     assert first["Status"].startswith("Signed by Signer on 20")
     assert first["Releases"].startswith("ICD-10-CM 20")
     assert [row[1] for row in contents[2:]] == ["Heart", "Kidney"]
-    assert overlaps[1:] == [[f"1. {TITLE}", "2. Heart", "1", "50%", "50%", "I11.0"]]
+    assert overlaps[1:] == [[f"1. {TITLE}", "2. Heart", "1", "50.0%", "50.0%", "I11.0"]]
     assert members[2] == [
         "ICD-10-CM",
         "I11.0",

@@ -105,7 +105,7 @@ def _section(listed: StudyList, releases: Sequence[Release], usage: Usage | None
         status = (
             f"Unsigned draft, {listed.pending:,} to review"
             if listed.source == "review"
-            else "Not signed here"
+            else "Unsigned"
         )
         named = list(dict.fromkeys(str(release) for _, _, release in found.values()))
     facts = {
@@ -162,6 +162,6 @@ def _overlaps(sets: Sequence[CodeSet]) -> Grid:
     rows: list[list[Cell]] = []
     for first, second, codes in find_overlaps(sets):
         names = [f"{position + 1}. {sets[position].title}" for position in (first, second)]
-        shares = [f"{len(codes) / len(sets[position].codes):.0%}" for position in (first, second)]
+        shares = [f"{len(codes) / len(sets[position].codes):.1%}" for position in (first, second)]
         rows.append([*names, len(codes), *shares, some([code.code for code in codes], _SHARED_SHOWN)])
     return Grid(("First list", "Second list", "In both", "Of the first", "Of the second", "Shared"), rows)
