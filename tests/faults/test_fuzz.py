@@ -1,5 +1,6 @@
 """Whatever is done to a terminology, a drug document, a record or a task, reading it never crashes."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,20 +20,21 @@ from tests.terminology.formats.test_fuzz import spliced, with_a_strange_value
 
 
 def import_terminology(folder):
-    for release in terminology.import_terminology(folder / "in", workspace=Workspace(folder / "home")):
-        assert release.concept_at(0).code in release
+    releases = terminology.import_terminology(folder / "in", workspace=Workspace(folder / "home"))
+    assert all(release.concept_at(0).code in release for release in releases)
+    return releases
 
 
 def import_documents(folder):
-    drugs.import_documents(folder / "in", workspace=Workspace(folder / "home"))
+    return drugs.import_documents(folder / "in", workspace=Workspace(folder / "home"))
 
 
 def import_records(folder):
-    patients.import_records(folder / "in", folder / "out")
+    return patients.import_records(folder / "in", folder / "out").events
 
 
 def load_task(folder):
-    patients.load_task((folder / "in" / "file.json").rename(folder / "task.yaml"))
+    return patients.load_task((folder / "in" / "file.json").rename(folder / "task.yaml"))
 
 
 ENTRIES = [{"resource": PATIENT}, {"resource": hemoglobin("h", "2020-01-01T10:00:00+01:00")}]
@@ -64,6 +66,13 @@ TEXTS = {
     "PubMed": (import_documents, {"article.xml": ARTICLE}),
     "OMOP": (import_records, {f"{name}.csv": text for name, text in OMOP.items()}),
 }
+
+
+@pytest.mark.parametrize("kind", [*DOCUMENTS, *TEXTS])
+def test_the_undamaged_input_is_accepted(kind, tmp_path):
+    read, content = (DOCUMENTS | TEXTS)[kind]
+    write(tmp_path / "in", {"file.json": json.dumps(content)} if kind in DOCUMENTS else content)
+    assert read(tmp_path)
 
 
 def check(read, files, damage=lambda folder: None):

@@ -55,7 +55,7 @@ def open_output(path: Path | None, *, private: bool = False) -> Iterator[TextIO]
         yield out
 
 
-def table(*columns: str | Column, title: str | None = None) -> Table:
+def table(*columns: str | Column, title: str | None = None) -> TextTable:
     """In a narrow window a cell wraps. It is never cut, since half a code or a figure misleads."""
     rows = TextTable(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
     for column in rows.columns:

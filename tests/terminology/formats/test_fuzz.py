@@ -1,5 +1,6 @@
 """Whatever is done to a file, reading it gives sets or an error that the user can act on."""
 
+import csv
 import gzip
 import io
 import json
@@ -141,10 +142,9 @@ def test_json_with_a_strange_value(document, data):
     check("sets.json", with_a_strange_value(document, data).encode())
 
 
-@thorough
-@given(st.data())
-def test_damaged_bytes(data):
-    files = {
+@cache
+def sample_files():
+    return {
         "sets.csv": exported("csv"),
         "sets.json": exported("fhir"),
         "sets.zip": zipped({"a.csv": exported("csv")}),
@@ -155,14 +155,54 @@ def test_damaged_bytes(data):
         "sets.tar.bz2": tarred("bz2"),
         "utf16.csv": exported("csv").decode("utf-8-sig").encode("utf-16"),
         "atlas.csv": b"Concept Id,Concept Code,Vocabulary,Exclude,Descendants\n1,1,RxNorm,false,false\n",
+        "patterns.csv": b'Group;ICD-10-CM;Weight\nA;"I11.x, I42.5-9 except I42.6";1\nB;E10.x1;2\n',
         "bare.txt": b"44054006\n718-7\n",
         "sets.csv.gz": gzip.compress(exported("csv"), mtime=0),
         "sets.xlsx": exported("xlsx"),
         "fhir.xml": XML[0],
         "svs.xml": XML[1],
     }
-    name = data.draw(st.sampled_from(list(files)))
-    check(name, spliced(files[name], data))
+
+
+@thorough
+@given(st.data())
+def test_damaged_bytes(data):
+    name = data.draw(st.sampled_from(list(sample_files())))
+    check(name, spliced(sample_files()[name], data))
+
+
+def test_the_undamaged_inputs_are_accepted():
+    documents = [(f"{number}.json", json.dumps(each).encode()) for number, each in enumerate(DOCUMENTS)]
+    for name, content in [*documents, *sample_files().items(), ("parts.xlsx", zipped(workbook_parts()))]:
+        assert any(code_set.codes for code_set in read_sets(File.from_bytes(name, content))), name
+
+
+@thorough
+@given(
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    title=st.sampled_from([[], [["Our ICD-10 list"], []], [["Table 2. Outcomes, 2013-2025"]]]),
+    header=st.sampled_from(["code", "Codes", "ICD-10-CM", "icd10cm_dx", "ICD-10 diagnosis code", "dx"]),
+    spelling=st.sampled_from([str, str.lower, lambda code: code.replace(".", ""), lambda code: f" {code} "]),
+    order=st.permutations(range(3)),
+)
+def test_an_ordinary_list_is_accepted_however_it_is_saved(
+    separator, quoting, line_end, encoding, title, header, spelling, order
+):
+    names = {
+        "I50.22": "Chronic systolic heart failure",
+        "I11.0": 'Hypertensive heart disease, "with" failure',
+    }
+    rows = [
+        [header, "Description", "Weight"],
+        *([spelling(code), name, "125"] for code, name in names.items()),
+    ]
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=line_end)
+    writer.writerows([*title, *([row[at] for at in order] for row in rows), []])
+    (found,) = read_sets(File.from_bytes("list.csv", text.getvalue().encode(encoding)))
+    assert {code.code: code.display for code in found.codes} == names
 
 
 @thorough

@@ -163,6 +163,7 @@ def test_a_comorbidity_table_gives_a_set_for_each_category(read, icd9, content):
         ("icd10cm,HF,HTN,CKD\nI110,1,1,0\nI129,0,1,1\nN186,0,0,1\n", None, {"HF": 1, "HTN": 2, "CKD": 2}),
         ("icd10cm,condition\nI110,With heart failure\nI119,Without it\n", None, {"list": 2}),
         ("icd10cm,category\nI110,a\nI119,\nI10,a\n", None, {"a": 2, "list (no category)": 1}),
+        ("group,icd10cm\nOutcomes,\na,I10\nb,I110\nAdapted from a paper,\n", None, {"a": 1, "b": 1}),
         ("icd10cm,tier\nI110,narrow\nI119,broad\n", "Tier", {"narrow": 1, "broad": 1}),
     ],
 )
@@ -178,6 +179,9 @@ def test_what_counts_as_a_category(read, content, category, sets):
         ("n;dx\n101;E11.9\n102;E11.65\n", ["ICD-10-CM E11.9", "ICD-10-CM E11.65"]),
         ("diag\nI500\nI501\n", ["ICD-10 I50.0", "ICD-10 I50.1"]),
         ("id,Readcode\n1,C10F.00\n2,1371.00\n", ["Read v2 C10F.00", "Read v2 1371.00"]),
+        ("CPT/HCPCS\n99213\nG0438\n", ["CPT 99213", "HCPCS G0438"]),
+        ("Code,Code Category,Code Type\n4280,Procedure,ICD-9-CM\n", ["ICD-9-CM 42.80"]),
+        ("code,coding_system\nC10F.,Read codes v2\nE119,ICD10 codes\n", ["Read v2 C10F.", "ICD-10-CM E11.9"]),
         ("code,system\nC10F.,Read V2\n", ["Read v2 C10F."]),
         ("system,snomedctconceptid\nEndocrine,44054006\n", ["SNOMED CT 44054006"]),
         ("dmd_id,name\nNA,Local\n319773006,Aspirin\n", ["dm+d 319773006"]),

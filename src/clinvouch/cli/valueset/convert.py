@@ -1,15 +1,15 @@
 """`clinvouch valueset convert`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
+from rich.table import Column
 
-from clinvouch.cli.console import Output, console, open_output
+from clinvouch.cli.console import Output, console, open_output, table
 from clinvouch.cli.exports import format_of, open_export
 from clinvouch.cli.set_files import Layout, in_library
-from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.writing import FormatName, write_sets
 from clinvouch.terminology.systems import system_label
 
@@ -68,11 +68,8 @@ def _show(sets: list[CodeSet], output: Path | None) -> None:
             screen.print(
                 f"{' | '.join(names)} | codes: {len(code_set.codes):,}", style="bold", soft_wrap=True
             )
-            screen.print(_aligned(code_set.codes), soft_wrap=True)
-
-
-def _aligned(codes: Sequence[Code]) -> str:
-    """Rich's tables take a millisecond a row, and a library has a million."""
-    rows = [("System", "Code", "Display"), *((system_label(c.system), c.code, c.display) for c in codes)]
-    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-    return "".join(f"  {a:{first}}  {b:{second}}  {' '.join(display.split())}\n" for a, b, display in rows)
+            rows = table("System", Column("Code", no_wrap=True), "Display")
+            rows.among_many = len(sets) > 1
+            for code in code_set.codes:
+                rows.add_row(system_label(code.system), code.code, code.display)
+            screen.print(rows, "")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, takewhile
 
 from clinvouch.errors import InputError
 from clinvouch.files import limits
@@ -34,9 +34,10 @@ CODE_COLUMNS = {
         *("code system oid", "system uri", "code system", "coding system", "terminology", "code type"),
         *("icd version", "vocab"),
     ],
+    "code_kind": ["code category"],
     "vocabulary": ["vocabulary id"],
     "display": [
-        *("display name", "concept name", "term", "description", "code description", "long description"),
+        *("display name", "term", "description", "code description", "long description", "concept name"),
         *("preferred term", "ctv3 preferred term desc", "long common name", "dmd name"),
         *("label", "name", "desc"),
     ],
@@ -109,15 +110,15 @@ class ColumnFinder:
         return [_coded(table, positions, announce=True) for table, positions in found]
 
     def _under_first_header(self, sheet: Sheet) -> Table | None:
-        """The header is the row above the first that holds a code."""
-        for header, (_, cells) in pairwise(islice(sheet.rows(), limits.ROWS_ABOVE_HEADER + 2)):
-            if not _is_header(header[1]):
-                return None
-            if not _is_header(cells, years=False):
-                table = table_under(sheet, header, self._columns)
-                systems = _positions(table, names_a_system) if "system" not in table.headers else []
-                return table.with_column("system", systems[0]) if len(systems) == 1 else table
-        return None
+        """The header is the fullest of the rows above the first that holds a code."""
+        top = list(islice(sheet.rows(), limits.ROWS_ABOVE_HEADER + 2))
+        above = list(takewhile(lambda row: _is_header(row[1], years=False), top)) or top[:1]
+        if len(above) == len(top) or not _is_header(above[-1][1]):
+            return None
+        header = max(reversed(above), key=lambda row: sum(map(bool, row[1])))
+        table = table_under(sheet, header, self._columns)
+        systems = _positions(table, names_a_system) if "system" not in table.headers else []
+        return table.with_column("system", systems[0]) if len(systems) == 1 else table
 
     def _evident_positions(self, table: Table) -> list[int]:
         """The one column that holds codes, if something besides their look says so."""

@@ -17,6 +17,7 @@ from clinvouch.terminology.formats.code_tables import Found, TableReader
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.formats.mentions import some
 from clinvouch.terminology.formats.verdicts import VERDICT_COLUMNS
 from clinvouch.workspace import Workspace, notify
 
@@ -133,6 +134,10 @@ def _by_category(
 ) -> list[tuple[CodeSet, list[Record]]]:
     several = any(len(codes) > 1 for codes in found.values())
     divider, groups = categorise(table, records, layout.category, several_a_row=several)
+    # A subheading, a total or a footnote stands in the same column.
+    if empty := [name for name, rows in groups.items() if not any(record.row in found for record in rows)]:
+        notify(f"{table.sheet.place}: These have no codes, and make no set: {some(list(map(repr, empty)))}.")
+        groups = {name: rows for name, rows in groups.items() if name not in empty}
     if len(groups) < 2:
         return [(whole, records)]
     notify(f"{table.sheet.place} is read as {len(groups):,} sets, by {divider}. --category none reads one.")

@@ -21,7 +21,7 @@ from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.mentions import Mention, some, split_cell
 from clinvouch.terminology.formats.system_guess import guess_systems
-from clinvouch.terminology.formats.system_names import SystemName, names_a_system, stated_name
+from clinvouch.terminology.formats.system_names import SystemName, kind_in, names_a_system, stated_name
 from clinvouch.terminology.hierarchies import NESTED_SYSTEMS
 from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, is_icd9_procedure, omop_system, system_label
 from clinvouch.workspace import notify
@@ -80,8 +80,8 @@ class TableReader:
         of_codes = not default.system or any(names_a_system(r["system"]) for r in records if r["system"])
         for record in records:
             name = (of_codes and _stated(record)) or default
-            if default.kind and not name.kind:
-                name = replace(name, kind=default.kind)
+            if not name.kind and (kind := kind_in(record["code_kind"]) or default.kind):
+                name = replace(name, kind=kind)
             cell, system = record.cell(column.position), name.system
             may_list = not system or is_shaped(system)
             if not cell or (may_list and cell in _MISSING_VALUES):

@@ -9,7 +9,7 @@ from clinvouch.files.tables import Table, header_key
 from clinvouch.terminology.formats.code_shapes import has_shape, is_loinc_code, is_snomed_id
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.mentions import Mention, some
-from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, LOINC, SNOMED, system_label
+from clinvouch.terminology.systems import CPT, HCPCS, ICD9CM, ICD10, ICD10CM, LOINC, SNOMED, system_label
 from clinvouch.workspace import notify
 
 _SAMPLE = 200
@@ -23,6 +23,9 @@ _WHO_FIFTH_CHARACTER = re.compile(r"[MSTV-Y]\d\d\.?\d\d|(I70|J96|U\d\d)\.?\d\d")
 def guess_systems(table: Table, mentions: Sequence[Mention], known: KnownCodes) -> None:
     """Fill in each missing system, and say so. Where the evidence is weak, raise an error that asks."""
     _check_stated_icd10(table, [m for m in mentions if m.system == ICD10 and m.name.family], known)
+    for mention in mentions:
+        if mention.name.family == "CPT or HCPCS":
+            mention.system = HCPCS if mention.text[0].isalpha() else CPT
     unknown = [mention for mention in mentions if not mention.system]
     if not unknown:
         return
@@ -37,6 +40,8 @@ def guess_systems(table: Table, mentions: Sequence[Mention], known: KnownCodes) 
         else:
             others.append(mention)
     twofold = [mention for mention in icd10 if has_shape(mention.stem, ICD9CM)]
+    if words := [mention for mention in others if not re.search(r"\d", mention.text)]:
+        _ask(words[0], "Remove the row if it holds no code. ")
     if others:
         _assign(others, _installed_system(others, known) or _ask(others[0]))
     if twofold and (len(twofold) == len(icd10) or (others and others[0].system == ICD9CM)):

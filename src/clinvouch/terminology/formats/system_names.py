@@ -20,7 +20,7 @@ class SystemName:
     system: str = ""
     """The URI, or empty if the codes must tell."""
     kind: Kind = ""
-    family: Literal["", "ICD", "ICD-10"] = ""
+    family: Literal["", "ICD", "ICD-10", "CPT or HCPCS"] = ""
     """A name that leaves the edition open: ICD-10 means ICD-10-CM in the US, and the WHO's elsewhere."""
     formal: bool = False
     """A URI or an OID. Programs write those, and do not mean a code as shorthand for others."""
@@ -33,18 +33,18 @@ _IN_A_NAME = {
     systems.SNOMED: r"snomed",
     systems.LOINC: r"loinc",
     systems.RXNORM: r"rxnorm|rxcui",
-    systems.HCPCS: r"(?<!cpt)hcpcs(?!cpt)",
-    systems.CTV3: r"ctv3|readv?3",
+    systems.HCPCS: r"hcpcs",
+    systems.CTV3: r"ctv3|read(codes?)?v?3",
     OPCS4: r"opcs",
 }
 _AS_A_WHOLE_NAME = {
     systems.SNOMED: "sct",
-    systems.CPT: "cpt4?",
+    systems.CPT: "cpt(4|categoryi+)?",
     systems.CVX: "cvx",
     systems.NDC: "ndc(1[01])?",
     systems.DMD: "dmd",
     systems.ATC: "atc",
-    systems.READ2: "read(v?2)?",
+    systems.READ2: "read(codes?)?(v?2)?",
 }
 """Short names, which other words contain by chance."""
 _KINDS: dict[Kind, str] = {"procedure": r"proc|px|pcs", "diagnosis": r"diag|dx"}
@@ -55,6 +55,8 @@ _ICD9_PROCEDURES_OID = "2.16.840.1.113883.6.104"
 def name_in(text: str) -> SystemName | None:
     """The system that a header such as "Enhanced ICD-9-CM" or "snomedctconceptid" speaks of."""
     key = header_key(text)
+    if "cpt" in key and "hcpcs" in key:
+        return SystemName(family="CPT or HCPCS")
     for system, pattern in _IN_A_NAME.items():
         if re.search(pattern, key):
             return SystemName(system, kind_in(text))
@@ -66,6 +68,7 @@ def name_in(text: str) -> SystemName | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def kind_in(text: str) -> Kind:
     found = [kind for kind, pattern in _KINDS.items() if re.search(pattern, header_key(text))]
     return found[0] if len(found) == 1 else ""
