@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import pytest
 import xlsxwriter
@@ -230,7 +231,8 @@ def test_a_review_sheet_reads_back_as_decisions_and_as_a_set(read):
     ]
     content = io.BytesIO()
     write_review([ReviewSheet(header, rows)], content)
-    assert read_review(File.from_bytes("review.xlsx", content.getvalue())) == [ReviewSheet(header, rows)]
+    exported = ReviewSheet(header, [replace(row, exported=row.word) for row in rows])
+    assert read_review(File.from_bytes("review.xlsx", content.getvalue())) == [exported]
     (found,) = read(content.getvalue())
     assert [(code.code, code.display) for code in found.codes] == [("16294321000119104", "=1+1")]
     with pytest.raises(InputError, match='"decision" columns'):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from io import BytesIO
 from typing import IO, Any
 
 from clinvouch.errors import InputError
 from clinvouch.files.sources import Source, as_file
 from clinvouch.files.tables import Record
+from clinvouch.files.workbook_writing import new_workbook, put_row, tab_name
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.code_lists import SET_LABELS, Listing, read_listings
 from clinvouch.terminology.formats.fields import located
@@ -120,18 +120,9 @@ def _row(record: Record, code: Code, *, decided: bool) -> ReviewRow:
 
 def write_review(sheets: Iterable[ReviewSheet], target: IO[bytes]) -> None:
     """A workbook with one worksheet for each set."""
-    import xlsxwriter
-
-    # Without these options, text that looks like a formula or a link would become one.
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    # Built in memory: on a full disk XlsxWriter would leave its archive open.
-    with xlsxwriter.Workbook(built := BytesIO(), options) as book:
+    with new_workbook(target) as book:
         for number, sheet in enumerate(sheets, 1):
-            # A tab's name must be unique, and at most 31 UTF-16 units without punctuation.
-            words = re.findall(r"[^\W\U00010000-\U0010ffff]+", f"{number} {sheet.header.title}")
-            tab = " ".join(words)[:31].strip()
-            _write_sheet(book, book.add_worksheet(tab), sheet)
-    target.write(built.getvalue())
+            _write_sheet(book, book.add_worksheet(tab_name(number, sheet.header.title)), sheet)
 
 
 def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
@@ -142,26 +133,20 @@ def _write_sheet(book: Any, page: Any, sheet: ReviewSheet) -> None:
         style = book.add_format({"num_format": numbers[name]}) if name in numbers else as_text
         page.set_column(column, column, width or None, style, {"hidden": not width})
 
-    def put(row: int, cells: Iterable[str | float | None], style: Any = None) -> None:
-        for column, cell in enumerate(cells):
-            write = page.write_string if isinstance(cell, str) else page.write_number
-            if cell not in (None, "") and write(row, column, cell, style):
-                raise InputError(f"{sheet.header.title!r} has more rows or text than Excel holds. Use CSV.")
-
     details = [
         (labels[0], value) for name, labels in SET_LABELS.items() if (value := getattr(sheet.header, name))
     ]
     if sheet.intent:
         details.append(("Value set intent", sheet.intent[:_LONGEST_CELL]))
     for row, detail in enumerate(details):
-        put(row, detail)
+        put_row(page, row, detail)
     top = len(details) + 1
-    put(top, _WIDTHS, bold)
+    put_row(page, top, _WIDTHS, bold)
     for row, line in enumerate(sheet.rows, top + 1):
         code = line.code
         figures = line.probability, line.records
         notes = line.reason, line.comment, code.system, f"{line.word} {code.code}"
-        put(row, (line.word, code.code, code.display, *figures, *notes))
+        put_row(page, row, (line.word, code.code, code.display, *figures, *notes))
 
     last = top + max(len(sheet.rows), 1)
     page.freeze_panes(top + 1, 2)
