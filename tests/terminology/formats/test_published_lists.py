@@ -206,6 +206,12 @@ def test_an_installed_release_identifies_its_codes(read, icd9):
         read("code\n428.0\nV22.0\nI10\n")
 
 
+@pytest.mark.parametrize("content", ["code\nI10\nI11.0\n428.0\n", "ICD-10\n428.0\n428.22\n"])
+def test_icd9_is_not_guessed_from_one_stray_code_or_against_the_header(read, icd9, content):
+    with pytest.raises(InputError, match=r"system of '428.0' cannot be told"):
+        read(content)
+
+
 def test_a_description_under_a_header_of_its_own_is_kept(read):
     assert (
         read("codelist_name,icd10cm,Full_Descr\nA,I10,Hypertension\n")[0].codes[0].display == "Hypertension"

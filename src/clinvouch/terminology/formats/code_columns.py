@@ -14,7 +14,7 @@ from clinvouch.files.tables import Columns, NoHeaderError, Record, Table, header
 from clinvouch.terminology.formats.code_shapes import is_loinc_code, is_snomed_id
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.layout import ListLayout
-from clinvouch.terminology.formats.mentions import Mention, looks_like_codes, split_cell
+from clinvouch.terminology.formats.mentions import looks_like_codes, split_cell, stem_of
 from clinvouch.terminology.formats.system_names import SystemName, kind_in, name_in, names_a_system
 from clinvouch.workspace import notify
 
@@ -134,7 +134,7 @@ class ColumnFinder:
             if is_snomed_id(text) or is_loinc_code(text):
                 return True
             # A number is a code of some system by chance, and so is many a count or weight.
-            stem = Mention(record, text, SystemName(), "").stem
+            stem = stem_of(text)
             return bool(re.match(r"[A-Z]|\d{3}\.", stem)) and any(self._known.holds(s, stem) for s in systems)
 
         systems, sample = self._known.systems(), table.records[:_SAMPLE]

@@ -38,33 +38,40 @@ _DATE = re.compile(
 
 def ruin(code: str, system: str) -> str | None:
     """Why this cell cannot be the code that was meant. `system` is empty if it is not known."""
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d[.,]\d+E\d+", code, re.IGNORECASE):
-        return "is in scientific notation"
-    # A floating-point number holds 15 digits for certain, and only SNOMED CT and dm+d have longer codes.
-    if (
-        system in ("", systems.SNOMED, systems.DMD)
-        and re.fullmatch(r"\d{16,}", code)
-        and not is_snomed_id(code)
-    ):
-        return "was rounded (its check digit is wrong)"
     if system in _READ and has_shape(code, system):
         return None
-    if system in _READ and re.fullmatch(r"[\w.]{1,4}", code):
+    if system in _READ and len(code) < 5 and code.replace(".", "").isalnum():
         return f"has lost dots or zeros: {system_label(system)} codes have five characters"
+    # No spreadsheet takes a cell such as I50 for a number or a date.
+    if code[:1].isalpha() and code[1:2].isdigit():
+        return None
+    if code.isdigit():
+        # A floating-point number holds 15 digits for certain, and only SNOMED CT and dm+d have longer codes.
+        if system in ("", systems.SNOMED, systems.DMD) and len(code) > 15 and not is_snomed_id(code):
+            return "was rounded (its check digit is wrong)"
+        # CPT's modifiers have two digits.
+        if 2 < len(code) < _LEAST_DIGITS.get(system, 0):
+            return "has lost its leading zeros"
+    elif reason := _ruined_text(code, system):
+        return reason
+    if system == systems.ICD9CM and (isinstance(code, NumberText) or re.fullmatch(r"\d+,\d\d?", code)):
+        return "was stored as a number, which drops zeros at either end"
+    if system == systems.ICD9CM and re.fullmatch(r"\d(\.\d\d?)?", code):
+        return "has lost its leading zeros"
+    return None
+
+
+def _ruined_text(code: str, system: str) -> str | None:
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d[.,]\d+E\d+", code, re.IGNORECASE):
+        return "is in scientific notation"
     if re.fullmatch(r"\d{4,}[.,]0+", code):
         return "was turned into a decimal number"
     if _DATE.fullmatch(code):
         return "was turned into a date"
     if re.fullmatch(r"#(NAME\?|N/A|[A-Z/0]+!)", code):
         return "is a spreadsheet error"
-    # CPT's modifiers have two digits.
-    if code.isdigit() and 2 < len(code) < _LEAST_DIGITS.get(system, 0):
-        return "has lost its leading zeros"
-    if system == systems.ICD9CM and (isinstance(code, NumberText) or re.fullmatch(r"\d+,\d\d?", code)):
-        return "was stored as a number, which drops zeros at either end"
-    if system == systems.ICD9CM and re.fullmatch(r"\d(\.\d\d?)?", code):
-        return "has lost its leading zeros"
-    if system != systems.ICD9CM and re.fullmatch(r"\d{1,3}([, ])\d{3}(\1\d{3})*", code) and system in _SHAPES:
+    # In ICD-9-CM, 410,412 is two codes.
+    if is_shaped(system) and system != systems.ICD9CM and re.fullmatch(r"\d{1,3}([, ])\d{3}(\1\d{3})*", code):
         return "was written as a number, in groups of three digits"
     return None
 

@@ -14,7 +14,6 @@ from clinvouch.terminology.formats import code_patterns
 from clinvouch.terminology.formats.code_columns import CodeColumn, CodeTable
 from clinvouch.terminology.formats.code_patterns import Expander, is_pattern, is_range
 from clinvouch.terminology.formats.code_shapes import has_shape, is_shaped, ruin
-from clinvouch.terminology.formats.fields import located
 from clinvouch.terminology.formats.icd9_spelling import settle_icd9
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.meds_codes import system_named
@@ -212,9 +211,11 @@ def _flaw(mention: Mention) -> str | None:
 
 
 def _stated(record: Record) -> SystemName | None:
-    if record["system"]:
-        with located(record.place):
-            return stated_name(record["system"])
+    if name := record["system"]:
+        try:
+            return stated_name(name)
+        except InputError as error:
+            raise InputError(f"{record.place}: {error}") from None
     if vocabulary := record["vocabulary"]:
         # OMOP has many vocabularies that nothing else has a name for.
         return SystemName(system_named(vocabulary) or omop_system(vocabulary), formal=True)

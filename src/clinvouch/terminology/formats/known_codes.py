@@ -7,6 +7,7 @@ from clinvouch.terminology.concepts import HEADING_KINDS
 from clinvouch.terminology.formats.code_shapes import is_shaped
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
+from clinvouch.terminology.systems import normalize_code
 from clinvouch.workspace import Workspace
 
 _STEM_LETTERS = 5
@@ -19,6 +20,7 @@ class KnownCodes:
     def __init__(self, workspace: Workspace | None) -> None:
         self._workspace = workspace
         self._releases: dict[str, list[Release]] = {}
+        self._held: dict[tuple[str, str], bool] = {}
         self._displays: dict[str, dict[str, str]] = {}
 
     def systems(self) -> list[str]:
@@ -38,7 +40,17 @@ class KnownCodes:
             Terminologies(self._workspace).release(system)
 
     def holds(self, system: str, code: str) -> bool:
-        return any(code in release for release in self.releases(system))
+        if (system, code) not in self._held:
+            self.look_up(system, [code])
+        return self._held[system, code]
+
+    def look_up(self, system: str, codes: Sequence[str]) -> None:
+        """Prepare `holds` for many codes, which is far quicker than one at a time."""
+        for release in self.releases(system):
+            found = zip(codes, release.rows(normalize_code(system, code) for code in codes), strict=True)
+            self._held.update(((system, code), True) for code, row in found if row is not None)
+            codes = [code for code in codes if not self._held.get((system, code))]
+        self._held.update(((system, code), False) for code in codes)
 
     def displays(self, system: str) -> dict[str, str]:
         """Every code, with its newest display."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from clinvouch.files.tables import Record
 from clinvouch.terminology.formats.system_names import SystemName
@@ -32,8 +33,13 @@ class Mention:
 
     @property
     def stem(self) -> str:
-        """The code with which a pattern or a range starts."""
-        return re.sub(r"(?<=...)\.?[xX]+\d?$|\.$", "", re.split(r"[-*%?]", self.text)[0]).upper()
+        return stem_of(self.text)
+
+
+@lru_cache(maxsize=1 << 17)
+def stem_of(term: str) -> str:
+    """The code with which a pattern or a range starts."""
+    return re.sub(r"(?<=...)\.?[xX]+\d?$|\.$", "", re.split(r"[-*%?]", term)[0]).upper()
 
 
 def split_cell(cell: str) -> Iterator[tuple[str, bool]]:

@@ -9,12 +9,24 @@ from clinvouch.files.tables import Table, header_key
 from clinvouch.terminology.formats.code_shapes import has_shape, is_loinc_code, is_snomed_id
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.mentions import Mention, some
-from clinvouch.terminology.systems import CPT, HCPCS, ICD9CM, ICD10, ICD10CM, LOINC, SNOMED, system_label
+from clinvouch.terminology.systems import (
+    CPT,
+    HCPCS,
+    ICD9CM,
+    ICD10,
+    ICD10CM,
+    ICD10PCS,
+    LOINC,
+    SNOMED,
+    system_label,
+)
 from clinvouch.workspace import notify
 
 _SAMPLE = 200
 """The descriptions that are compared with a release's."""
 _ENOUGH_TO_RULE_OUT_CHANCE = 5
+_IN_FAMILY = {"ICD": (ICD9CM, ICD10PCS), "ICD-10": (ICD10PCS,)}
+"""What else a name can cover, besides ICD-10's diagnoses."""
 _READ_OR_HCPCS = re.compile(r"[A-HJ-NP-Z]\d{4}")
 _WHO_CODE = re.compile(r"[A-Z]\d\d(\.?\d)?")
 _WHO_FIFTH_CHARACTER = re.compile(r"[MSTV-Y]\d\d\.?\d\d|(I70|J96|U\d\d)\.?\d\d")
@@ -29,6 +41,8 @@ def guess_systems(table: Table, mentions: Sequence[Mention], known: KnownCodes) 
     unknown = [mention for mention in mentions if not mention.system]
     if not unknown:
         return
+    if lettered := [mention.stem for mention in unknown if mention.text[0].isalpha()]:
+        known.look_up(ICD10CM, lettered)
     icd10, others = [], []
     for mention in unknown:
         if is_snomed_id(mention.text):
@@ -43,7 +57,9 @@ def guess_systems(table: Table, mentions: Sequence[Mention], known: KnownCodes) 
     if words := [mention for mention in others if not re.search(r"\d", mention.text)]:
         _ask(words[0], "Remove the row if it holds no code. ")
     if others:
-        _assign(others, _installed_system(others, known) or _ask(others[0]))
+        _assign(
+            others, _installed_system(others, known, stray=len(others) == 1 < len(icd10)) or _ask(others[0])
+        )
     if twofold and (len(twofold) == len(icd10) or (others and others[0].system == ICD9CM)):
         _settle_twofold(twofold, known, beside_icd9=bool(others) and len(twofold) == len(icd10))
     remark = _settle_icd10(table, [mention for mention in icd10 if not mention.system], known)
@@ -60,15 +76,18 @@ def _looks_like_icd10(mention: Mention, known: KnownCodes) -> bool:
     return has_shape(mention.stem, ICD10CM)
 
 
-def _installed_system(mentions: Sequence[Mention], known: KnownCodes) -> str | None:
-    """The one system that holds nearly all of them. Bare numbers need their descriptions to agree too."""
-    bare = all(mention.text.isdigit() for mention in mentions)
+def _installed_system(mentions: Sequence[Mention], known: KnownCodes, *, stray: bool) -> str | None:
+    """The one system that holds nearly all of them.
+
+    Bare numbers need their descriptions to agree too. So does a stray code: 150.9 may be a slip for I50.9.
+    """
+    weak = stray or all(mention.text.isdigit() for mention in mentions)
     sample = mentions[:_SAMPLE]
     fitting = []
-    for system in known.systems():
+    for system in _IN_FAMILY.get(mentions[0].name.family) or known.systems():
         held = sum(known.holds(system, m.text) or known.holds(system, m.stem) for m in sample)
         agreed = _agreement(sample, system, known)
-        if held >= 0.8 * len(sample) and (agreed or (agreed is None and not bare)):
+        if held >= 0.8 * len(sample) and (agreed or (agreed is None and not weak)):
             fitting.append(system)
     return fitting[0] if len(fitting) == 1 else None
 
