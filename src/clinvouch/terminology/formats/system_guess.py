@@ -56,10 +56,9 @@ def guess_systems(table: Table, mentions: Sequence[Mention], known: KnownCodes) 
     twofold = [mention for mention in icd10 if has_shape(mention.stem, ICD9CM)]
     if words := [mention for mention in others if not re.search(r"\d", mention.text)]:
         _ask(words[0], "Remove the row if it holds no code. ")
+    stray = len(others) == 1 and len(icd10) - len(twofold) > 1
     if others:
-        _assign(
-            others, _installed_system(others, known, stray=len(others) == 1 < len(icd10)) or _ask(others[0])
-        )
+        _assign(others, _installed_system(others, known, stray=stray) or _ask(others[0]))
     if twofold and (len(twofold) == len(icd10) or (others and others[0].system == ICD9CM)):
         _settle_twofold(twofold, known, beside_icd9=bool(others) and len(twofold) == len(icd10))
     remark = _settle_icd10(table, [mention for mention in icd10 if not mention.system], known)
