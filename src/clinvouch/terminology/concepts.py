@@ -9,6 +9,8 @@ REPLACED_BY = "replaced-by"
 """The relation from a retired code to a successor."""
 MEMBER_OF = "member-of"
 """The relation from a SNOMED CT concept to a reference set."""
+CODING_NOTES = ("code-first", "use-additional-code", "code-also")
+"""The relations from an ICD-10-CM code to those that its notes say to record with it."""
 HEADING_KINDS = ("chapter", "block")
 """Concepts of these kinds group codes but are not codes, so no value set holds them."""
 VALID_FROM, VALID_TO = "valid-from", "valid-to"

@@ -22,6 +22,7 @@ from clinvouch.terminology.importers import (
     hcpcs,
     icd9cm,
     icd10cm,
+    icd10cm_index,
     loinc,
     ndc,
     order_files,
@@ -35,7 +36,20 @@ from clinvouch.workspace import Workspace, notify
 from clinvouch.workspace.building import scratch_folder
 from clinvouch.workspace.checksums import seal
 
-_IMPORTERS = (icd10cm, order_files, icd9cm, gems, hcpcs, cvx, rxnorm, ndc, snomed, loinc, code_system)
+_IMPORTERS = (
+    icd10cm,
+    icd10cm_index,
+    order_files,
+    icd9cm,
+    gems,
+    hcpcs,
+    cvx,
+    rxnorm,
+    ndc,
+    snomed,
+    loinc,
+    code_system,
+)
 
 
 def import_terminology(

@@ -13,6 +13,7 @@ from clinvouch.terminology.publishers import how_to_install
 from clinvouch.terminology.release import NDC_DIRECTORY, ORDER_FILE, Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.workspace.building import discard_folder
 from clinvouch.workspace.checksums import is_intact
 
 if TYPE_CHECKING:
@@ -117,7 +118,10 @@ class Terminologies:
                 staged = stage_tabular(sql, as_file(tabular))
                 write_manifest(build_release(sql, staged, source=tabular.name, folder=folder), folder)
 
-        built_folder(self.folder / tabular.stem, build)
+        built_folder(self.folder / f"{tabular.stem}-with-notes", build)
+        # Clinvouch 0.2 installed the same release here, without its coding notes.
+        if (earlier := self.folder / tabular.stem).exists():
+            discard_folder(earlier)
 
 
 def bundled_tabular() -> Path:

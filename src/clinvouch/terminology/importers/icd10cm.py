@@ -9,7 +9,7 @@ import pyarrow as pa
 from clinvouch.errors import InputError
 from clinvouch.files.sources import File
 from clinvouch.files.xml_text import Element, read_xml
-from clinvouch.terminology.concepts import IS_A
+from clinvouch.terminology.concepts import CODING_NOTES, IS_A
 from clinvouch.terminology.staging import Sql, Staged
 from clinvouch.terminology.systems import ICD10CM
 
@@ -32,6 +32,10 @@ _NOTE_COLUMNS = {
     "excludes1": "excludes",
     "excludes2": "excludes",
 }
+_NOTE_SCHEMA = pa.schema(dict.fromkeys(("source", "kind", "first", "last"), pa.string()))
+_NOTE_KINDS = dict(zip(("codeFirst", "useAdditionalCode", "codeAlso"), CODING_NOTES, strict=True))
+_CODE = r"[A-Z]\d[\dA-Z](?:\.[\dA-Z]+)?"
+_CITED = re.compile(rf"({_CODE})(?:[.-]*-({_CODE}))?")
 # The tabular states this in prose only: a brain injury that ends in death has no later encounter.
 _ENCOUNTER_AFTER_DEATH = re.compile(r"S06\...[78][DS]")
 
@@ -53,6 +57,7 @@ def stage_tabular(sql: Sql, file: File) -> Staged:
     for chapter in root.iterchildren("chapter"):
         _add_chapter(rows, chapter)
     sql.register("tabular", pa.Table.from_pylist(rows, _SCHEMA))
+    sql.register("coding_note", pa.Table.from_pylist(list(_coding_notes(root)), _NOTE_SCHEMA))
     # A fiscal year starts in October. Its April update differs from it only in the name of the file.
     april = _APRIL.search(file.name)
     return Staged(
@@ -61,8 +66,24 @@ def stage_tabular(sql: Sql, file: File) -> Staged:
         date=f"{year}-04-01" if april else f"{int(year) - 1}-10-01",
         digest=hashlib.sha256(file.read_bytes()).hexdigest(),
         concepts="FROM tabular",
-        relations=f"SELECT code AS source, '{IS_A}' AS kind, parent AS target FROM tabular",
+        relations=f"""
+            SELECT code AS source, '{IS_A}' AS kind, parent AS target FROM tabular
+            UNION ALL
+            SELECT source, note.kind, code FROM coding_note note JOIN tabular
+            ON code BETWEEN first AND last AND len(code) = len(first)""",
     )
+
+
+def _coding_notes(root: Element) -> Iterator[_Row]:
+    """Each code or range that a code's notes cite in brackets, as in "heart failure (I50.-)"."""
+    for notes in root.iter(*_NOTE_KINDS):
+        owner = notes.getparent()
+        if owner is None or owner.tag != "diag":
+            continue
+        source, kind = _tidy(owner.findtext("name")), _NOTE_KINDS[str(notes.tag)]
+        brackets = re.findall(r"\((.*?)\)", " ".join(_tidy(note.text) for note in notes))
+        for first, last in _CITED.findall(" ".join(brackets)):
+            yield {"source": source, "kind": kind, "first": first, "last": last or first}
 
 
 def _add_chapter(rows: list[_Row], chapter: Element) -> None:
