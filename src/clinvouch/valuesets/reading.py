@@ -21,6 +21,8 @@ class IdeaReading:
     kind: str = "condition"
     """Or `drug`, `vaccine`, `test` or `procedure`."""
     qualifiers: tuple[QualifierReading, ...] = ()
+    members: tuple[str, ...] = ()
+    """For a drug, the ingredients that it was read as."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,8 @@ class Reading:
             effects = "".join(f'; "{each.text}" ruled out {each.ruled_out:,}' for each in idea.qualifiers)
             kind = "" if idea.kind == "condition" else f" (a {idea.kind})"
             yield f"Include {idea.text}{kind}: {count}{effects}."
+            if idea.members not in ((), (idea.text,)):
+                yield f"Its ingredients: {', '.join(idea.members)}."
         for each in self.exclusions:
             removed = f"{_codes(len(each.removed))} ({_some(each.removed)})" if each.removed else "nothing"
             yield f"Exclude {each.text}: removed {removed}."

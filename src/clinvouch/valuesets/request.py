@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clinvouch.errors import InputError
+from clinvouch.terminology.periods import Period
 from clinvouch.terminology.systems import resolve_system
 
 LONGEST_TITLE = 1_000
@@ -16,6 +17,7 @@ _COLUMNS = {
     "title": ("title", "name", "value set", "value set name", "value set title", "concept"),
     "scope": ("scope", "purpose", "description"),
     "systems": ("systems", "system", "code systems", "code system"),
+    "period": ("period", "study period"),
 }
 
 
@@ -27,6 +29,8 @@ class Request:
     """Names or URIs, held as URIs. None means any."""
     id: str = ""
     """By default, made from the title."""
+    period: str = ""
+    """The years of a study, such as 2013-2025, held as its first and last day. By default, today."""
 
     def __post_init__(self) -> None:
         title = " ".join(self.title.split())
@@ -42,10 +46,11 @@ class Request:
         object.__setattr__(self, "title", title)
         object.__setattr__(self, "systems", tuple(sorted(set(map(resolve_system, systems)))))
         object.__setattr__(self, "id", self.id or slug)
+        object.__setattr__(self, "period", self.period and str(Period.parse(self.period)))
 
 
 def read_requests(path: Path) -> list[Request]:
-    """The rows of a CSV, Excel or JSON Lines file with a `title`, and perhaps `id`, `scope` and `systems`."""
+    """The rows of a CSV, Excel or JSON Lines file with a `title`, and perhaps the other fields."""
     from clinvouch.files.tables import read_records
 
     requests = []
@@ -53,7 +58,7 @@ def read_requests(path: Path) -> list[Request]:
     for record in read_records(path, _COLUMNS, required=["title"]):
         try:
             systems = _systems(record["systems"])
-            request = Request(record["title"], record["scope"], systems, record["id"])
+            request = Request(record["title"], record["scope"], systems, record["id"], record["period"])
         except InputError as error:
             raise InputError(f"{record.place}: {error}") from None
         used[request.id] += 1
@@ -62,7 +67,7 @@ def read_requests(path: Path) -> list[Request]:
                 raise InputError(
                     f"{record.place}: an earlier row has the id {request.id!r}. Give each its own."
                 )
-            request = Request(request.title, request.scope, systems, f"{request.id[:58]}-{used[request.id]}")
+            request = replace(request, id=f"{request.id[:58]}-{used[request.id]}")
         requests.append(request)
     if not requests:
         raise InputError(f"{path} lists no titles. Give it one row for each value set.")

@@ -33,6 +33,11 @@ class Candidate:
     """How many of the site's records have it, if usage counts were given."""
     ruled_out: bool = False
     """Whether an exclusion or a qualifier of the request keeps it out."""
+    valid_from: str | None = None
+    valid_to: str | None = None
+    """Its first and last day, in a draft for a period. None where that is not known, or has not come."""
+    printed: str | None = None
+    """An NDC as it stands on the package, where that is known."""
 
     def as_code(self) -> Code:
         return Code(self.system, self.code, self.display)
@@ -100,6 +105,7 @@ class Draft:
     llm: Adjudication | None
     candidates: tuple[Candidate, ...]
     """The whole pool, best first."""
+    period: str = ""
 
     @property
     def included(self) -> list[Candidate]:

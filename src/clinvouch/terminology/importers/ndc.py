@@ -52,7 +52,7 @@ _PRODUCT_FACTS = sql_properties(
     **_DATED,
 )
 # The name of a class may hold a comma, and always ends in its kind, such as "[EPC]".
-_CLASSES = r"regexp_extract_all(pharm_classes, '[^,\s][^\[]*\[\w+\]')"
+_CLASSES = r"regexp_extract_all(pharm_classes, '[^,\s][^\[]*\[[^\]]+\]')"
 _STRENGTHS = """[trim(part[1]) || ' ' || regexp_replace(trim(part[2]), '/1$', '')
     FOR part IN list_zip(split(active_numerator_strength, ';'), split(active_ingred_unit, ';'))]"""
 # A code that is listed twice keeps its fullest listing.
