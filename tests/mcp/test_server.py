@@ -36,6 +36,8 @@ def test_an_assistant_adjudicates_over_stdio_and_cannot_leave_the_pool(indexed):
             "search_codes",
             "get_pool",
             "read_pool",
+            "answer_questions",
+            "submit_answers",
             "submit_selection",
             "audit",
             "ask",
@@ -66,6 +68,22 @@ def test_an_assistant_adjudicates_over_stdio_and_cannot_leave_the_pool(indexed):
     assert rows(reviews, set_id)["J45.20"].reason.startswith("The assistant includes it: It is asthma.")
     assert rows(reviews, set_id)["J45.909"].pending
     assert reviews.versions() == ()
+
+
+def test_an_assistant_answers_questions_and_its_answers_reach_the_review(indexed):
+    async def talk(client):
+        pool_id = (await call(client, "get_pool", title="Asthma", limit=1))["pool_id"]
+        first = (await call(client, "answer_questions", pool_id=pool_id))["questions"][0]
+        answers = [{"question": first["id"], "answer": "no"}]
+        later = await call(client, "answer_questions", pool_id=pool_id, answers=answers)
+        assert first["id"] not in [each["id"] for each in later["questions"]]
+        saved = await call(client, "submit_answers", pool_id=pool_id)
+        assert saved["included"] == later["included"]
+        return first["text"], saved["id"]
+
+    text, set_id = converse(create_server(), talk)
+    (answer,) = valuesets.Reviews().read(set_id).answers
+    assert (answer.text, answer.by.startswith("Assistant of")) == (text, True)
 
 
 def test_codes_are_searched_sets_audited_and_mistakes_explained(indexed):

@@ -63,13 +63,26 @@ def test_a_write_returns_what_has_changed_since_it_was_seen(client, reviews):
     client.post(f"{SET}/decisions", json={"seen": 1, "verdict": "include", "branch": coding("I11")})
     body = {"seen": 1, "verdict": "exclude", "codes": [coding("I11.0")]}
     changes = client.post(f"{SET}/decisions", json=body, headers={"X-Reviewer": "Zo%C3%AB"}).json()
-    assert {row["code"]: row["conflict"] for row in changes["rows"]} == {
+    assert {row["code"]: row["conflict"] for row in changes["rows"] if row["decisions"]} == {
         "I11": False,
         "I11.0": True,
         "I11.9": False,
     }
     assert client.get(f"{SET}/history").json()[0]["reviewer"] == "Zoë"
     assert client.post(f"{SET}/versions", json={"seen": changes["revision"]}).status_code == 409
+
+
+def test_questions_are_answered_in_a_draft_and_in_a_review(client, reviews):
+    question = client.get(f"{SET}/questions").json()["questions"][0]
+    answer = {"question": question["id"], "answer": "no"}
+    changes = client.post(f"{SET}/answers", json={"seen": 1, **answer}).json()
+    answered = {row["code"] for row in changes["rows"] if row["source"] == "answer"}
+    assert answered == {code["code"] for code in question["codes"]}
+    assert client.post(f"{SET}/answers", json={"seen": 1, **answer}).status_code == 409
+
+    body = {"title": "Gout", "answers": [{"question": "under:ICD-10-CM:M10", "answer": "no"}]}
+    draft = client.post("/api/valuesets/draft", json=body).json()
+    assert not [c for c in draft["candidates"] if c["included"] and c["code"].startswith("M10")]
 
 
 def test_versions_are_compared_and_every_format_downloads(client, reviews):

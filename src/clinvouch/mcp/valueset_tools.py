@@ -12,9 +12,12 @@ from clinvouch import valuesets
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.systems import system_label
+from clinvouch.valuesets.guidance.interview import Interview
+from clinvouch.valuesets.guidance.records import MOST_ANSWERS, Answer, Reply
 from clinvouch.valuesets.lookup import CodeMatch
-from clinvouch.valuesets.results import Draft, Status
-from clinvouch.valuesets.review.store import MOST_CODES, spelled
+from clinvouch.valuesets.results import Status
+from clinvouch.valuesets.review.placement import spelled
+from clinvouch.valuesets.review.records import MOST_CODES, Proposal
 from clinvouch.workspace import Workspace
 
 _POOLS_KEPT = 32
@@ -38,6 +41,29 @@ class Coding(BaseModel):
 
 class Choice(Coding):
     reason: str = Field("", description="A few words for the reviewer on why it belongs.")
+
+
+class Answered(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_max_length=500)
+
+    question: str = Field(description="A question's id.")
+    answer: Reply
+
+
+@dataclass(frozen=True)
+class Asked:
+    id: str
+    text: str
+    codes: int
+    examples: list[str]
+
+
+@dataclass(frozen=True)
+class Questions:
+    included: int
+    expected_errors: float | None
+    notices: tuple[str, ...]
+    questions: list[Asked]
 
 
 @dataclass(frozen=True)
@@ -74,7 +100,7 @@ class Submitted:
 class ValueSetTools:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._pools: OrderedDict[str, Draft] = OrderedDict()
+        self._pools: OrderedDict[str, Interview] = OrderedDict()
 
     def search_codes(self, text: str, systems: Systems = (), limit: Count = 20) -> list[CodeMatch]:
         """Find real codes by code, wording, abbreviation or meaning, best first."""
@@ -87,14 +113,15 @@ class ValueSetTools:
         which you may overrule. The first call in a new workspace builds an index, and can take a minute.
         """
         pool_id = secrets.token_hex(4)
-        self._pools[pool_id] = valuesets.draft(title, scope=scope, systems=systems, workspace=self._workspace)
+        drafter = valuesets.Drafter.open(workspace=self._workspace)
+        self._pools[pool_id] = drafter.interview(valuesets.Request(title, scope, systems))
         if len(self._pools) > _POOLS_KEPT:
             self._pools.popitem(last=False)
         return self.read_pool(pool_id, 0, limit)
 
     def read_pool(self, pool_id: str, offset: Annotated[int, Field(ge=0)], limit: Count = 150) -> PoolPage:
         """Read on in a pool, from the `next_offset` of the last page."""
-        draft, end = self._pool(pool_id), offset + limit
+        draft, end = self._pool(pool_id).draft, offset + limit
         page = [
             Offered(system_label(c.system), c.code, c.display, round(c.probability, 2), c.status, c.standing)
             for c in draft.candidates[offset:end]
@@ -110,13 +137,36 @@ class ValueSetTools:
             page,
         )
 
+    def answer_questions(
+        self, pool_id: str, answers: Annotated[tuple[Answered, ...], Field(max_length=MOST_ANSWERS)] = ()
+    ) -> Questions:
+        """Get the questions that settle the most of a pool, and answer them, or put them to the user.
+
+        Call it first with no answers. Each call adds its answers to the earlier ones, ranks the pool again
+        and gives the next questions. Answer `some` if only a part of a question's codes belongs.
+        """
+        interview = self._pool(pool_id).after(Answer(each.question, each.answer) for each in answers)
+        self._pools[pool_id], draft = interview, interview.draft
+        asked = [
+            Asked(each.id, each.text, len(each.codes), [f"{c.code} {c.display}" for c in each.examples])
+            for each in draft.questions
+        ]
+        return Questions(len(draft.included), draft.expected_errors, draft.notices, asked)
+
+    def submit_answers(self, pool_id: str) -> Submitted:
+        """Save the draft that follows from the answers, with those answers, for a person to review."""
+        return self._submit(valuesets.propose_draft(self._pool(pool_id).draft))
+
     def submit_selection(
         self, pool_id: str, codes: Annotated[list[Choice], Field(min_length=1, max_length=MOST_CODES)]
     ) -> Submitted:
         """Save the codes that belong, for a person to review. Refused if any is outside the pool."""
         proposal = valuesets.propose_selection(
-            self._pool(pool_id), {each.as_code(): each.reason for each in codes}
+            self._pool(pool_id).draft, {each.as_code(): each.reason for each in codes}
         )
+        return self._submit(proposal)
+
+    def _submit(self, proposal: Proposal) -> Submitted:
         reviews = valuesets.Reviews(self._workspace)
         review = reviews.read(reviews.start(proposal, reviewer=f"Assistant of {getpass.getuser()}"))
         step = "It is not yet a value set. Ask the user to review and publish it in `clinvouch serve`."
@@ -136,9 +186,9 @@ class ValueSetTools:
         # The SDK cannot describe a dataclass that has slots.
         return asdict(valuesets.audit(code_set, workspace=self._workspace))
 
-    def _pool(self, pool_id: str) -> Draft:
-        if (draft := self._pools.get(pool_id)) is None:
+    def _pool(self, pool_id: str) -> Interview:
+        if (interview := self._pools.get(pool_id)) is None:
             raise NotFoundError(
                 f"No such pool is held; only the last {_POOLS_KEPT} are. Call get_pool again."
             )
-        return draft
+        return interview

@@ -127,13 +127,15 @@ class Release:
         import pyarrow as pa
 
         codes = list(codes)
-        # Hashing every code of the release pays only when it saves enough searches.
-        if len(codes) * 200 < self.size:
+        # A pass over every code of the release pays only when it saves enough searches.
+        if len(codes) * 1000 < self.size:
             return [self.row(code) for code in codes]
         import pyarrow.compute as pc
 
-        rows = pc.index_in(pa.array(codes, pa.string()), self._concepts["code"]).to_pylist()
-        return [self.row(code) if row is None else row for code, row in zip(codes, rows, strict=True)]
+        known = self._concepts["code"]
+        rows = pc.indices_nonzero(pc.is_in(known, pa.array(codes, pa.string())))
+        found = dict(zip(known.take(rows).to_pylist(), rows.to_pylist(), strict=True))
+        return [found[code] if code in found else self.row(code) for code in codes]
 
     def values(self, column: str, rows: Sequence[int]) -> list[Any]:
         """One column of `concepts` at these rows."""

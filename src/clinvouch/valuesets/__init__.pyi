@@ -7,6 +7,8 @@ from .auditing import audit as audit
 from .drafting import Drafter as Drafter
 from .drafting import draft as draft
 from .exports import write_drafts as write_drafts
+from .guidance.records import Answer as Answer
+from .guidance.records import Question as Question
 from .importing import import_sets as import_sets
 from .learning.evaluation import Report as Report
 from .learning.evaluation import evaluate as evaluate
@@ -22,7 +24,6 @@ from .request import read_requests as read_requests
 from .results import Candidate as Candidate
 from .results import Draft as Draft
 from .results import Status as Status
-from .review.exchange import apply_sheet as apply_sheet
 from .review.exchange import export_review as export_review
 from .review.exchange import import_for_review as import_for_review
 from .review.proposals import propose_draft as propose_draft
@@ -31,6 +32,7 @@ from .review.proposals import propose_selection as propose_selection
 from .review.records import ConflictError as ConflictError
 from .review.records import Review as Review
 from .review.records import Version as Version
+from .review.sheets import apply_sheet as apply_sheet
 from .review.store import Reviews as Reviews
 from .study import find_lists as find_lists
 from .usage import Usage as Usage

@@ -15,6 +15,8 @@ from clinvouch.search.models import without_blas_threads
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
+from clinvouch.valuesets.guidance.interview import Interview
+from clinvouch.valuesets.guidance.records import Answer
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
@@ -36,13 +38,18 @@ def draft(
     *,
     scope: str = "",
     systems: Iterable[str] = (),
+    answers: Iterable[Answer] = (),
     method: Method = DEFAULT_METHOD,
     llm: Client | None = None,
     usage: Usage | None = None,
     workspace: Workspace | None = None,
 ) -> Draft:
-    """The codes that belong to a clinical idea, each with its probability and the reason it was found."""
+    """The codes that belong to a clinical idea, each with its probability and the reason it was found.
+
+    `answers` are to the `questions` of an earlier draft of the same request, in the order they were given.
+    """
     request = Request(title, scope, (systems,) if isinstance(systems, str) else tuple(systems))
+    request = replace(request, answers=tuple(answers))
     drafter = Drafter.open(method=method, usage=usage, workspace=workspace)
     return llm.run(drafter.draft_with, request) if llm else drafter.draft(request)
 
@@ -70,7 +77,12 @@ class Drafter:
         return cls(View.whole(open_index(workspace)), ranker, method, usage)
 
     def draft(self, request: Request) -> Draft:
-        return self._result(self.select(request))
+        return self.interview(request).draft
+
+    def interview(self, request: Request, session: Session | None = None) -> Interview:
+        """The draft, ready to take further answers without being made again."""
+        first = self._result(self.select(request, session))
+        return Interview.about(first, self.view, self.method.recall, self.usage).after(request.answers)
 
     def draft_all(
         self, requests: Sequence[Request], *, llm: Client | None = None, cluster: Cluster | None = None
@@ -85,7 +97,7 @@ class Drafter:
 
     def draft_with(self, session: Session, request: Request) -> Draft:
         """A job for an LLM client: `client.map(drafter.draft_with, requests)`."""
-        return self._result(self.select(request, session))
+        return self.interview(request, session).draft
 
     def select(self, request: Request, session: Session | None = None) -> Selection:
         self.check(request)
@@ -94,8 +106,10 @@ class Drafter:
             selection = select(request, self.view, self.ranker, self.method)
         if session is None:
             return selection
-        from clinvouch.valuesets.adjudication import default, published
+        from clinvouch.valuesets.adjudication import default, published, questions
 
+        if self.method.selector == "questions":
+            return questions.adjudicate(session, selection)
         if self.method.selector == "published":
             return published.adjudicate(session, selection)
         return default.adjudicate(session, selection, self.ranker, self.method)

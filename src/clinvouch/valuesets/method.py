@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from clinvouch.errors import InputError
 
 PoolName = Literal["default", "rasc", "rasc+"]
-SelectorName = Literal["default", "cross-encoder", "published"]
+SelectorName = Literal["default", "questions", "cross-encoder", "published"]
 
 Protocol = Literal["published", "strict", "first-run"]
 Given = Literal["title", "systems", "scope", "all"]
@@ -27,8 +27,8 @@ class Method:
     """Where candidates come from: our own retrieval, or a published baseline."""
 
     selector: SelectorName = "default"
-    """What chooses among them: the ranker (with an LLM's verdicts if one is named), the papers'
-    cross-encoder, or their LLM selector, which reads the whole pool."""
+    """What chooses among them: the ranker (with an LLM's verdicts if one is named), an LLM that answers
+    the draft's questions, the papers' cross-encoder, or their LLM selector, which reads the whole pool."""
 
     cross_encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """The model of the cross-encoder selector: a Hugging Face name or a local folder."""
@@ -44,8 +44,8 @@ class Method:
                 raise InputError(f"Unknown {name} {getattr(self, name)!r}. Choose from {', '.join(choices)}.")
 
     def check_llm(self, *, named: bool) -> None:
-        if self.selector == "published" and not named:
-            raise InputError("The published selector is an LLM. Add --llm PROVIDER:MODEL.")
+        if self.selector in ("published", "questions") and not named:
+            raise InputError(f"The {self.selector} selector is an LLM. Add --llm PROVIDER:MODEL.")
         if self.selector == "cross-encoder" and named:
             raise InputError("The cross-encoder selector uses no LLM. Drop --llm or --selector.")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from clinvouch.errors import InputError
 from clinvouch.terminology.periods import Period
 from clinvouch.terminology.systems import resolve_system
+from clinvouch.valuesets.guidance.records import MOST_ANSWERS, Answer, read_answers
 
 LONGEST_TITLE = 1_000
 LONGEST_SCOPE = 20_000
@@ -17,6 +18,7 @@ _COLUMNS = {
     "title": ("title", "name", "value set", "value set name", "value set title", "concept"),
     "scope": ("scope", "purpose", "description"),
     "systems": ("systems", "system", "code systems", "code system"),
+    "answers": ("answers",),
     "period": ("period", "study period"),
 }
 
@@ -31,6 +33,8 @@ class Request:
     """By default, made from the title."""
     period: str = ""
     """The years of a study, such as 2013-2025, held as its first and last day. By default, today."""
+    answers: tuple[Answer, ...] = ()
+    """To the questions of its earlier drafts, in the order they were given."""
 
     def __post_init__(self) -> None:
         title = " ".join(self.title.split())
@@ -41,6 +45,10 @@ class Request:
                 raise InputError(
                     f"The {name} has {len(text):,} characters; the limit is {limit:,}. Shorten it."
                 )
+        if len(self.answers) > MOST_ANSWERS:
+            raise InputError(
+                f"That is {len(self.answers):,} answers; the limit is {MOST_ANSWERS}. Give fewer."
+            )
         slug = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:64] or "value-set"
         systems = [self.systems] if isinstance(self.systems, str) else self.systems
         object.__setattr__(self, "title", title)
@@ -58,7 +66,10 @@ def read_requests(path: Path) -> list[Request]:
     for record in read_records(path, _COLUMNS, required=["title"]):
         try:
             systems = _systems(record["systems"])
-            request = Request(record["title"], record["scope"], systems, record["id"], record["period"])
+            answers = read_answers(record["answers"])
+            request = Request(
+                record["title"], record["scope"], systems, record["id"], record["period"], answers
+            )
         except InputError as error:
             raise InputError(f"{record.place}: {error}") from None
         used[request.id] += 1

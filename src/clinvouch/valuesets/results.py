@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.valuesets.guidance.records import Answer, Question
 from clinvouch.valuesets.reading import Reading
 
 
@@ -11,6 +12,15 @@ class Status(StrEnum):
     INCLUDED = "included"
     REVIEW = "review"
     LEFT_OUT = "left out"
+
+
+@dataclass(frozen=True, slots=True)
+class Unanswered:
+    """A candidate as it was before any answer."""
+
+    probability: float
+    status: Status
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +48,8 @@ class Candidate:
     """Its first and last day, in a draft for a period. None where that is not known, or has not come."""
     printed: str | None = None
     """An NDC as it stands on the package, where that is known."""
+    unanswered: Unanswered | None = None
+    """In a draft with answers, unless one of them led to the code."""
 
     def as_code(self) -> Code:
         return Code(self.system, self.code, self.display)
@@ -106,6 +118,11 @@ class Draft:
     candidates: tuple[Candidate, ...]
     """The whole pool, best first."""
     period: str = ""
+    answers: tuple[Answer, ...] = ()
+    questions: tuple[Question, ...] = ()
+    """Those that would settle the most, best first."""
+    expected_errors: float | None = None
+    """Wrong members and missing ones, among the codes of the pool."""
 
     @property
     def included(self) -> list[Candidate]:

@@ -32,7 +32,7 @@ _QUESTIONS = (
     *("/api/valuesets/draft", "/api/valuesets/audit"),
     *("/api/drugs/ask", "/api/drugs/verify", "/api/drugs/check"),
 )
-"""These store nothing, unless the server has an LLM, whose calls are recorded and paid for."""
+"""These need a token only if the server has an LLM, which costs money, or counts of the site's records."""
 _SAFE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -95,10 +95,10 @@ class Access:
         tokens = self.tokens or {stated or getpass.getuser(): self.link_token}
         return next((name for name, t in tokens.items() if hmac.compare_digest(t.encode(), offered)), None)
 
-    def is_open(self, path: str, *, has_llm: bool) -> bool:
+    def is_open(self, path: str, *, drafts_are_private: bool) -> bool:
         """Whether anyone on this machine may use the path. A route that is not listed needs a token."""
         reads_terminology = path.startswith("/fhir/") or path in _LOOKUPS
-        return not self.tokens and (reads_terminology or (path in _QUESTIONS and not has_llm))
+        return not self.tokens and (reads_terminology or (path in _QUESTIONS and not drafts_are_private))
 
 
 def read_tokens(path: Path) -> dict[str, str]:
@@ -114,8 +114,8 @@ def read_tokens(path: Path) -> dict[str, str]:
 class Guard:
     """Refuses requests from other sites and from strangers, before their bodies are read."""
 
-    def __init__(self, app: ASGIApp, access: Access, *, has_llm: bool) -> None:
-        self._app, self._access, self._has_llm = app, access, has_llm
+    def __init__(self, app: ASGIApp, access: Access, *, drafts_are_private: bool) -> None:
+        self._app, self._access, self._drafts_are_private = app, access, drafts_are_private
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -143,7 +143,9 @@ class Guard:
         if headers.get("sec-fetch-site") not in (None, "same-origin", "none"):
             return 403, "Pages of other sites may not use this server. Paste the address into the browser."
         reviewer = self._access.reviewer(headers)
-        if reviewer is None and not self._access.is_open(scope["path"], has_llm=self._has_llm):
+        if reviewer is None and not self._access.is_open(
+            scope["path"], drafts_are_private=self._drafts_are_private
+        ):
             where = "" if self._access.tokens else " It is in the link that `clinvouch serve` printed."
             return 401, f"A valid token is needed.{where} Send it as `Authorization: Bearer TOKEN`."
         if int(headers.get("content-length", 0)) > LARGEST_BODY:

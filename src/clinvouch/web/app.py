@@ -22,6 +22,7 @@ from clinvouch.workspace import Workspace
 
 if TYPE_CHECKING:
     from clinvouch.llm import Client
+    from clinvouch.valuesets.usage import Usage
 
 _STATIC = Path(__file__).with_name("static")
 _DESCRIPTION = (
@@ -35,6 +36,7 @@ def create_app(
     access: Access | None = None,
     cohort: Cohort | None = None,
     llm: Client | None = None,
+    usage: Usage | None = None,
     workspace: Workspace | None = None,
 ) -> ASGIApp:
     """Every path and model that a request can reach is fixed here: no request names one."""
@@ -51,7 +53,7 @@ def create_app(
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     explain_failures(app)
-    drafting = valuesets.Drafting(store.workspace, llm)
+    drafting = valuesets.Drafting(store.workspace, llm, usage)
     for router in (
         overview.router(store.workspace, llm, signed_in=bool(access.tokens)),
         valuesets.router(drafting),
@@ -67,4 +69,4 @@ def create_app(
     async def workbench() -> Response:
         return FileResponse(_STATIC / "index.html")
 
-    return Guard(app, access, has_llm=llm is not None)
+    return Guard(app, access, drafts_are_private=llm is not None or usage is not None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -19,7 +20,9 @@ from clinvouch.valuesets.request import Request, read_requests
 from clinvouch.workspace import notify, track
 
 if TYPE_CHECKING:
+    from clinvouch.llm import Session
     from clinvouch.valuesets import Draft
+    from clinvouch.valuesets.guidance.interview import Interview
 
 MethodOptions = Annotated[Method, Parameter(name="*", group="Method")]
 
@@ -31,6 +34,7 @@ def draft(
     scope: str = "",
     system: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     source: Annotated[Path | None, Parameter(name="--from")] = None,
+    ask: Annotated[bool, Parameter(negative=())] = False,
     usage: Path | None = None,
     format: Literal["table"] | FormatName | None = None,
     everything: Annotated[bool, Parameter(name="--all", negative=())] = False,
@@ -53,7 +57,9 @@ def draft(
         icd10cm, snomed, rxnorm, loinc, another name or a URI. May be repeated. By default, all.
     source
         Draft one set for each row of a CSV, Excel or JSON Lines file with the columns title and, if you like,
-        id, scope and systems. --scope and --system apply to rows that have none.
+        id, scope, systems and answers. --scope and --system apply to rows that have none.
+    ask
+        Answer the draft's questions in the terminal. The draft and the answers are then put under review.
     usage
         A MEDS folder or a table of codes and counts: show how many records each code covers.
     format
@@ -65,7 +71,7 @@ def draft(
         requests = [Request(title, scope, system)]
     elif source is not None and title is None:
         requests = [
-            Request(r.title, r.scope or scope, r.systems or system, r.id) for r in read_requests(source)
+            replace(r, scope=r.scope or scope, systems=r.systems or system) for r in read_requests(source)
         ]
     else:
         raise InputError('Give either a title, as in `valueset draft "Heart failure"`, or --from FILE.')
@@ -80,7 +86,16 @@ def draft(
         drafter.check(request)
     with open_cluster(cluster, output) as workers, llm.open() as client:
         drafts: Iterable[Draft]
-        if len(requests) == 1 and (client or not workers):
+        if ask:
+            from clinvouch.cli.valueset import asking
+
+            def interview(session: Session | None, request: Request) -> Interview:
+                return drafter.interview(request, session)
+
+            drafts = [
+                asking.ask(client.run(interview, r) if client else interview(None, r)) for r in requests
+            ]
+        elif len(requests) == 1 and (client or not workers):
             drafts = [client.run(drafter.draft_with, requests[0]) if client else drafter.draft(requests[0])]
         else:
             drafts = track(

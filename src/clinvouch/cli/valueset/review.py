@@ -180,6 +180,6 @@ def history(id: str, /, *, format: TableOrJson = "table", output: Output = None)
         verdicts = ", ".join(f"{verdict} {count:,}" for verdict, count in each.verdicts.items())
         codes = " ".join(each.codes)
         scope = f"Scope: {each.scope}" if each.scope else ""
-        note = each.note if each.title is None else f"Title: {each.title}. {scope}"
+        note = f"{each.note} {each.answer or ''}" if each.title is None else f"Title: {each.title}. {scope}"
         rows.add_row(str(each.revision), each.time, each.reviewer, each.action, verdicts, codes, note)
     show_list(entries, rows, format, output)

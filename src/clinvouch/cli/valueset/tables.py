@@ -9,9 +9,10 @@ from rich.table import Column
 from clinvouch.cli.console import table
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.systems import system_label
+from clinvouch.valuesets.guidance.wording import question_size
 from clinvouch.valuesets.results import Candidate, Draft
 
-_INCLUDED_SHOWN, _REVIEW_SHOWN = 60, 15
+_INCLUDED_SHOWN, _REVIEW_SHOWN, _QUESTIONS_SHOWN = 60, 15, 3
 
 
 def show_draft(screen: Console, draft: Draft, *, everything: bool) -> None:
@@ -28,6 +29,13 @@ def show_draft(screen: Console, draft: Draft, *, everything: bool) -> None:
         shown = to_review if everything else to_review[:_REVIEW_SHOWN]
         cut = f" (first {len(shown)}; --all lists every one)" if len(shown) < len(to_review) else ""
         _show_codes(screen, f"To review{cut}", {("", None): shown})
+    if draft.questions:
+        screen.print(
+            f"Errors expected: about {draft.expected_errors:,.0f}. With --ask, settle them by answering:"
+        )
+        screen.print(
+            *(f"  {q.text} {question_size(q)}" for q in draft.questions[:_QUESTIONS_SHOWN]), "", sep="\n"
+        )
     for notice in draft.notices:
         screen.print(notice, style="yellow")
     if draft.llm:

@@ -26,6 +26,9 @@ def read_line(line: Json, members: Members, default_id: str) -> CodeSet:
 
 def write_lines(sets: Iterable[CodeSet], stream: TextIO) -> None:
     for code_set in sets:
-        details = {key: value for key in DETAILS if (value := getattr(code_set, key))}
-        line = {"id": code_set.id, "title": code_set.title, **details, "codes": code_set.codes}
-        stream.write(to_json(line) + "\n")
+        stream.write(to_json(as_line(code_set)) + "\n")
+
+
+def as_line(code_set: CodeSet) -> dict[str, object]:
+    details = {key: value for key in DETAILS if (value := getattr(code_set, key))}
+    return {"id": code_set.id, "title": code_set.title, **details, "codes": code_set.codes}

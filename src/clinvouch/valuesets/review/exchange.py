@@ -1,25 +1,30 @@
 """Sets under review as files: importing with an audit, and exporting."""
 
 import codecs
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import IO, Literal, TextIO, cast
 
 from clinvouch import valuesets
 from clinvouch.errors import InputError
+from clinvouch.files.json_text import to_json
 from clinvouch.files.sources import Source
 from clinvouch.terminology import formats
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.fhir_writer import Resource
+from clinvouch.terminology.formats.json_lines import as_line
 from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.review_sheet import ReviewSheet
 from clinvouch.terminology.formats.verdicts import Verdict
 from clinvouch.terminology.formats.writing import FormatName
 from clinvouch.terminology.systems import system_label
+from clinvouch.valuesets.guidance.records import Answer
+from clinvouch.valuesets.guidance.wording import intent
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.review.descriptions import misdescribed
 from clinvouch.valuesets.review.proposals import propose_import
-from clinvouch.valuesets.review.records import Proposal, Version
-from clinvouch.valuesets.review.sheets import apply_sheet as apply_sheet
+from clinvouch.valuesets.review.records import Proposal, Review, Version
 from clinvouch.valuesets.review.sheets import sheet_of
 from clinvouch.valuesets.review.store import Reviews
 from clinvouch.valuesets.review.transaction import Transaction
@@ -96,14 +101,21 @@ def members_at(reviews: Reviews, set_id: str, which: Which) -> CodeSet:
 
 
 def export_review(reviews: Reviews, set_id: str, which: Which, format: FormatName, target: IO[bytes]) -> None:
-    """The review sheet of a draft also has the codes to review, the reasons and the comments."""
-    if format == "xlsx" and which == "draft":
-        formats.write_review([sheet_of(reviews.read(set_id))], target)
-    elif format in ("fhir", "fhir-rules") and which != "draft":
-        resource = signed_resource(reviews, reviews.version(set_id, which), rules=format == "fhir-rules")
-        formats.write_resources([resource], cast(TextIO, codecs.getwriter("utf-8")(target)))
+    """FHIR, JSON and Excel also give the answers. A draft's sheet has the codes to review and comments."""
+    state = reviews.read(set_id) if which == "draft" else reviews.version(set_id, which)
+    members, text = members_at(reviews, set_id, which), cast(TextIO, codecs.getwriter("utf-8")(target))
+    if format == "xlsx":
+        sheet = sheet_of(state) if isinstance(state, Review) else ReviewSheet.of(members)
+        formats.write_review([replace(sheet, intent=intent(state.answers))], target)
+    elif format in ("fhir", "fhir-rules") and isinstance(state, Version):
+        formats.write_resources([signed_resource(reviews, state, rules=format == "fhir-rules")], text)
+    elif format == "fhir" and state.answers:
+        formats.write_resources([formats.to_fhir(members, description=_intent(state.answers))], text)
+    elif format == "json" and state.answers:
+        # `valueset draft --from` takes this line as it is, and applies the answers again.
+        text.write(to_json(as_line(members) | {"answers": state.answers}) + "\n")
     else:
-        formats.write_sets([members_at(reviews, set_id, which)], format, target, workspace=reviews.workspace)
+        formats.write_sets([members], format, target, workspace=reviews.workspace)
 
 
 def signed_resource(reviews: Reviews, version: Version, *, rules: bool = False) -> Resource:
@@ -113,6 +125,12 @@ def signed_resource(reviews: Reviews, version: Version, *, rules: bool = False) 
     members = reviews.members(version)
     releases = "; ".join(f"{system_label(system)} {name}" for system, name in version.releases.items())
     description = f"Signed by {version.reviewer} at {version.time}. Releases: {releases or 'none installed'}."
+    if version.answers:
+        description += f" {_intent(version.answers)}"
     compose = fhir_rules(members.codes, workspace=reviews.workspace) if rules else None
     resource = formats.to_fhir(members, description=description, status="active", compose=compose)
     return resource | {"date": version.time}
+
+
+def _intent(answers: Sequence[Answer]) -> str:
+    return f"Intent: {intent(answers)}"

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from itertools import starmap
 from typing import NamedTuple, get_args
 
 import orjson
@@ -13,6 +14,7 @@ import orjson
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.valuesets.guidance.records import Answer, Answered
 from clinvouch.valuesets.review.records import Action, Entry, Header, Origin, Proposal, Suggestion, Version
 
 LONGEST_NAME = 100
@@ -20,6 +22,7 @@ LONGEST_NOTE = 10_000
 PROPOSALS = get_args(Origin)
 _UNDOABLE = ("draft", "selection", "decide", "sheet", "answer", "rename")
 _UNDONE = "(SELECT undoes FROM entry WHERE id = :id AND undoes IS NOT NULL AND revision <= :until)"
+_ANSWER_VERDICTS = {"yes": Verdict.INCLUDE, "no": Verdict.EXCLUDE, "some": Verdict.UNDECIDED}
 _CODES_NAMED = 6
 
 
@@ -34,6 +37,16 @@ class Mark(NamedTuple):
     seen: int
     note: str
     undone: bool
+
+
+class StoredAnswer(NamedTuple):
+    answer: Answer
+    revision: int
+    title: str
+    """Of the draft that asked."""
+    codes: tuple[Code, ...]
+    found: list[Suggestion]
+    """The codes outside the pool that it led to."""
 
 
 class History:
@@ -91,6 +104,20 @@ class History:
         self._sql.execute("INSERT INTO proposal VALUES (?, ?, ?, ?)", row)
         self.append_comments(proposal.comments, reviewer)
 
+    def append_answer(
+        self, given: Answered, title: str, found: Iterable[Suggestion], seen: int | None
+    ) -> None:
+        answer = given.answer
+        marks = dict.fromkeys(given.codes, _ANSWER_VERDICTS[answer.answer])
+        self.append("answer", answer.by, marks=marks, seen=seen, note=answer.text)
+        row = [self.id, self.revision, answer.question, answer.answer, title, _pack_suggestions(found)]
+        self._sql.execute("INSERT INTO answer VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def append_inferences(self, changes: Iterable[Suggestion]) -> None:
+        """They belong to the last entry, and replace all earlier ones."""
+        row = [self.id, self.revision, _pack_suggestions(changes)]
+        self._sql.execute("INSERT INTO inference VALUES (?, ?, ?)", row)
+
     def append_version(self, version: Version, codes: Iterable[Code]) -> None:
         row = [self.id, version.number, version.url, orjson.dumps(asdict(version)), _pack(map(_cells, codes))]
         self._sql.execute("INSERT INTO version VALUES (?, ?, ?, ?, ?)", row)
@@ -138,8 +165,29 @@ class History:
         return read_members(self._sql, self.id, number)
 
     def proposal(self, revision: int) -> "PackedProposal":
-        query = "SELECT header, suggestions FROM proposal WHERE id = :id AND revision = :revision"
+        query = "SELECT revision, header, suggestions FROM proposal WHERE id = :id AND revision = :revision"
         return PackedProposal(*self._select(query, revision=revision).fetchone())
+
+    def answers(self) -> list[StoredAnswer]:
+        """Those that are not undone, oldest first."""
+        query = f"""
+            SELECT question, answer, note, reviewer, revision, title, found
+            FROM answer JOIN entry USING (id, revision)
+            WHERE id = :id AND revision <= :until AND revision NOT IN {_UNDONE} ORDER BY revision
+        """
+        return [
+            StoredAnswer(
+                Answer(*answer), revision, title, self._codes_of(revision), _unpack_suggestions(found)
+            )
+            for *answer, revision, title, found in self._select(query).fetchall()
+        ]
+
+    def inferences(self) -> dict[Code, Suggestion]:
+        query = """
+            SELECT suggestions FROM inference WHERE id = :id AND revision <= :until
+            ORDER BY revision DESC LIMIT 1
+        """
+        return {each.code: each for (packed,) in self._select(query) for each in _unpack_suggestions(packed)}
 
     def versions(self) -> tuple[Version, ...]:
         return tuple(each for each in read_versions(self._sql, self.id) if each.revision <= self.revision)
@@ -170,10 +218,17 @@ class History:
         marks = self._select(query, revision=row["undoes"] or row["revision"]).fetchall()
         verdicts = dict(Counter(verdict for _, verdict in marks if verdict))
         entry = Entry(**row, verdicts=verdicts, codes=tuple(code for code, _ in marks[:_CODES_NAMED]))
+        if entry.action == "answer":
+            query = "SELECT answer FROM answer WHERE id = :id AND revision = :revision"
+            return replace(entry, answer=self._select(query, revision=entry.revision).fetchone()["answer"])
         if entry.action not in PROPOSALS:
             return entry
         header = self.header(entry.revision)
         return replace(entry, title=header.title, scope=header.scope)
+
+    def _codes_of(self, revision: int) -> tuple[Code, ...]:
+        query = "SELECT system, code, display FROM mark WHERE id = :id AND revision = :revision"
+        return tuple(starmap(Code, self._select(query, revision=revision)))
 
     def _select(self, query: str, **values: object) -> sqlite3.Cursor:
         return self._sql.execute(query, {"id": self.id, "until": self.revision, **values})
@@ -182,6 +237,7 @@ class History:
 class PackedProposal(NamedTuple):
     """A proposal as it is stored, which is quick to read and serves as the key of a cache."""
 
+    revision: int
     header: bytes
     suggestions: bytes
 
@@ -196,7 +252,7 @@ def read_versions(sql: sqlite3.Connection, id_or_url: str | None) -> tuple[Versi
     """Those of one set or of all, oldest first."""
     where, values = ("", []) if id_or_url is None else ("WHERE id = ?1 OR url = ?1", [id_or_url])
     rows = sql.execute(f"SELECT facts FROM version {where} ORDER BY id, number", values)
-    return tuple(Version(**orjson.loads(facts)) for (facts,) in rows)
+    return tuple(_read_version(facts) for (facts,) in rows)
 
 
 def read_members(sql: sqlite3.Connection, set_id: str, number: int) -> tuple[Code, ...]:
@@ -234,9 +290,16 @@ def reviewer_name(text: str) -> str:
     return name
 
 
+def _read_version(packed: bytes) -> Version:
+    fields = orjson.loads(packed)
+    return Version(**fields | {"answers": tuple(Answer(**each) for each in fields.get("answers", ()))})
+
+
 def _read_header(packed: bytes) -> Header:
     fields = orjson.loads(packed)
-    return Header(**fields | {name: tuple(fields[name]) for name in ("systems", "notices")})
+    return Header(
+        **fields | {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    )
 
 
 def _one_of(actions: Iterable[str]) -> str:
@@ -244,7 +307,9 @@ def _one_of(actions: Iterable[str]) -> str:
 
 
 def _pack_suggestions(suggestions: Iterable[Suggestion]) -> bytes:
-    return _pack((*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect) for s in suggestions)
+    return _pack(
+        (*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect, s.ruled_out) for s in suggestions
+    )
 
 
 def _unpack_suggestions(packed: bytes) -> list[Suggestion]:

@@ -12,6 +12,7 @@ from clinvouch.files.json_text import to_json
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.review_sheet import ReviewRow, ReviewSheet
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.valuesets.guidance.wording import intent, promise_text
 from clinvouch.valuesets.results import Draft, Status
 from clinvouch.valuesets.review.records import Header, Proposal, Suggestion
 
@@ -32,6 +33,18 @@ _FILE_SAYS = {
 
 
 def propose_draft(draft: Draft) -> Proposal:
+    """The draft as it was before its answers, and those answers, so that each can be undone."""
+    if not draft.answers:
+        return _as_it_is(draft)
+    earlier = (
+        replace(each, probability=first.probability, status=first.status, reason=first.reason)
+        for each in draft.candidates
+        if (first := each.unanswered)
+    )
+    return replace(_as_it_is(replace(draft, candidates=tuple(earlier))), answers=draft.answers)
+
+
+def _as_it_is(draft: Draft) -> Proposal:
     calls = {"llm": draft.llm.model, "calls": draft.llm.calls} if draft.llm else {}
     header = Header(
         title=draft.title,
@@ -39,13 +52,17 @@ def propose_draft(draft: Draft) -> Proposal:
         systems=draft.systems,
         origin="draft",
         notices=draft.notices,
-        promise=f"{draft.recall.covers} {draft.recall.does_not_cover}" if draft.recall else "",
+        reading=draft.reading.lines,
+        promise=promise_text(draft.recall),
         provenance=to_json({"draft": draft.provenance, **calls}),
     )
     suggestions = (
-        Suggestion(c.as_code(), _VERDICTS[c.status], c.reason, c.probability) for c in draft.candidates
+        Suggestion(c.as_code(), _VERDICTS[c.status], c.reason, c.probability, ruled_out=c.ruled_out)
+        for c in draft.candidates
     )
-    return Proposal(header, tuple(suggestions))
+    return Proposal(
+        replace(header, recall=draft.recall.target) if draft.recall else header, tuple(suggestions)
+    )
 
 
 def propose_selection(draft: Draft, chosen: Mapping[Code, str]) -> Proposal:
@@ -70,8 +87,10 @@ def propose_selection(draft: Draft, chosen: Mapping[Code, str]) -> Proposal:
             verdict, remark = Verdict.UNDECIDED, "The assistant left it out."
         return replace(suggestion, verdict=verdict, reason=f"{remark} {suggestion.reason}")
 
-    proposal = propose_draft(draft)
-    return Proposal(replace(proposal.header, origin="selection"), tuple(map(judged, proposal.suggestions)))
+    proposal = _as_it_is(draft)
+    answers = [f"The assistant's answers: {intent(draft.answers)}"] * bool(draft.answers)
+    header = replace(proposal.header, origin="selection", notices=(*draft.notices, *answers))
+    return Proposal(header, tuple(map(judged, proposal.suggestions)))
 
 
 def propose_import(

@@ -6,12 +6,15 @@ from typing import Literal
 from clinvouch.errors import ClinvouchError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.valuesets.guidance.records import Answer, Question
 
 Origin = Literal["draft", "import", "selection"]
 """Where a proposal came from: the ranker, a file, or an assistant that chose from the ranker's pool."""
 Action = Literal[
     Origin, "decide", "sheet", "answer", "rename", "undo", "comment", "publish", "archive", "restore"
 ]
+Source = Literal["decision", "answer", "inference", "proposal"]
+"""What gave a code its verdict. An inference follows from answers about other codes."""
 
 MOST_CODES = 100_000
 """In one proposal, or in one decision."""
@@ -37,6 +40,8 @@ class Suggestion:
     probability: float | None = None
     suspect: bool = False
     """A member that an audit doubts. It stays a member until a person removes it."""
+    ruled_out: bool = False
+    """The request's own words keep it out, so no inference may bring it in."""
     in_file: bool = False
     """An imported file gave this verdict, so no later draft may change it."""
 
@@ -48,6 +53,9 @@ class Header:
     systems: tuple[str, ...] = ()
     origin: Origin
     notices: tuple[str, ...] = ()
+    reading: tuple[str, ...] = ()
+    """What the draft understood of its request."""
+    recall: float = 0.9
     promise: str = ""
     """What reading the included codes and those to review can be expected to find."""
     provenance: str = ""
@@ -60,6 +68,8 @@ class Proposal:
     suggestions: tuple[Suggestion, ...]
     comments: tuple[tuple[Code, str], ...] = ()
     """The notes in an imported file."""
+    answers: tuple[Answer, ...] = ()
+    """Those that the draft was given. The suggestions are as they were before them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +107,9 @@ class Row:
     """Whether it still needs a person: it is undecided, or suspect and unconfirmed."""
     conflict: bool
     probability: float | None
+    """For a code that nobody has decided or answered for, in the light of all that was."""
     reason: str
+    source: Source
     decisions: tuple[Decision, ...]
     """Those that no later decision has replaced."""
     overruled: tuple[Decision, ...]
@@ -128,6 +140,8 @@ class Version:
     note: str
     releases: dict[str, str]
     """The version and fingerprint of the release that was current for each of its systems."""
+    answers: tuple[Answer, ...] = ()
+    """The set's documented intent."""
 
     def code_set(self, members: tuple[Code, ...]) -> CodeSet:
         return CodeSet(
@@ -150,6 +164,7 @@ class Review:
     """That of the proposal, under the set's name if it was renamed."""
     drafted_as: str
     """The proposal's own title."""
+    answers: tuple[Answer, ...]
     versions: tuple[Version, ...]
     archived: bool
     partial: bool
@@ -199,6 +214,8 @@ class Entry:
     title: str | None = None
     scope: str | None = None
     """Of the proposal that it brought."""
+    answer: str | None = None
+    """To the question that is its note."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,3 +227,13 @@ class Preview:
     removed: tuple[Code, ...]
     kept: int
     pending: int
+
+
+@dataclass(frozen=True, slots=True)
+class Guidance:
+    """What to ask next about a set."""
+
+    revision: int
+    questions: tuple[Question, ...] = ()
+    expected_errors: float | None = None
+    """Wrong members and missing ones, among the pool's codes that nobody has decided or answered for."""

@@ -22,8 +22,8 @@ def sign(
     members = review.code_set()
     releases = release_names(members.codes, workspace)
     for last in review.versions[-1:]:
-        same_header = (last.title, last.scope, last.releases) == (members.title, members.scope, releases)
-        if same_header and history.members(last.number) == members.codes:
+        signed = (last.title, last.scope, last.releases, last.answers, history.members(last.number))
+        if signed == (members.title, members.scope, releases, review.answers, members.codes):
             notify(f"Nothing has changed since version {last.number}, so no new version was made.")
             announce(workspace, last)
             return last
@@ -48,6 +48,7 @@ def sign(
         time=time,
         note=note.strip(),
         releases=releases,
+        answers=review.answers,
     )
     history.append_version(version, members.codes)
     announce(workspace, version)

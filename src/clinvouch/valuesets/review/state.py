@@ -3,44 +3,42 @@
 from collections import Counter, OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from threading import Lock
 
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats.verdicts import Verdict
 from clinvouch.terminology.store import Terminologies
+from clinvouch.valuesets.guidance.wording import promise_text, recall_after_answers
+from clinvouch.valuesets.review.answers import Evidence
+from clinvouch.valuesets.review.basis import Basis
 from clinvouch.valuesets.review.history import PROPOSALS, History, PackedProposal
-from clinvouch.valuesets.review.placement import NOWHERE, Place, places
-from clinvouch.valuesets.review.records import Review, Row, Summary
+from clinvouch.valuesets.review.placement import NOWHERE, places
+from clinvouch.valuesets.review.records import Guidance, Review, Row, Summary
 from clinvouch.valuesets.review.rows import derive_row
+from clinvouch.valuesets.usage import Usage
 from clinvouch.workspace import Workspace
 
 _ROWS_KEPT = 150_000
-
-
-class Basis:
-    """A proposal, with the doubts of the audit if the set began as an imported file."""
-
-    def __init__(self, latest: PackedProposal, first: PackedProposal, workspace: Workspace) -> None:
-        self.header, self.workspace = latest.read_header(), workspace
-        self.suggestions = {each.code: each for each in latest.read_suggestions()}
-        if first != latest and first.read_header().origin == "import":
-            self.suggestions |= {each.code: each for each in first.read_suggestions() if each.suspect}
-
-    @cached_property
-    def places(self) -> dict[Code, Place]:
-        return places(self.suggestions, self.workspace)
 
 
 @dataclass(frozen=True, eq=False)
 class State:
     review: Review
     rows: Mapping[Code, Row]
+    evidence: Evidence
+
+    def guidance(self, usage: Usage | None) -> Guidance:
+        if not self.evidence.basis.is_scored:
+            return Guidance(self.review.revision)
+        estimate = self.evidence.estimate
+        included = [self.rows[code].verdict == Verdict.INCLUDE for code in estimate.guide.codes]
+        return Guidance(self.review.revision, estimate.questions(usage), estimate.expected_errors(included))
 
     def changes_since(self, earlier: "State") -> Review:
         """Only the rows that differ, unless one has gone or the order is another proposal's."""
-        same_proposal = replace(earlier.review.header, title="") == replace(self.review.header, title="")
-        if not same_proposal or not earlier.rows.keys() <= self.rows.keys():
+        is_redrafted = earlier.evidence.basis.revision != self.evidence.basis.revision
+        if is_redrafted or not earlier.rows.keys() <= self.rows.keys():
             return self.review
         changed = tuple(row for code, row in self.rows.items() if row != earlier.rows.get(code))
         return replace(self.review, partial=True, rows=changed)
@@ -68,29 +66,43 @@ class States:
 
     def derive(self, history: History) -> State:
         """Keeps nothing, so the revision may yet be rolled back."""
-        basis, marks, owned = self._basis(history), history.marks(), history.is_owned()
-        added = places((code for code in marks if code not in basis.suggestions), self._workspace)
+        evidence, inferences, owned = self.evidence(history), history.inferences(), history.is_owned()
+        basis, marks = evidence.basis, evidence.marks
+        suggestions = {**basis.suggestions, **evidence.found}
+        added = places(
+            (code for code in {**suggestions, **marks} if code not in basis.suggestions), self._workspace
+        )
+        rescored = evidence.rescored()
         rows = {
             code: derive_row(
                 code,
-                basis.suggestions.get(code),
+                suggestions.get(code),
                 marks.get(code, ()),
                 basis.places.get(code) or added.get(code, NOWHERE),
                 owned=owned,
+                inference=inferences.get(code),
+                probability=rescored.get(code),
             )
-            for code in {**basis.suggestions, **marks}
+            for code in {**suggestions, **marks}
         }
+        header = replace(basis.header, title=history.title())
+        if evidence.stored:
+            header = replace(header, promise=promise_text(recall_after_answers(header.recall)))
         review = Review(
             id=history.id,
             revision=history.revision,
-            header=replace(basis.header, title=history.title()),
+            header=header,
             drafted_as=basis.header.title,
+            answers=tuple(each.answer for each in evidence.stored),
             versions=history.versions(),
             archived=history.is_archived(),
             partial=False,
             rows=tuple(rows.values()),
         )
-        return State(review, rows)
+        return State(review, rows, evidence)
+
+    def evidence(self, history: History) -> Evidence:
+        return Evidence(self._basis(history), history.marks(), history.answers())
 
     def summary(self, history: History) -> Summary:
         basis, marks, owned = (
@@ -100,9 +112,17 @@ class States:
         )
         # Most of a pool is left out and untouched, and no count needs a code's place in its release.
         listed = {code: each for code, each in basis.suggestions.items() if each.verdict != Verdict.EXCLUDE}
+        inferences = history.inferences()
         rows = [
-            derive_row(code, listed.get(code), marks.get(code, ()), NOWHERE, owned=owned)
-            for code in {**listed, **marks}
+            derive_row(
+                code,
+                listed.get(code),
+                marks.get(code, ()),
+                NOWHERE,
+                owned=owned,
+                inference=inferences.get(code),
+            )
+            for code in {**listed, **inferences, **marks}
         ]
         members = tuple(sorted(row.as_code() for row in rows if row.verdict == Verdict.INCLUDE))
         version, (last,) = len(history.versions()), history.entries(limit=1)

@@ -7,15 +7,15 @@ from functools import lru_cache
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.valuesets.guidance.records import Answer, Reply
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.review import history as stored
 from clinvouch.valuesets.review.history import History
-from clinvouch.valuesets.review.placement import spelled as spelled
-from clinvouch.valuesets.review.records import MOST_CODES as MOST_CODES
 from clinvouch.valuesets.review.records import (
     ConflictError,
     Entry,
+    Guidance,
     Preview,
     Proposal,
     Review,
@@ -27,6 +27,7 @@ from clinvouch.valuesets.review.schema import MIGRATIONS
 from clinvouch.valuesets.review.signing import sign
 from clinvouch.valuesets.review.state import State, States
 from clinvouch.valuesets.review.transaction import Transaction
+from clinvouch.valuesets.usage import Usage
 from clinvouch.workspace import Workspace
 
 _UNDONE = {
@@ -142,6 +143,25 @@ class Reviews:
             if note or not all(_is_decided_by(name, state.rows.get(c), v) for c, v in marks.items()):
                 history.append("decide", name, marks=marks, seen=seen, note=note)
 
+    def guidance(self, set_id: str, *, usage: Usage | None = None) -> Guidance:
+        """The questions that would settle the most now. An imported set has none until it is drafted."""
+        return self._state(set_id).guidance(usage)
+
+    def answer(
+        self, set_id: str, question: str, answer: Reply, *, reviewer: str, seen: int | None = None
+    ) -> None:
+        """Answer the question with this id. The codes that nobody has decided are then proposed afresh."""
+        from clinvouch.valuesets.guidance.growth import whole_view
+
+        given = Answer(question, answer, by=stored.reviewer_name(reviewer))
+        # An index that has to be built must not keep other writers waiting.
+        view = whole_view(self.workspace) if answer == "yes" else None
+        with self.writing() as transaction:
+            history = transaction.open(set_id)
+            if seen is not None and history.latest(*stored.PROPOSALS, "answer", "undo") > seen:
+                raise ConflictError("The questions have changed since you read them. Look at the new ones.")
+            transaction.answer(history, given, view, seen=seen)
+
     def undo(self, set_id: str, *, reviewer: str) -> str:
         """Withdraw the reviewer's own last decision, answer, sheet, new draft or renaming.
 
@@ -154,6 +174,7 @@ class Reviews:
             (entry,) = history.entries(limit=1, before=revision + 1)
             before = transaction.state(history)
             history.append("undo", reviewer, undoes=revision)
+            transaction.infer(history)
             return f"Undid your {_UNDONE[entry.action]}. {_effect(before, transaction.state(history))}"
 
     def comment(self, set_id: str, text: str, *, reviewer: str, code: Code | None = None) -> None:

@@ -2,18 +2,27 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, count
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
+from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.valuesets.guidance.records import MOST_ANSWERS, Answer, Answered
+from clinvouch.valuesets.guidance.wording import FOUND_REASON
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.request import Request
+from clinvouch.valuesets.review.answers import Evidence
 from clinvouch.valuesets.review.history import History, read_imports, read_titles
 from clinvouch.valuesets.review.placement import spelled, vouched_for
-from clinvouch.valuesets.review.records import MOST_CODES, Proposal
+from clinvouch.valuesets.review.records import MOST_CODES, ConflictError, Proposal, Suggestion
 from clinvouch.valuesets.review.state import State, States
 from clinvouch.workspace import Workspace, notify
+
+if TYPE_CHECKING:
+    from clinvouch.valuesets.ranking.view import View
 
 
 class Transaction:
@@ -28,6 +37,9 @@ class Transaction:
     def state(self, history: History) -> State:
         has_written = self._sql.total_changes > 0
         return self._states.derive(history) if has_written else self._states.at(history)
+
+    def evidence(self, history: History) -> Evidence:
+        return self._states.evidence(history)
 
     def titles(self) -> dict[str, str]:
         """Of every set, by id."""
@@ -50,6 +62,38 @@ class Transaction:
     def propose(self, history: History, proposal: Proposal, reviewer: str) -> None:
         _check_size(proposal.suggestions)
         history.append_proposal(proposal, reviewer)
+        self.infer(history)
+        for answer in proposal.answers:
+            self.answer(history, replace(answer, by=reviewer), None, seen=None)
+
+    def answer(self, history: History, answer: Answer, view: "View | None", *, seen: int | None) -> None:
+        """`view` is where to look for further codes: by default, the workspace's index."""
+        from clinvouch.valuesets.guidance.growth import found_near, whole_view
+
+        evidence = self.evidence(history)
+        earlier = {each.answer.question: each.answer for each in evidence.stored}.get(answer.question)
+        if earlier and earlier.answer == answer.answer:
+            return
+        if len(evidence.stored) >= MOST_ANSWERS:
+            raise InputError(
+                f"A set takes at most {MOST_ANSWERS} answers. Decide the remaining codes directly."
+            )
+        codes, text = evidence.covered_by(answer.question) if evidence.basis.is_scored else ((), "")
+        if not codes:
+            why = f"{earlier.by} has answered it {earlier.answer}" if earlier else "None of its codes is open"
+            raise ConflictError(f"That question is settled. {why}. Undo that, or decide the codes directly.")
+        found = []
+        if answer.answer == "yes":
+            near = found_near(view or whole_view(self.workspace), codes, evidence.guide.codes)
+            found = [Suggestion(each.code, Verdict.EXCLUDE, FOUND_REASON, each.probability) for each in near]
+        given = Answered(replace(answer, text=text), codes)
+        history.append_answer(given, evidence.basis.header.title, found, seen)
+        self.infer(history)
+
+    def infer(self, history: History) -> None:
+        """Store what now follows from the answers, after an entry that may have changed it."""
+        if history.latest("answer") or history.inferences():
+            history.append_inferences(self.evidence(history).inferences())
 
     def warn_of_twin(self, title: str) -> None:
         if twins := [id for id, other in self.titles().items() if other.casefold() == title.casefold()]:

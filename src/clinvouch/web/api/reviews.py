@@ -17,11 +17,20 @@ from clinvouch.terminology.formats.writing import FORMATS, FormatName
 from clinvouch.valuesets.review.exchange import export_review, import_for_review, members_at
 from clinvouch.valuesets.review.placement import branch_members
 from clinvouch.valuesets.review.proposals import propose_draft
-from clinvouch.valuesets.review.records import MOST_CODES, Entry, Preview, Proposal, Review, Summary, Version
+from clinvouch.valuesets.review.records import (
+    MOST_CODES,
+    Entry,
+    Guidance,
+    Preview,
+    Proposal,
+    Review,
+    Summary,
+    Version,
+)
 from clinvouch.valuesets.review.sheets import Applied, apply_sheet
 from clinvouch.valuesets.review.store import Reviews
 from clinvouch.web.api.bodies import Body, Coding, Name, Number, Reviewer
-from clinvouch.web.api.valuesets import Drafting, Idea
+from clinvouch.web.api.valuesets import Answered, Drafting, Idea
 from clinvouch.web.work import json_response
 
 Which = Number | Literal["draft"]
@@ -54,6 +63,10 @@ class Signature(Seen):
     note: str = ""
     accept_pending: bool = False
     """Undecided codes stay out, and suspect members stay in."""
+
+
+class Reply(Seen, Answered):
+    pass
 
 
 class Title(Seen):
@@ -90,6 +103,7 @@ def router(reviews: Reviews, drafting: Drafting) -> APIRouter:
     _add_starting(routes, reviews, drafting)
     _add_redrafting(routes, reviews, drafting)
     _add_reading(routes, reviews)
+    _add_asking(routes, reviews, drafting)
     _add_deciding(routes, reviews, drafting)
     return routes
 
@@ -195,6 +209,19 @@ def _add_reading(routes: APIRouter, reviews: Reviews) -> None:
         name = f"{id}-{'draft' if at == 'draft' else f'v{at}'}{FORMATS[format].suffix}"
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Response(content.getvalue(), headers=headers, media_type=FORMATS[format].media_type)
+
+
+def _add_asking(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> None:
+    @routes.get("/{id}/questions", response_model=Guidance)
+    def questions(id: str) -> Response:
+        """Those that would settle the most now, best first, and the errors that are expected to remain."""
+        return json_response(reviews.guidance(id, usage=drafting.usage))
+
+    @routes.post("/{id}/answers", response_model=Review)
+    def answer(id: str, body: Reply, reviewer: Reviewer) -> Response:
+        """409 if the questions have changed since `seen`, or this one is settled."""
+        reviews.answer(id, body.question, body.answer, reviewer=reviewer, seen=body.seen)
+        return json_response(reviews.read(id, since=body.seen))
 
 
 def _add_deciding(routes: APIRouter, reviews: Reviews, drafting: Drafting) -> None:

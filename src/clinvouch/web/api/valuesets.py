@@ -9,10 +9,12 @@ from pydantic import Field
 from clinvouch import valuesets
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.valuesets.auditing import Audit
+from clinvouch.valuesets.guidance.records import MOST_ANSWERS, Answer, Reply
 from clinvouch.valuesets.lookup import CodeMatch
 from clinvouch.valuesets.results import Draft
 from clinvouch.valuesets.review.placement import spelled
 from clinvouch.valuesets.review.records import MOST_CODES
+from clinvouch.valuesets.usage import Usage
 from clinvouch.web.api.bodies import Body, Coding, Name
 from clinvouch.web.failures import BusyError
 from clinvouch.web.work import Lane
@@ -22,11 +24,19 @@ if TYPE_CHECKING:
     from clinvouch.llm import Client
 
 
+class Answered(Body):
+    question: Name
+    """A question's id."""
+    answer: Reply
+
+
 class Idea(Body):
     title: str
     scope: str = ""
     systems: list[Name] = Field([], max_length=50)
     """Names or URIs. None means any."""
+    answers: list[Answered] = Field([], max_length=MOST_ANSWERS)
+    """To the questions of earlier drafts of this idea, in the order they were given."""
 
 
 class Members(Body):
@@ -38,13 +48,19 @@ class Members(Body):
 class Drafting:
     """The long work on value sets."""
 
-    def __init__(self, workspace: Workspace, llm: "Client | None") -> None:
-        self.workspace, self.lane = workspace, Lane()
+    def __init__(self, workspace: Workspace, llm: "Client | None", usage: Usage | None) -> None:
+        self.workspace, self.usage, self.lane = workspace, usage, Lane()
         self._llm, self._has_drafted = llm, False
 
     def draft(self, idea: Idea) -> Draft:
         made = valuesets.draft(
-            idea.title, scope=idea.scope, systems=idea.systems, llm=self._llm, workspace=self.workspace
+            idea.title,
+            scope=idea.scope,
+            systems=idea.systems,
+            answers=[Answer(each.question, each.answer) for each in idea.answers],
+            llm=self._llm,
+            usage=self.usage,
+            workspace=self.workspace,
         )
         self._has_drafted = True
         return made

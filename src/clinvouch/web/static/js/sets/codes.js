@@ -7,6 +7,7 @@ import { addDialog } from "./adding.js";
 import { Details } from "./details.js";
 import { keyOf } from "./model.js";
 import { familyOf, largestFamilies, outline, urgencyOf } from "./outline.js";
+import { QuestionCard } from "./questions.js";
 import { VIEWS } from "./states.js";
 import { Tree } from "./tree.js";
 
@@ -28,6 +29,7 @@ const KEY_HINTS = [
   ["E", "exclude"],
   ["R", "to review"],
   ["N", "next doubt"],
+  ["Q", "question"],
   ["U", "undo"],
   ["C", "comment"],
   ["A", "add"],
@@ -35,7 +37,10 @@ const KEY_HINTS = [
 ];
 const PAGE_LINES = 12;
 
-export function codesTab(model, signal) {
+export async function codesTab(model, signal) {
+  const asking = new QuestionCard(model, () => tree.element.focus());
+  await asking.refresh();
+  asking.element.autofocus = Boolean(asking.question);
   const details = new Details(model, () => tree.element.focus());
   const tree = new Tree(model, (node) => details.show(node, node && tree.rowsOf(node)));
   const filter = h("input", {
@@ -46,7 +51,7 @@ export function codesTab(model, signal) {
   });
   const [views, banners, nothing] = [
     h(".choice", { role: "group", "aria-label": "View" }),
-    h(".stack.banners"),
+    h(".stack.tight"),
     h(".nothing"),
   ];
   const gist = h(".gist");
@@ -101,6 +106,8 @@ export function codesTab(model, signal) {
       counts.conflicts &&
         notice("bad", disagreement, button("", null, "Show conflicts", choose("conflicts"))),
       counts.overruled && notice("warn", reversal, button("", null, "Show them", choose("overruled"))),
+      model.header.reading.length &&
+        h("ul.reading", { "aria-label": "How the request was read" }, model.header.reading.map((line) => h("li", line))),
       model.header.notices.length && notice("plain", model.header.notices.join(" ")),
     );
   }
@@ -125,11 +132,12 @@ export function codesTab(model, signal) {
   const add = () => addDialog(model).addEventListener("close", () => tree.element.focus());
   listenForKeys(signal, tree, {
     u: () => model.undo(),
+    q: () => asking.element.focus(),
     a: add,
     c: () => details.focusComment(),
     "/": () => filter.select(),
   });
-  model.addEventListener("change", ({ detail }) => list({ afresh: !detail.partial }));
+  model.addEventListener("change", ({ detail }) => list({ afresh: detail.rearranged }));
   list({ afresh: true });
 
   const tools = h(
@@ -144,7 +152,7 @@ export function codesTab(model, signal) {
   );
   return h(
     ".codes",
-    banners,
+    h(".stack.banners", banners, asking.element),
     h(".spread.toolbar", views, tools),
     h(".card.flush.listing", nothing, gist, tree.element, hints),
     details.element,

@@ -13,6 +13,11 @@ const STANDINGS = {
   retired: "Retired: only older records have it",
   unchecked: "Unchecked: no installed release holds it",
 };
+const NOT_DECIDED = {
+  proposal: "No person has decided yet.",
+  answer: "An answer about its group settles it, unless a person decides otherwise.",
+  inference: "No person has decided yet. This is only proposed, and undoing the answers takes it back.",
+};
 const HOW = { decide: "", sheet: " on a sheet", import: " on importing", publish: " on signing" };
 
 export class Details {
@@ -94,7 +99,7 @@ export class Details {
         row.conflict ? "These decisions conflict" : "Decision",
         row.decisions.map((decision) => decisionLine(decision)),
         row.overruled.map((decision) => h(".muted", decisionLine(decision, " (reversed)"))),
-        !row.decisions.length && h("p.muted", "No person has decided yet."),
+        !row.decisions.length && h("p.muted", NOT_DECIDED[row.source]),
       ),
       row.comments.length &&
         section(

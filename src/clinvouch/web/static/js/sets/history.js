@@ -14,6 +14,7 @@ const ACTIONS = {
   selection: ["page", () => "submitted a selection from the pool"],
   decide: ["person", verdicts],
   sheet: ["upload", (entry) => `applied a sheet that ${verdicts(entry)}`],
+  answer: ["question", (entry) => `answered ${entry.answer} about ${count(size(entry), "code")}`],
   rename: ["page", () => "renamed the set"],
   undo: ["undo", (entry) => `undid entry ${entry.undoes}${entry.codes.length ? `, which ${verdicts(entry)}` : ""}`],
   comment: ["comment", (entry) => `commented on ${entry.codes[0] ?? "the set"}`],
@@ -78,10 +79,12 @@ function line(entry) {
   );
 }
 
+const size = (entry) => Object.values(entry.verdicts).reduce((sum, part) => sum + part, 0);
+
 function verdicts({ verdicts: counts, codes }) {
   const parts = Object.entries(counts);
-  const total = parts.reduce((sum, [, size]) => sum + size, 0);
+  const total = size({ verdicts: counts });
   if (total === 1) return `${VERBS[parts[0][0]]} ${codes[0]}`;
-  const summary = parts.map(([verdict, size]) => `${VERBS[verdict]} ${count(size, "code")}`).join(" and ");
+  const summary = parts.map(([verdict, part]) => `${VERBS[verdict]} ${count(part, "code")}`).join(" and ");
   return `${summary}: ${codes.join(", ")}${total > codes.length ? "…" : ""}`;
 }

@@ -43,6 +43,16 @@ export class ReviewModel extends EventTarget {
     return this.#write("decisions", { verdict, codes: rows.map(coding), branch: branch && coding(branch) });
   }
 
+  /** The keys of the included codes. */
+  members() {
+    return new Set([...this.rows].filter(([, row]) => row.verdict === "include").map(([key]) => key));
+  }
+
+  /** `seen` is the revision at which the question was put. */
+  answer(question, answer, seen) {
+    return this.#write("answers", { question, answer, seen });
+  }
+
   async undo() {
     const changes = await this.#write("undo", {});
     if (changes) toast(changes.message);
@@ -78,7 +88,7 @@ export class ReviewModel extends EventTarget {
     const send = async () => {
       // The person knows of their own writes that were ahead in the queue, but not of news that came with them.
       const seen = this.#news > shown ? shown : this.revision;
-      const changes = await call(`${this.path}/${action}`, { body: { ...body, seen } });
+      const changes = await call(`${this.path}/${action}`, { body: { seen, ...body } });
       this.#absorb(changes, 1);
       return changes;
     };
@@ -111,7 +121,8 @@ export class ReviewModel extends EventTarget {
     if (facts.revision !== this.revision + ownEntries) this.#news = facts.revision;
     if (!partial) this.rows.clear();
     for (const row of rows) this.rows.set(keyOf(row), row);
+    const rearranged = !partial || facts.answers.length !== this.answers.length;
     Object.assign(this, facts);
-    this.dispatchEvent(new CustomEvent("change", { detail: { partial } }));
+    this.dispatchEvent(new CustomEvent("change", { detail: { rearranged } }));
   }
 }

@@ -177,6 +177,8 @@ function leafParts(row) {
     row.pending && row.verdict === "include" && h("span.tag.warn", "suspect"),
     row.overruled.length && h("span.tag.warn", "reversed"),
     row.standing !== "valid" && h("span.tag", row.standing),
+    row.source === "answer" && h("span.tag", "answered"),
+    row.source === "inference" && !row.pending && h("span.tag.inferred", "inferred"),
     row.comments.length && hint("comment", count(row.comments.length, "comment")),
     decider && hint("person", `Decided by ${decider.reviewer}`),
     row.probability !== null &&

@@ -41,6 +41,7 @@ function versionCard(model, version) {
     Codes: number(version.size),
     Releases: releases.length ? releases : "None installed for its systems",
     Note: version.note,
+    Intent: version.answers.length && version.answers.map(({ text, answer }) => h("div", text, " ", h("strong", capital(answer)))),
     Canonical: h("code", `${version.url}|${version.number}`),
     FHIR: h(
       "code",

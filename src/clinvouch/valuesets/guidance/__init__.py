@@ -1,0 +1,1 @@
+"""Questions to a set's author, and what the answers say about the codes that were not asked about."""

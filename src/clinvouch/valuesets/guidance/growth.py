@@ -1,0 +1,77 @@
+"""Codes outside the pool that a confirmed group points to, by hierarchy, meaning and the library."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from clinvouch.search.vectors import cosines, unit
+from clinvouch.terminology.codes import Code
+from clinvouch.valuesets.guidance.records import Prospect
+from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, logistic, ratio, row_max, spread, top
+from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.ranking.view import View
+from clinvouch.workspace import Workspace
+
+_MOST_FOUND = 600
+_LARGEST_BRANCH = 1500
+_NEAREST = 150
+_LEAST_PROBABILITY = 0.004
+WEIGHTS = np.array([-7.0, 3.0, 3.0, 3.0, 0.3])
+
+
+def whole_view(workspace: Workspace) -> View:
+    return View.whole(open_index(workspace))
+
+
+def found_near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> list[Prospect]:
+    """The likeliest first."""
+    rows, evidence = near(view, confirmed, pool)
+    probabilities = logistic(evidence @ WEIGHTS)
+    best = top(probabilities, _MOST_FOUND + 2 * len(confirmed))
+    best = best[probabilities[best] >= _LEAST_PROBABILITY]
+    codes = view.index.catalog.take(rows[best])
+    return [
+        Prospect(code, round(p, 4), "found")
+        for code, p in zip(codes, probabilities[best].tolist(), strict=True)
+    ]
+
+
+def near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> tuple[Rows, Floats]:
+    """Rows of the catalog, and the evidence for each."""
+    catalog, priors = view.index.catalog, view.index.priors
+    seeds = np.array([row for row in catalog.rows(confirmed) if row is not None], np.int32)
+    if not len(seeds):
+        return NO_ROWS, np.zeros((0, len(WEIGHTS)))
+    allowed = view.searchable & np.isin(catalog.system, catalog.system[seeds], kind="table")
+
+    # By branch, the share of its codes that are confirmed, and by library set likewise.
+    held = catalog.ancestors[seeds].sum(axis=0)
+    sizes = np.diff(catalog.descendants.indptr)
+    filled = np.where(sizes <= _LARGEST_BRANCH + 4 * held, ratio(held, sizes + 1), 0)
+    shared = priors.holders[seeds].sum(axis=0) * view.visible
+    overlap = ratio(shared, np.sqrt(priors.size * len(seeds)))
+    sets = top(overlap, 8)
+
+    vectors = unit(catalog.vectors(spread(seeds, 50)))
+    names = np.flatnonzero(allowed[catalog.name_row])
+    span = slice(names[0], names[-1] + 1) if len(names) else slice(0, 0)
+    nearness = cosines(catalog.name_vectors[span], vectors.mean(axis=0, keepdims=True))[:, 0]
+    rows = np.unique(
+        np.concatenate(
+            [
+                catalog.descendants[np.flatnonzero(filled)].indices,
+                priors.members[sets[overlap[sets] > 0.1]].indices,
+                catalog.name_row[span][top(nearness, _NEAREST + 2 * len(seeds))],
+            ]
+        )
+    )
+    rows = rows[allowed[rows]]
+    rows = rows[~np.isin(rows, [row for row in catalog.rows(pool) if row is not None])]
+    evidence = [
+        np.ones(len(rows)),
+        cosines(catalog.vectors(rows), vectors).max(axis=1),
+        np.sqrt(row_max(catalog.ancestors[rows], filled)),
+        row_max(priors.holders[rows], overlap),
+        np.full(len(rows), np.log(len(seeds))),
+    ]
+    return rows, np.stack(evidence, axis=1)

@@ -1,0 +1,152 @@
+"""What codes have in common, and a question can name: a branch, a kind or a wording.
+
+A trait is a short text, such as `under:ICD-10-CM:I50` or `says:initial encounter`.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from functools import cache, lru_cache
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from clinvouch.terminology import systems
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.concepts import HEADING_KINDS
+from clinvouch.terminology.release import Release
+from clinvouch.valuesets.index.arrays import Mask, matrix_of
+from clinvouch.valuesets.index.kinds import bare_name, kind_of
+
+FindRelease = Callable[[str], Release | None]
+
+_BY_PREFIX = (systems.ICD10CM, systems.ICD10, systems.ICD9CM, systems.ICD10PCS, systems.CPT, systems.HCPCS)
+_FUNCTION_WORDS = frozenset(
+    ["a", "an", "and", "as", "at", "by", "due", "for", "in", "of", "on", "or", "the", "to"]
+)
+_MOST_ANCESTORS = 12
+
+
+class Sort(IntEnum):
+    """Where several traits pick the same codes, the earliest sort makes the clearest question."""
+
+    BRANCH = 0
+    CATEGORY = 1
+    HEADING = 2
+    KIND = 3
+    SYSTEM = 4
+    PHRASE = 5
+    WORD = 6
+
+
+class Traits:
+    """Which codes (rows) have which traits (columns)."""
+
+    def __init__(
+        self, codes: Sequence[Code], find_release: FindRelease, earlier: "Traits | None" = None
+    ) -> None:
+        """With `earlier`, its codes come first."""
+        self.columns: dict[str, int] = dict(earlier.columns) if earlier else {}
+        self._sorts: list[Sort] = list(earlier._sorts) if earlier else []
+        self.names: dict[str, str] = dict(earlier.names) if earlier else {}
+        """The display of each branch that a release names."""
+
+        rows: list[list[int]] = [[] for _ in codes]
+        by_system = defaultdict(list)
+        for row, code in enumerate(codes):
+            by_system[code.system].append(row)
+        for system, some in by_system.items():
+            found = self._of_system([codes[row] for row in some], find_release(system))
+            for row, columns in zip(some, found, strict=True):
+                rows[row] = columns
+
+        matrix = matrix_of(rows, len(self.columns))
+        if earlier:
+            old = earlier.matrix
+            matrix = vstack(
+                [csr_array((old.data, old.indices, old.indptr), (old.shape[0], len(self.columns))), matrix]
+            )
+        self.matrix: csr_array = matrix.tocsr()
+        self.sorts = np.array(self._sorts, np.int8)
+
+    def held(self, trait: str) -> Mask:
+        """By code."""
+        chosen = np.zeros(len(self.columns), np.float32)
+        if trait in self.columns:
+            chosen[self.columns[trait]] = 1
+        return np.asarray(self.matrix @ chosen > 0)
+
+    def _number(self, trait: str, sort: Sort) -> int:
+        if trait not in self.columns:
+            self.columns[trait] = len(self.columns)
+            self._sorts.append(sort)
+        return self.columns[trait]
+
+    def _of_system(self, codes: Sequence[Code], release: Release | None) -> Iterator[list[int]]:
+        system = codes[0].system
+        label = systems.system_label(system)
+
+        @cache
+        def of_clause(clause: str) -> list[int]:
+            return [self._number(f"says:{words}", sort) for words, sort in _wordings(clause)]
+
+        @cache
+        def of_kind(kind: str) -> list[int]:
+            parts = kind.split() if system == systems.RXNORM else [kind] * bool(kind)
+            kinds = [self._number(f"kind:{label}:{part}", Sort.KIND) for part in parts]
+            return [self._number(f"system:{label}", Sort.SYSTEM), *kinds]
+
+        for code, branches in zip(codes, self._branches(codes, release), strict=True):
+            columns = {*branches, *of_kind(kind_of(system, code.display, billable=True, stated=""))}
+            for clause in re.split(r"[,()\[\]/]", bare_name(system, code.display).lower()):
+                columns.update(of_clause(clause))
+            yield list(columns)
+
+    def _branches(self, codes: Sequence[Code], release: Release | None) -> Iterator[list[int]]:
+        """Without a release, a classification's codes still tell their branches by how they begin."""
+        system = codes[0].system
+        label = systems.system_label(system)
+
+        def by_prefix(code: str) -> list[int]:
+            ends = [end for end in range(2, len(code) + 1) if code[end - 1] != "."]
+            sorts = {2: Sort.HEADING, 3: Sort.CATEGORY}
+            return [self._number(f"under:{label}:{code[:end]}", sorts.get(end, Sort.BRANCH)) for end in ends]
+
+        rows = release.rows(code.code for code in codes) if release else [None] * len(codes)
+        lineages = self._lineages(release, [row for row in rows if row is not None]) if release else {}
+        for code, row in zip(codes, rows, strict=True):
+            if row is not None and lineages[row]:
+                yield lineages[row]
+            else:
+                yield by_prefix(code.code) if system in _BY_PREFIX else []
+
+    def _lineages(self, release: Release, rows: Sequence[int]) -> dict[int, list[int]]:
+        """By row of the release, the columns of the nearest branches that hold it. A leaf is no branch."""
+        up, down = release.broader, release.narrower
+        starts = {
+            row: (row,) if kind == "category" or down.step(row) else tuple(up.step(row))
+            for row, kind in zip(rows, release.values("kind", rows), strict=True)
+        }
+        lineages = {start: up.reach(start)[:_MOST_ANCESTORS] for start in set(starts.values())}
+        nodes = sorted({node for lineage in lineages.values() for node in lineage})
+        kinds, codes, displays = (release.values(name, nodes) for name in ("kind", "code", "display"))
+        headings = {node for node, kind in zip(nodes, kinds, strict=True) if kind in HEADING_KINDS}
+        label, columns = systems.system_label(release.system), {}
+        for node, code, display in zip(nodes, codes, displays, strict=True):
+            is_category = not headings.isdisjoint(up.step(node))
+            sort = Sort.HEADING if node in headings else Sort.CATEGORY if is_category else Sort.BRANCH
+            self.names[trait := f"under:{label}:{code}"] = display
+            columns[node] = self._number(trait, sort)
+        numbered = {start: [columns[node] for node in lineage] for start, lineage in lineages.items()}
+        return {row: numbered[start] for row, start in starts.items()}
+
+
+@lru_cache(maxsize=50_000)
+def _wordings(clause: str) -> list[tuple[str, Sort]]:
+    """The words of a clause that mean something alone, and the pairs of them that stand side by side."""
+    words = re.findall(r"[^\W_]+(?:[.'-][^\W_]+)*", clause)
+    singles = [word for word in words if word not in _FUNCTION_WORDS and word != "with"]
+    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in _FUNCTION_WORDS and b in singles]
+    return [*((word, Sort.WORD) for word in singles), *((pair, Sort.PHRASE) for pair in pairs)]
