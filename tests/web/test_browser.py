@@ -33,7 +33,7 @@ def test_draft_review_publish_export_and_reopen_after_a_restart(indexed, serve, 
     page = visit(server)
     page.get_by_label("Title").fill("Heart failure")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("tree")).to_be_focused()
+    expect(page.get_by_label("Question")).to_be_focused()
 
     page.keyboard.press("/")
     page.keyboard.type("I50.81")

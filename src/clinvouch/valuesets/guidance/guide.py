@@ -7,20 +7,18 @@ import numpy as np
 
 from clinvouch.search.models import without_blas_threads
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.guidance import beliefs
 from clinvouch.valuesets.guidance.beliefs import Bound, Prior
-from clinvouch.valuesets.guidance.choosing import NEARLY_ALL, Situation, best_first
+from clinvouch.valuesets.guidance.choosing import best_first
+from clinvouch.valuesets.guidance.possible_sets import NEARLY_ALL, Situation
 from clinvouch.valuesets.guidance.records import Answered, Prospect, Question
-from clinvouch.valuesets.guidance.rules import FOUND, RULED_OUT, Rule, question_text
+from clinvouch.valuesets.guidance.rules import FOUND, RULED_OUT, Rule, own_trait, question_text
 from clinvouch.valuesets.guidance.traits import FindRelease, Traits
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, spread
 from clinvouch.valuesets.ranking.policy import best_cut
 from clinvouch.valuesets.usage import Usage
 
-G = dict(  # noqa: C408
-    caution=1.0
-)
+_CAUTION = 1.0
 QUESTIONS_OFFERED = 5
 _EXAMPLES = 4
 _SIDES = {"yes": 1, "no": -1, "some": 0}
@@ -40,7 +38,7 @@ class Guide:
             [each.code for each in prospects], find_release, earlier.traits if earlier else None
         )
         self.prospects: list[Prospect] = [*(earlier.prospects if earlier else ()), *prospects]
-        self.codes = [each.code for each in self.prospects]
+        self.codes = self.traits.codes
         self.row_of = {code: row for row, code in enumerate(self.codes)}
         self.probabilities = np.array([each.probability for each in self.prospects], float)
         self.origins = np.array([each.origin for each in self.prospects], str)
@@ -83,7 +81,7 @@ class Guide:
         if trait in (FOUND, RULED_OUT):
             return np.asarray(self.origins == trait.removeprefix("origin:"))
         if trait.startswith("code:"):
-            return np.array([trait.endswith(c.code) and trait == _own_trait(c) for c in self.codes], bool)
+            return np.array([trait.endswith(c.code) and trait == own_trait(c) for c in self.codes], bool)
         return self.traits.held(trait)
 
 
@@ -125,7 +123,7 @@ class Estimate:
         chances = np.where(eligible, self.probabilities, 0)
         order = np.argsort(-chances, kind="stable")
         included = np.zeros(len(order), bool)
-        included[order[: best_cut(chances[order], caution=G["caution"])]] = True
+        included[order[: best_cut(chances[order], caution=_CAUTION)]] = True
         return np.asarray(included & (chances > 0))
 
     def to_review(self, included: Mask, recall: float) -> Mask:
@@ -148,9 +146,7 @@ class Estimate:
         if not self.is_open.any():
             return ()
         guide, chances = self.guide, self.probabilities
-        situation = Situation(
-            self._belief, chances.clip(1e-6, 1 - 1e-6), self._sides, self.is_open, self._mixed
-        )
+        situation = Situation(self._belief, chances, self._sides, self.is_open, self._mixed)
         asked_ids = {*passed, *(each.answer.question for each in self._answers)}
         asked_groups = {
             frozenset(rows[self.is_open[rows]].tolist()) for rows in self._mixed if self.is_open[rows].all()
@@ -161,14 +157,14 @@ class Estimate:
             options = best_first(
                 situation, guide.traits, guide.origins == "found", guide.origins == "ruled-out"
             )
-        for option in options:
-            rule = option if isinstance(option, Rule) else Rule((_own_trait(guide.codes[option]),))
-            matches = guide.matching(rule) if isinstance(option, Rule) else np.arange(len(chances)) == option
-            rows = np.flatnonzero(matches & self.is_open)
+        for rule, group in options:
+            rows = np.flatnonzero(group)
             is_new = rule.id not in asked_ids and frozenset(rows.tolist()) not in asked_groups
             if is_new and is_free[rows].all() and chances[rows] @ (1 - chances[rows]) >= _LEAST_DOUBT:
                 is_free[rows] = False
-                questions.append(self._question(rule, rows, usage, is_rest=len(rows) < matches.sum()))
+                questions.append(
+                    self._question(rule, rows, usage, is_rest=len(rows) < guide.matching(rule).sum())
+                )
                 if len(questions) == count:
                     break
         return tuple(questions)
@@ -202,7 +198,3 @@ class Estimate:
                 lacking = int((1 - NEARLY_ALL) * len(rows) + 1e-6) + 1 - int((sides == side).sum())
                 if lacking > 0 and (sides == 0).any():
                     yield beliefs.at_least(lacking, rows[sides == 0], side)
-
-
-def _own_trait(code: Code) -> str:
-    return f"code:{system_label(code.system)}:{code.code}"

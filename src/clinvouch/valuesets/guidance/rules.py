@@ -7,10 +7,15 @@ from urllib.parse import quote_plus, unquote_plus
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
+from clinvouch.terminology.systems import system_label
 
 FOUND, RULED_OUT = "origin:found", "origin:ruled-out"
 
-_TRAIT = re.compile(r"(?:under|kind|code):.+:.+|(?:says|system):.+|origin:(?:found|ruled-out)")
+FUNCTION_WORDS = frozenset(
+    ["a", "an", "and", "as", "at", "by", "due", "for", "in", "of", "on", "or", "the", "to"]
+)
+
+_TRAIT = re.compile(r"(?:under|kind|code):.+:.+|(?:says|qualified|system):.+|origin:(?:found|ruled-out)")
 _KINDS = {
     "initial": "initial encounters",
     "subsequent": "subsequent encounters",
@@ -56,6 +61,10 @@ class Rule:
         return "&".join([*having, *(f"!{trait}" for trait in lacking)])
 
 
+def own_trait(code: Code) -> str:
+    return f"code:{system_label(code.system)}:{code.code}"
+
+
 def question_text(rule: Rule, codes: Sequence[Code], names: Mapping[str, str], *, is_rest: bool) -> str:
     """`names` has the displays of branches. `is_rest` says that some of the rule's codes are settled."""
     having = _by_sort(rule.having)
@@ -79,7 +88,8 @@ def question_text(rule: Rule, codes: Sequence[Code], names: Mapping[str, str], *
 
 def _by_sort(traits: Sequence[str]) -> dict[str, list[str]]:
     return {
-        sort: [t for t in traits if t.startswith(f"{sort}:")] for sort in ("under", "kind", "says", "system")
+        sort: [t for t in traits if t.startswith(f"{sort}:")]
+        for sort in ("under", "kind", "qualified", "says", "system")
     }
 
 
@@ -89,7 +99,8 @@ def _value(trait: str) -> str:
 
 def _noun(having: Mapping[str, Sequence[str]]) -> str:
     system = "".join(f"{_value(trait)} " for trait in having["system"])
-    return system + (" that are ".join(map(_kind, having["kind"])) or "codes")
+    qualifiers = "".join(f"“{_value(trait)}” " for trait in having["qualified"])
+    return qualifiers + system + (" that are ".join(map(_kind, having["kind"])) or "codes")
 
 
 def _kind(trait: str) -> str:
@@ -100,7 +111,7 @@ def _kind(trait: str) -> str:
 def _absence(trait: str) -> str:
     if trait.startswith("says:"):
         return f"without the word{'s' * (' ' in trait)} “{_value(trait)}”"
-    return f", apart from {_kind(trait) if trait.startswith('kind:') else _value(trait)}"
+    return f", apart from {_kind(trait) if trait.startswith('kind:') else f'“{_value(trait)}”'}"
 
 
 def _branch(trait: str, names: Mapping[str, str]) -> str:
@@ -130,4 +141,7 @@ def _longest_shared(words: str, codes: Sequence[Code]) -> str:
         if not is_shared([word, *phrase]):
             break
         phrase.insert(0, word)
+    for end in (0, -1):
+        while phrase[end] in FUNCTION_WORDS and len(phrase) > len(words.split()):
+            del phrase[end]
     return " ".join(phrase)

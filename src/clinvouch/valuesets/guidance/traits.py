@@ -1,4 +1,4 @@
-"""What codes have in common, and a question can name: a branch, a kind or a wording.
+"""What codes have in common, and a question can name: a branch, a kind, a qualifier or a wording.
 
 A trait is a short text, such as `under:ICD-10-CM:I50` or `says:initial encounter`.
 """
@@ -17,28 +17,30 @@ from clinvouch.terminology import systems
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
 from clinvouch.terminology.release import Release
-from clinvouch.valuesets.index.arrays import Mask, matrix_of
+from clinvouch.valuesets.guidance.rules import FUNCTION_WORDS
+from clinvouch.valuesets.index.arrays import Mask, Rows, matrix_of
 from clinvouch.valuesets.index.kinds import bare_name, kind_of
 
 FindRelease = Callable[[str], Release | None]
 
 _BY_PREFIX = (systems.ICD10CM, systems.ICD10, systems.ICD9CM, systems.ICD10PCS, systems.CPT, systems.HCPCS)
-_FUNCTION_WORDS = frozenset(
-    ["a", "an", "and", "as", "at", "by", "due", "for", "in", "of", "on", "or", "the", "to"]
-)
-_MOST_ANCESTORS = 12
+_CLAUSE_ENDS = re.compile(r"[,()\[\]/]")
+_MOST_ANCESTORS, _LONGEST_QUALIFIER = 12, 60
 
 
 class Sort(IntEnum):
     """Where several traits pick the same codes, the earliest sort makes the clearest question."""
 
-    BRANCH = 0
-    CATEGORY = 1
-    HEADING = 2
-    KIND = 3
-    SYSTEM = 4
-    PHRASE = 5
-    WORD = 6
+    CODE = 0
+    BRANCH = 1
+    CATEGORY = 2
+    BLOCK = 3
+    CHAPTER = 4
+    KIND = 5
+    SYSTEM = 6
+    QUALIFIER = 7
+    PHRASE = 8
+    WORD = 9
 
 
 class Traits:
@@ -48,6 +50,7 @@ class Traits:
         self, codes: Sequence[Code], find_release: FindRelease, earlier: "Traits | None" = None
     ) -> None:
         """With `earlier`, its codes come first."""
+        self.codes: list[Code] = [*(earlier.codes if earlier else ()), *codes]
         self.columns: dict[str, int] = dict(earlier.columns) if earlier else {}
         self._sorts: list[Sort] = list(earlier._sorts) if earlier else []
         self.names: dict[str, str] = dict(earlier.names) if earlier else {}
@@ -70,6 +73,12 @@ class Traits:
             )
         self.matrix: csr_array = matrix.tocsr()
         self.sorts = np.array(self._sorts, np.int8)
+        first = self.matrix.indices[self.matrix.indptr[:-1]]
+        self.families: Rows = np.where(self.sorts[first] < Sort.KIND, first, -1 - np.arange(len(first)))
+        """By code, a number that it shares with the other codes of its nearest branch."""
+
+    def sort_of(self, trait: str) -> Sort:
+        return self._sorts[self.columns[trait]] if trait in self.columns else Sort.CODE
 
     def held(self, trait: str) -> Mask:
         """By code."""
@@ -93,25 +102,34 @@ class Traits:
             return [self._number(f"says:{words}", sort) for words, sort in _wordings(clause)]
 
         @cache
+        def of_qualifier(words: str) -> list[int]:
+            is_short = 0 < len(words) <= _LONGEST_QUALIFIER
+            return [self._number(f"qualified:{words}", Sort.QUALIFIER)] if is_short else []
+
+        @cache
         def of_kind(kind: str) -> list[int]:
             parts = kind.split() if system == systems.RXNORM else [kind] * bool(kind)
             kinds = [self._number(f"kind:{label}:{part}", Sort.KIND) for part in parts]
             return [self._number(f"system:{label}", Sort.SYSTEM), *kinds]
 
         for code, branches in zip(codes, self._branches(codes, release), strict=True):
-            columns = {*branches, *of_kind(kind_of(system, code.display, billable=True, stated=""))}
-            for clause in re.split(r"[,()\[\]/]", bare_name(system, code.display).lower()):
-                columns.update(of_clause(clause))
-            yield list(columns)
+            columns = [*branches, *of_kind(kind_of(system, code.display, billable=True, stated=""))]
+            name = bare_name(system, code.display).lower()
+            for clause in _CLAUSE_ENDS.split(name):
+                columns += of_clause(clause)
+            # Terminologies put a side, a stage or a trimester after a comma.
+            for qualifier in name.split(", ")[1:]:
+                columns += of_qualifier(qualifier)
+            yield list(dict.fromkeys(columns))
 
     def _branches(self, codes: Sequence[Code], release: Release | None) -> Iterator[list[int]]:
-        """Without a release, a classification's codes still tell their branches by how they begin."""
+        """Nearest first. Without a release, a classification tells its branches by how its codes begin."""
         system = codes[0].system
         label = systems.system_label(system)
 
         def by_prefix(code: str) -> list[int]:
-            ends = [end for end in range(2, len(code) + 1) if code[end - 1] != "."]
-            sorts = {2: Sort.HEADING, 3: Sort.CATEGORY}
+            ends = [end for end in range(max(len(code) - 1, 3), 1, -1) if code[end - 1 : end] != "."]
+            sorts = {2: Sort.BLOCK, 3: Sort.CATEGORY}
             return [self._number(f"under:{label}:{code[:end]}", sorts.get(end, Sort.BRANCH)) for end in ends]
 
         rows = release.rows(code.code for code in codes) if release else [None] * len(codes)
@@ -134,9 +152,9 @@ class Traits:
         kinds, codes, displays = (release.values(name, nodes) for name in ("kind", "code", "display"))
         headings = {node for node, kind in zip(nodes, kinds, strict=True) if kind in HEADING_KINDS}
         label, columns = systems.system_label(release.system), {}
-        for node, code, display in zip(nodes, codes, displays, strict=True):
+        for node, kind, code, display in zip(nodes, kinds, codes, displays, strict=True):
             is_category = not headings.isdisjoint(up.step(node))
-            sort = Sort.HEADING if node in headings else Sort.CATEGORY if is_category else Sort.BRANCH
+            sort = Sort[kind.upper()] if node in headings else Sort.CATEGORY if is_category else Sort.BRANCH
             self.names[trait := f"under:{label}:{code}"] = display
             columns[node] = self._number(trait, sort)
         numbered = {start: [columns[node] for node in lineage] for start, lineage in lineages.items()}
@@ -147,6 +165,6 @@ class Traits:
 def _wordings(clause: str) -> list[tuple[str, Sort]]:
     """The words of a clause that mean something alone, and the pairs of them that stand side by side."""
     words = re.findall(r"[^\W_]+(?:[.'-][^\W_]+)*", clause)
-    singles = [word for word in words if word not in _FUNCTION_WORDS and word != "with"]
-    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in _FUNCTION_WORDS and b in singles]
+    singles = [word for word in words if word not in FUNCTION_WORDS and word != "with"]
+    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in FUNCTION_WORDS and b in singles]
     return [*((word, Sort.WORD) for word in singles), *((pair, Sort.PHRASE) for pair in pairs)]
