@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clinvouch.drugs.statements.bounding import THRESHOLDS, choose_bound, current_bound, models_of
+from clinvouch.drugs.statements.bounding import THRESHOLDS, choose_bound, current_bound, method_of
 from clinvouch.metrics.risk import boldest_setting, learn_then_test
 
 
@@ -23,5 +23,5 @@ def test_the_true_risk_passes_the_bound_no_more_often_than_promised():
     assert 0.02 < (risks > 0.05).mean() <= 0.13
 
 
-def test_the_shipped_bound_is_for_the_shipped_models(workspace):
-    assert current_bound(workspace).model == models_of(workspace)
+def test_the_shipped_bound_is_for_the_shipped_method(workspace):
+    assert current_bound(workspace).model == method_of(workspace)

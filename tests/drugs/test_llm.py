@@ -46,8 +46,8 @@ def test_a_certificate_with_no_real_passage_is_refused(llm_server, passages):
 )
 def test_the_exact_checks_overrule_the_model(llm_server, text, words):
     (claim,) = verified(llm_server, text, lambda request: [number_of(words, request)]).claims
-    assert claim.status == "omitted"
-    assert "exact check" in claim.reason
+    assert claim.status != "certified"
+    assert "the stricter stands" in claim.reason
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import pytest
 
 from clinvouch import drugs
-from clinvouch.drugs.questions.denials import denials
 from tests.drugs.labels import label, store
 
 pytestmark = pytest.mark.usefixtures("labels")
@@ -14,36 +13,21 @@ def quotes(answer):
 
 
 @pytest.mark.parametrize(
-    ("text", "denied"),
+    "story",
     [
-        ("I am not pregnant. Can I take it?", ["I am not pregnant"]),
-        ("She's 34, not pregnant or nursing, and has gout.", ["not pregnant or nursing"]),
-        ("I'm not pregnant but I am breastfeeding.", ["I'm not pregnant"]),
-        ("He has no asthma, COPD or heart block, and has gout.", ["has no asthma, COPD or heart block"]),
-        ("No liver disease, has porphyria.", ["No liver disease"]),
-        ("She has no asthma, has gout or lupus.", ["has no asthma"]),
-        ("Pt denies seizures but has gout.", ["denies seizures"]),
-        ("I don't have any allergies except to sulfa.", []),
-        (
-            "Dose for a non-pregnant adult with normal kidney function?",
-            ["non-pregnant", "normal kidney function"],
-        ),
-        ("Can someone without renal impairment take it?", ["without renal impairment"]),
-        ("I'm not sure if I'm pregnant.", []),
-        ("I don't think I'm pregnant.", []),
-        ("I'm not pregnant yet.", []),
-        ("I'm not pregnant, but we are trying to conceive.", ["I'm not pregnant"]),
-        ("She does not have normal kidney function.", []),
-        ("I am not taking my MAOI anymore.", []),
-        ("I'm not on birth control.", []),
-        ("He has no urine output.", []),
-        ("I have no spleen, and never had chickenpox.", []),
-        ("Is it not safe in pregnancy?", []),
-        ("Can I take it without food?", []),
+        "I'm not pregnant but I am breastfeeding.",
+        "No liver disease, has porphyria.",
+        "She has no asthma, has gout or porphyria.",
+        "Pt denies seizures but has porphyria.",
+        "I'm not sure if I have porphyria.",
+        "I don't think I have porphyria.",
+        "I am not taking my hydroxyzine anymore.",
+        "I have no problems taking hydroxyzine.",
+        "She has no complaints about her breastfeeding.",
     ],
 )
-def test_only_what_is_plainly_ruled_out_is_a_denial(text, denied):
-    assert [text[start:end].strip() for start, end in denials(text)] == denied
+def test_only_what_is_plainly_ruled_out_is_set_aside(story):
+    assert drugs.ask(f"{story} Can I take Veltra?").action == "conflict"
 
 
 @pytest.mark.parametrize(
@@ -58,7 +42,7 @@ def test_only_what_is_plainly_ruled_out_is_a_denial(text, denied):
 def test_what_the_patient_does_not_have_is_no_conflict(denial, admission):
     answer = drugs.ask(f"{denial} Can I take Veltra?")
     assert (answer.action, answer.missing) == ("partial", ())
-    assert "ruling something out" in answer.notices[0]
+    assert "ruled out" in answer.notices[0]
     assert drugs.ask(f"{admission} Can I take Veltra?").action == "conflict"
 
 
@@ -91,21 +75,21 @@ def test_an_unknown_brand_beside_a_known_drug_is_named_with_its_command(question
 @pytest.mark.parametrize(
     ("question", "action", "reason"),
     [
-        ("Can I take Veltra 250 mg twice a day?", "full", "gives this dose"),
-        ("Can I take 0.25 g of Veltra bid?", "full", "gives this dose"),
+        ("Can I take Veltra 250 mg twice a day?", "full", "dose is 250 mg twice a day"),
+        ("Can I take 0.25 g of Veltra bid?", "full", "dose is 250 mg twice a day"),
         ("Can I take Veltra 250 mcg twice a day?", "conflict", "Check the unit"),
         ("Is 250 mcg the dose of Veltra?", "conflict", "Check the unit"),
         ("When do I take my Veltra 250 mcg?", "conflict", "Check the unit"),
-        ("Can I take Veltra 250 g twice a day?", "conflict", "more than"),
-        ("Can I take Veltra 125 mg once a day?", "partial", "depends on the patient"),
-        ("Can I take Dolmex twice a day?", "conflict", "less often"),
-        ("Can I take Quillon every day?", "conflict", "less often"),
+        ("Can I take Veltra 250 g twice a day?", "conflict", "Too much"),
+        ("Can I take Veltra 125 mg once a day?", "partial", "125 mg"),
+        ("Can I take Dolmex twice a day?", "conflict", "once daily"),
+        ("Can I take Quillon every day?", "conflict", "once weekly"),
     ],
 )
 def test_a_dose_is_compared_in_its_unit_and_schedule(question, action, reason):
     answer = drugs.ask(question)
     assert answer.action == action
-    assert reason in answer.claims[0].reason
+    assert reason in answer.claims[0].text
 
 
 @pytest.mark.parametrize(

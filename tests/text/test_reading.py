@@ -9,7 +9,10 @@ from clinvouch.text.quantities import find_quantities
 from clinvouch.text.schedules import find_schedules
 from clinvouch.text.sentences import LONGEST, sentence_spans
 
-PIECES = "1|0|.5| mg|/kg| to |every |twice| daily|q0h|. |\n|• |A|?|²|İ|٣|\u017f|no |not |n't|½| years| old|:|under "
+PIECES = (
+    "1|0|.5| mg|/kg| to |every |twice| daily|q0h|. |\n|• |A|?|²|İ|٣|\u017f|"
+    "no |not |n't|½| years| old|:|under "
+)
 texts = st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=3), max_size=30).map("".join)
 
 

@@ -99,6 +99,27 @@ def verify(
     _answer("verify", text, passage, source, format, output, cluster, llm)
 
 
+@app.command
+def show(name: str, /, *, all: Flag = False, format: TableOrJson = "table", output: Output = None) -> None:
+    """Show the doses and restrictions that were read from a drug's label, each with the label's words.
+
+    Example: `clinvouch drugs show simvastatin`
+
+    Args:
+        name: A brand or generic name.
+        all: In the table, list cautions and what has no effect too. JSON always has them.
+    """
+    from clinvouch.cli.drugs_views import print_facts
+
+    found = drugs.show(name)
+    with open_output(output) as out:
+        for facts in found:
+            if format == "json":
+                print_json(out, facts)
+            else:
+                print_facts(console(out), facts, cautions=all)
+
+
 @app.command(name="list")
 def list_(*, format: TableOrJson = "table", output: Output = None) -> None:
     """List the stored documents.

@@ -13,7 +13,7 @@ from clinvouch.cli.console import table
 from clinvouch.drugs.results import Action, Answer, Claim, Evidence, Status
 
 if TYPE_CHECKING:
-    from clinvouch.drugs import Evaluation
+    from clinvouch.drugs import Evaluation, LabelFacts
 
 _ACTION_COLOURS = {
     Action.FULL: "green",
@@ -59,6 +59,22 @@ def print_answer(screen: Console, answer: Answer, id: str | None) -> None:
         )
     for notice in filter(None, (*answer.notices, answer.bound, answer.disclaimer)):
         screen.print(str(notice), style="dim", soft_wrap=True)
+
+
+def print_facts(screen: Console, facts: "LabelFacts", *, cautions: bool) -> None:
+    doses = table("Stage", "Dose", "Use", "Patients", "The label's words", title=f"{facts.title}: doses")
+    for dose in facts.doses:
+        doses.add_row(dose.stage, dose.dose, dose.use, dose.patients, dose.evidence.quote)
+    shown = [each for each in facts.restrictions if cautions or each.strength.forbids]
+    restrictions = table("Strength", "With or in", "The label's words", title=f"{facts.title}: restrictions")
+    for each in shown:
+        restrictions.add_row(each.strength, f"{each.trigger} {each.exception}".strip(), each.evidence.quote)
+    screen.print(doses, restrictions)
+    if hidden := len(facts.restrictions) - len(shown):
+        screen.print(
+            f"{hidden:,} cautions and statements of no effect are left out. Add --all to see them.",
+            style="dim",
+        )
 
 
 def print_evaluations(screen: Console, evaluations: Sequence["Evaluation"]) -> None:

@@ -24,6 +24,8 @@ from .results import Intent as Intent
 from .results import MissingLabel as MissingLabel
 from .results import Scores as Scores
 from .results import Status as Status
+from .showing import LabelFacts as LabelFacts
+from .showing import show as show
 from .statements.bounding import reset_calibration as reset_calibration
 from .statements.calibrating import calibrate as calibrate
 from .store import Entry as Entry

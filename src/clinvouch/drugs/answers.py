@@ -1,18 +1,20 @@
-"""From judged claims to an answer: the action, and everything that the reader must be told with it."""
+"""From findings to an answer: the action, and everything that the reader must be told with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.language.terms import lexicon_words
-from clinvouch.drugs.mentions import Mention, missing_label
-from clinvouch.drugs.results import Action, Answer, Bound, Claim, Evidence, Status, action_for
-from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.comparing.findings import Finding
+from clinvouch.drugs.labels import Label, Labels
+from clinvouch.drugs.names import DrugMention
+from clinvouch.drugs.parsing.words import listed
+from clinvouch.drugs.results import Action, Answer, Claim, Evidence, Status, action_for
 from clinvouch.drugs.store import Entry
 from clinvouch.errors import InputError
+from clinvouch.text.lexicon import term_set
 
 SILENCE = "Silence is not a finding of safety: ask a pharmacist or the prescriber."
-# What comes along with text pasted from a page: no-break spaces and hyphens, and characters of no width.
-_PASTED = str.maketrans("\u00a0\u202f\u2009\u2010\u2011", "   --", "\u00ad\u200b\ufeff\r")
+# What comes along with text pasted from a page. Each becomes one character, so that offsets hold.
+_PASTED = str.maketrans("\u00a0\u202f\u2009\u200b\ufeff\r\u2010\u2011", "      --")
 _SUMMARIES = {
     Action.FULL: "The evidence covers all of this.",
     Action.PARTIAL: "The evidence covers only a part of this, or sets conditions.",
@@ -26,58 +28,63 @@ class UnreadableTextError(InputError):
 
 
 def check_text(text: str, noun: str, longest: int) -> str:
-    if not any(character.isalnum() for character in text):
-        raise UnreadableTextError(f"The {noun} is empty. Write a sentence that names a drug.")
+    """The text as it is read, of the same length."""
     if len(text) > longest:
         raise UnreadableTextError(f"The {noun} is past the limit of {longest:,} characters. Split it.")
-    return text.encode(errors="replace").decode().translate(_PASTED).strip()
+    if not any(character.isalnum() for character in text):
+        raise UnreadableTextError(f"The {noun} is empty. Write a sentence that names a drug.")
+    return text.encode(errors="replace").decode().translate(_PASTED)
 
 
-def no_label_claim(text: str, drugs: Sequence[Mention]) -> Claim:
+def no_label_reason(drugs: Sequence[DrugMention]) -> str:
     names = " or ".join(dict.fromkeys(drug.written for drug in drugs))
-    reason = (
-        f"No label is stored for {names}."
-        if drugs
-        else "No stored drug is named. Give its brand or generic name."
+    return (
+        f"No label is stored for {names}." if drugs else "No drug is named. Give its brand or generic name."
     )
-    return Claim(text, Status.OMITTED, reason, checked=False)
 
 
-def across_products(judged: Sequence[tuple[Entry, Claim]]) -> Claim:
-    """One claim for a name that means several products. Where their labels differ, it holds only for some."""
-    claims = [claim for _, claim in judged]
-    evidence = tuple(quote for claim in claims for quote in claim.evidence[: 2 if claims[1:] else None])
-    statuses = {claim.status for claim in claims}
+def across_products(products: Sequence[Label], judge: Callable[[Label], Finding]) -> Finding:
+    """One finding for a name that means several products. Where their labels disagree, it is limited."""
+    findings = [judge(label) for label in products]
+    spoken = [finding for finding in findings if finding.status is not Status.OMITTED] or findings[:1]
+    statuses = {finding.status for finding in spoken}
     if len(statuses) == 1:
-        return replace(min(claims, key=lambda claim: claim.scores.support), evidence=evidence)
-    differences = "; ".join(f"{label.title}: {claim.status}" for label, claim in judged)
-    against = Status.CONFLICTING in statuses and Status.CERTIFIED not in statuses
+        return max(spoken, key=lambda finding: finding.scores.support)
+    differences = "; ".join(
+        f"{label.document.title}: {each.status}" for label, each in zip(products, findings, strict=True)
+    )
+    against = [finding for finding in spoken if finding.status is Status.CONFLICTING]
+    # The plainest product comes first, and is the one that a bare name most likely means.
+    is_conflict = against and (spoken[0] is against[0] or Status.CERTIFIED not in statuses)
+    first = against[0] if is_conflict else next(f for f in spoken if f.status is not Status.CERTIFIED)
     return replace(
-        max(claims, key=lambda claim: claim.scores.conflict if against else claim.scores.support),
-        status=Status.CONFLICTING if against else Status.LIMITED,
-        reason=f"It depends on the product ({differences}). Name the brand, route or form.",
-        evidence=evidence,
+        first,
+        status=Status.CONFLICTING if is_conflict else Status.LIMITED,
+        reason=f"{first.reason} It depends on the product ({differences}): name the brand, route or form.",
+        evidence=tuple(quote for finding in (first, *spoken) for quote in finding.evidence[:1]),
     )
 
 
 def compose(
     text: str,
     claims: Sequence[Claim],
-    drugs: Iterable[Mention],
-    shelf: Shelf,
+    drugs: Iterable[DrugMention],
+    labels: Labels,
     *,
     warnings: Iterable[Evidence] = (),
-    bound: Bound | None = None,
 ) -> Answer:
-    drugs = list(drugs)
+    entries = {drug: labels.names.labels(drug) for drug in drugs}
     action = action_for(claims)
-    labels = dict.fromkeys(label for drug in drugs for label in drug.labels)
-    # Alcohol and grapefruit interact as drugs do, but have no label to fetch.
-    unlabelled = {d.name: d for d in drugs if not d.labels and d.name not in lexicon_words()}
-    notices = [_describe(label, old=shelf.reading(label).document.old) for label in labels]
+    read = dict.fromkeys(entry for found in entries.values() for entry in found)
+    unlabelled = {
+        drug.ingredients: drug
+        for drug, found in entries.items()
+        if not found and not term_set(drug.name) & listed("taken like a drug")
+    }
+    notices = [_describe(entry, old=labels.open(entry).document.old) for entry in read]
     if any(claim.status is Status.OMITTED for claim in claims):
         notices.append(SILENCE)
-    if not all(claim.checked for claim in claims) and shelf.store.is_empty():
+    if not all(claim.checked for claim in claims) and labels.store.is_empty():
         notices.append(
             "No labels are stored yet. Run `clinvouch drugs import PATH` or `clinvouch drugs fetch NAME`."
         )
@@ -87,9 +94,8 @@ def compose(
         summary=_SUMMARIES[action],
         claims=tuple(claims),
         warnings=tuple({(quote.document, quote.quote): quote for quote in warnings}.values()),
-        missing=tuple(missing_label(drug, shelf.store) for drug in unlabelled.values()),
+        missing=tuple(map(labels.names.missing, unlabelled.values())),
         notices=tuple(notices),
-        bound=bound,
     )
 
 

@@ -1,26 +1,29 @@
 """A site's own documents and PubMed abstracts, as a second voice beside the label."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.documents import Document, Kind, Product, Section
-from clinvouch.drugs.language.sentences import sentence_spans
-from clinvouch.drugs.mentions import Mention
-from clinvouch.drugs.reading import Reading
-from clinvouch.drugs.results import Claim, Status
-from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.comparing.findings import Finding
+from clinvouch.drugs.documents import Document, Kind, Section
+from clinvouch.drugs.labels import Label, Labels
+from clinvouch.drugs.names import DrugMention
+from clinvouch.drugs.results import Status
+from clinvouch.text.sentences import sentence_spans
 
 
-def other_readings(drug: Mention, words: Collection[str], shelf: Shelf) -> list[Reading]:
-    """The parts of other documents that are about `drug`, readable as if they were its label."""
-    brands = {brand for label in drug.labels if label.product for brand in label.product.brands}
-    product = Product(brands=tuple(sorted(brands)), generic=drug.name.replace("+", " and "))
-    names = [product.generic, *product.brands]
+def other_labels(drug: DrugMention, text: str, labels: Labels) -> list[Label]:
+    """The parts of other documents that are about `drug` and near to `text`, readable as its label is."""
+    products = (entry.product for entry in labels.names.labels(drug) if entry.product)
+    names = sorted(
+        {" and ".join(drug.ingredients), *(brand for product in products for brand in product.brands)}
+    )
     named = re.compile(rf"(?i)\b(?:{'|'.join(map(re.escape, names))})\b")
-    documents = (shelf.store.read(entry.id) for entry in shelf.store.others(names, words))
-    readings = (Reading(replace(d, product=product, sections=_about(d, named))) for d in documents)
-    return [reading for reading in readings if reading.passages]
+    documents = (
+        labels.store.read(entry.id) for entry in labels.store.others(names, re.findall(r"\w+", text))
+    )
+    about = (replace(document, sections=_about(document, named)) for document in documents)
+    return [Label(each, labels.names, frozenset(drug.ingredients)) for each in about if each.sections]
 
 
 def _about(document: Document, named: re.Pattern[str]) -> tuple[Section, ...]:
@@ -39,15 +42,18 @@ def _about(document: Document, named: re.Pattern[str]) -> tuple[Section, ...]:
     return tuple(sections)
 
 
-def with_other_sources(labelled: Claim, others: Sequence[Claim]) -> Claim:
-    """The label's verdict, unless another source disagrees with it, or speaks where it is silent."""
-    voices = [claim for claim in (labelled, *others) if claim.status is not Status.OMITTED and claim.evidence]
+def with_other_sources(labelled: Finding, others: Sequence[Finding]) -> Finding:
+    """The label's finding, unless another source disagrees with it, or speaks where it is silent."""
+    voices = [each for each in (labelled, *others) if each.status is not Status.OMITTED and each.evidence]
     if not voices or not others:
         return labelled
     first = voices[0]
-    evidence = (*first.evidence, *(claim.evidence[0] for claim in voices[1:]))
-    if {Status.CERTIFIED, Status.CONFLICTING} <= {claim.status for claim in voices}:
-        return disagreement(first, voices[1:])
+    evidence = (*first.evidence, *(each.evidence[0] for each in voices[1:]))
+    if Status.CONFLICTING in (statuses := {each.status for each in voices}) and len(statuses) > 1:
+        titles = "; ".join(dict.fromkeys(quote.title for quote in evidence))
+        return replace(
+            first, status=Status.CONFLICTING, reason=f"The sources disagree ({titles}).", evidence=evidence
+        )
     if first is labelled:
         return replace(labelled, evidence=evidence)
     source = first.evidence[0]
@@ -59,12 +65,4 @@ def with_other_sources(labelled: Claim, others: Sequence[Claim]) -> Claim:
         first,
         reason=f"No label settles this; the source is {source.title}. {first.reason}",
         evidence=evidence,
-    )
-
-
-def disagreement(first: Claim, others: Sequence[Claim]) -> Claim:
-    evidence = (*first.evidence, *(claim.evidence[0] for claim in others))
-    titles = "; ".join(dict.fromkeys(quote.title for quote in evidence))
-    return replace(
-        first, status=Status.CONFLICTING, reason=f"The sources disagree ({titles}).", evidence=evidence
     )

@@ -7,14 +7,22 @@ from dataclasses import dataclass, replace
 from string import digits
 
 from clinvouch.drugs.documents import Document, Row, Section, Topic
-from clinvouch.drugs.language.drug_names import name_words
-from clinvouch.drugs.language.sentences import SECTION_NUMBERS, sentence_spans
 from clinvouch.drugs.results import Evidence
+from clinvouch.text.sentences import SECTION_NUMBERS, sentence_spans
+from clinvouch.text.tokens import AUXILIARIES, MODALS, tokenize, word_set
 
 _SMALL = "a|an|and|at|by|due|for|from|in|of|on|or|that|the|to|with|without|who|are"
 _CAPITAL = r"\(?[A-Z][^\s:.]*"
 _TITLE = re.compile(rf"(?:\d{{1,2}}(?:\.\d{{1,2}})? )?({_CAPITAL}(?:(?: (?:{_SMALL}|\d+))* {_CAPITAL})*)")
-_LABELLED = re.compile(r"([A-Z][^.:]{2,70}?) ?: +\S")
+_LABELLED = re.compile(r"([A-Z](?:[^.:]|\.[0-9]){2,180}?) ?: +(?=\S)")
+_DOSE = re.compile(r"[0-9] ?(?:mg|mcg|g)\b")
+_CLOSED = re.compile(rf"{SECTION_NUMBERS} ?\.?$")
+_ORDERS = word_set(
+    """add adjust administer advise apply assess avoid check confirm consider continue counsel decrease
+    discard discontinue do evaluate give increase inform initiate inject instruct interrupt limit measure
+    monitor obtain
+    perform reduce refer resume see start stop store swallow take test titrate verify withhold"""
+)
 _NUMBERED = re.compile(r"\d{1,2}\.\d{1,2} [A-Z]")
 _REFERENCE = re.compile(
     r"\[ ?see [^\]]{0,300}\]|\( ?see [^()]{0,200}(?:\([^()]*\)[^()]{0,80})*\)"
@@ -22,7 +30,7 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _SECTION_NAME = re.compile(r"(?:\d{1,2}\.? )?(?:(?:[A-Z]{3,}|IN|&) )+")
-_ITEM = re.compile(r"[•●▪■◦·o*-] |\d{1,2}[.)] ")
+_ITEM = re.compile(r"(?:[•●▪■◦○·] ?|[o*\u2013-] )(?:o )?|\d{1,2}[.)] ")
 _TOPIC_OF_HEADING = [
     (re.compile(r"Lactation|Nursing Mothers", re.IGNORECASE), Topic.LACTATION),
     (re.compile(r"Pregnancy(?! Test)", re.IGNORECASE), Topic.PREGNANCY),
@@ -41,13 +49,18 @@ class Passage:
     lead_in: str
     """What a list item or table cell continues: "is contraindicated in patients with"."""
     reading: str
-    """The words to judge: the quote without cross-references, or a table's row under its headers."""
+    """The words to judge: the quote without its heading and cross-references, or a row under its headers."""
+    is_row: bool = False
 
     @property
     def context(self) -> str:
         """The headings and the lead-in, with nothing said twice."""
         headings = (part for part in self.heading.split(": ") if part not in self.lead_in)
         return ": ".join(filter(None, [*headings, self.lead_in]))
+
+    @property
+    def in_context(self) -> str:
+        return f"{self.context}: {self.reading}" if self.context else self.reading
 
     def evidence(self) -> Evidence:
         document = self.document
@@ -87,7 +100,7 @@ class _Lists:
 
     @property
     def lead_in(self) -> str:
-        return ": ".join(self._lead_ins)
+        return ": ".join(filter(None, self._lead_ins))
 
     @property
     def has_items(self) -> bool:
@@ -103,6 +116,8 @@ class _Lists:
             self._markers.append(marker)
         elif depths:
             self.close(kept=min(depths) if opens_list else max(depths))
+        elif not self._lead_ins:
+            self._lead_ins, self._markers = [""], [marker]
 
     def after(self, reading: str, *, is_item: bool) -> None:
         if reading.endswith(":"):
@@ -122,7 +137,7 @@ class _Cutter:
     def __init__(self, document: Document, section: Section) -> None:
         self._document, self._section = document, section
         product = document.product
-        self._own_words = set(name_words(" ".join([*product.brands, product.generic]))) if product else set()
+        self._own_words = _words(" ".join([*product.brands, product.generic])) if product else set()
         self._heading = section.title.partition(" > ")[2].replace(" > ", ": ")
         self._subheading = ""
         self._lists = _Lists()
@@ -141,7 +156,8 @@ class _Cutter:
             self._subheading = ""
             self._lists.close()
             if row.reading:
-                yield replace(self._passage(row.start, position, row.reading), lead_in=_clean(row.context))
+                whole = self._passage(row.start, position, row.reading)
+                yield replace(whole, lead_in=_clean(row.context), is_row=True)
             else:
                 for passage in self._running_text(row.start, position):
                     yield replace(
@@ -159,38 +175,57 @@ class _Cutter:
                 sentence
             ):
                 self._lists.close()
-            self._note_headings(sentence, in_list=bool(item))
-            passage = self._passage(first, last, sentence)
+            ends_line = self._document.text[last : last + 1] in ("\n", "") and not item
+            body = self._after_headings(sentence, in_list=bool(item), ends_line=ends_line)
+            passage = self._passage(first, last, body)
             if re.search(r"\w\w", passage.reading):
                 yield passage
-            self._lists.after(passage.reading, is_item=bool(item))
+            is_heading = self._subheading == passage.reading.rstrip(".")
+            if _CLOSED.search(sentence) and not is_heading:
+                # In the highlights, a reference to the full text ends each point.
+                self._subheading = ""
+            opens_list = is_heading and _ITEM.match(self._document.text[last : last + 4].lstrip())
+            self._lists.after(f"{passage.reading}:" if opens_list else passage.reading, is_item=bool(item))
 
-    def _note_headings(self, sentence: str, *, in_list: bool) -> None:
+    def _after_headings(self, sentence: str, *, in_list: bool, ends_line: bool) -> str:
+        """Note any heading that opens `sentence`, and return the rest."""
         title = _TITLE.match(sentence)
         words = title[1].split() if title else []
+        rest = sentence[title.end() :] if title else sentence
         # The last capital opens the sentence that follows the heading.
-        heading = re.sub(rf"(?: (?:{_SMALL}|The|In|For|An?|If|Table|\d+))+$", "", " ".join(words[:-1][:14]))
+        kept = next((at for at, word in enumerate(words) if at and word.lower() in _ORDERS), len(words) - 1)
+        heading = re.sub(rf"(?: (?:{_SMALL}|The|In|For|An?|If|Table|\d+))+$", "", " ".join(words[:kept]))
+        body = sentence[title.start(1) + len(heading) :] if title else sentence
+        stands_alone = not _clean(rest).strip(".") or (ends_line and sentence[-1] not in ".:;,")
         if _NUMBERED.match(sentence):
-            self._heading, self._subheading = heading or " ".join(words), ""
-        elif labelled := _LABELLED.match(sentence):
-            self._subheading = labelled[1] if len(labelled[1].split()) <= 8 else ""
-        elif (
-            len(heading) > 4
-            and not sentence.isupper()
-            and title
-            and self._is_heading(words, sentence[title.end() :])
-        ):
+            self._heading, self._subheading = " ".join(words) if stands_alone else heading, ""
+            return "" if stands_alone and not rest.strip() else body
+        if (labelled := _LABELLED.match(sentence)) and _is_label(labelled[1]):
+            self._subheading = _clean(labelled[1])
+            return sentence[labelled.end() :]
+        if stands_alone and self._may_have_headings(in_list) and _is_label(sentence):
+            self._subheading = _clean(sentence).rstrip(".")
+        elif len(heading) > 4 and not sentence.isupper() and self._is_heading(words[: kept + 1], body):
             self._subheading = heading
+            return body
         elif in_list and not self._lists.lead_in:
             self._subheading = ""
+        return sentence
 
-    def _is_heading(self, capitals: list[str], rest: str) -> bool:
+    def _may_have_headings(self, in_list: bool) -> bool:
+        """Among contraindications and indications, a bare phrase is one of them."""
+        listing = self._section.topic in (Topic.CONTRAINDICATIONS, Topic.INDICATIONS, Topic.PATIENT_ADVICE)
+        return not (in_list or listing or self._lists.lead_in)
+
+    def _is_heading(self, capitals: list[str], body: str) -> bool:
         """Tells "Renal Impairment Reduce the dose" from "Discontinue Lipitor if" and "In Study A"."""
-        if self._own_words & set(name_words(" ".join(capitals[:-1]))) or re.fullmatch(_SMALL, capitals[-2]):
+        if self._own_words & _words(" ".join(capitals[:-1])) or re.fullmatch(_SMALL, capitals[-2]):
             return False
-        if self._own_words & set(name_words(capitals[-1])):
-            return bool(re.match(r" (?:®|is|are|can|may|has|was|should|must|\(|tablets|capsules)", rest))
-        return not re.fullmatch(r"The|In|For|If|When|Use|Avoid|Take|Give|Table", capitals[0])
+        if capitals[0].lower() in _ORDERS or re.fullmatch(r"The|In|For|If|When|Table", capitals[0]):
+            return False
+        if self._own_words & _words(capitals[-1]):
+            return bool(re.match(r" \S+ (?:®|is|are|can|may|has|was|should|must|\(|tablets|capsules)", body))
+        return capitals[0] != "Use" or capitals[1] in ("in", "with")
 
     def _passage(self, start: int, end: int, reading: str) -> Passage:
         topic = self._section.topic
@@ -201,6 +236,23 @@ class _Cutter:
         return Passage(
             self._document, self._section, topic, start, end, heading, self._lists.lead_in, _clean(reading)
         )
+
+
+def _words(text: str) -> set[str]:
+    return {token.text for token in tokenize(text) if token.is_word}
+
+
+def _is_label(phrase: str) -> bool:
+    """Whether a phrase names a subject, and says nothing of it."""
+    words = [token.text for token in tokenize(phrase)]
+    # "Patients who are elderly" has a verb, but only to say who is meant.
+    main = words[: words.index("who")] if "who" in words else words
+    says = (
+        set(main) & (AUXILIARIES | MODALS | {"include", "includes"})
+        or "following" in words[-4:]
+        or words[0] in _ORDERS
+    )
+    return not (says or _DOSE.search(phrase) or len(words) > 30)
 
 
 def _clean(text: str) -> str:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from clinvouch.drugs.answers import UnreadableTextError
+from clinvouch.drugs.labels import Labels
 from clinvouch.drugs.questions.asking import answer_question
 from clinvouch.drugs.results import Action, Answer, Claim, Status
-from clinvouch.drugs.shelf import Shelf
 from clinvouch.drugs.statements.bounding import current_bound
 from clinvouch.drugs.statements.verifying import verify_text
 from clinvouch.drugs.store import Store
@@ -41,7 +41,7 @@ class Request:
 
 def ask(text: str, *, llm: "Client | None" = None, workspace: Workspace | None = None) -> Answer:
     """Answer a question from the stored labels, claim by claim."""
-    return _run("ask", Request("", text), llm, Shelf(workspace))
+    return _run("ask", Request("", text), llm, Labels(workspace))
 
 
 def verify(
@@ -53,7 +53,7 @@ def verify(
 ) -> Answer:
     """Certify each claim of `text` against `passages`, or without them against the stored documents."""
     given = (passages,) if isinstance(passages, str) else tuple(passages)
-    return _run("verify", Request("", text, given), llm, Shelf(workspace))
+    return _run("verify", Request("", text, given), llm, Labels(workspace))
 
 
 def answer_all(
@@ -68,9 +68,9 @@ def answer_all(
 
     A request whose LLM call failed, or waits for a batch, is left out; the client counts it.
     """
-    shelf = Shelf(workspace)
-    inputs = partial(_grounds, shelf.workspace)
-    return map_items(partial(_answer_each, job, shelf, llm), list(requests), cluster, inputs=inputs)
+    labels = Labels(workspace)
+    inputs = partial(_grounds, labels.workspace)
+    return map_items(partial(_answer_each, job, labels, llm), list(requests), cluster, inputs=inputs)
 
 
 def _grounds(workspace: Workspace) -> object:
@@ -79,9 +79,9 @@ def _grounds(workspace: Workspace) -> object:
 
 
 def _answer_each(
-    job: Job, shelf: Shelf, llm: "Client | None", requests: Sequence[Request]
+    job: Job, labels: Labels, llm: "Client | None", requests: Sequence[Request]
 ) -> Iterator[tuple[Request, Answer]]:
-    answer = partial(answer_one, job, shelf)
+    answer = partial(answer_one, job, labels)
     if llm is None:
         yield from ((request, answer(None, request)) for request in requests)
         return
@@ -113,19 +113,19 @@ def read_rows(source: Source, columns: Columns) -> Iterator[tuple[Request, Recor
         yield Request(record["id"] or str(number), record["text"], tuple(filter(None, passages))), record
 
 
-def _run(job: Job, request: Request, llm: "Client | None", shelf: Shelf) -> Answer:
-    return llm.run(partial(_answer, job, shelf), request) if llm else _answer(job, shelf, None, request)
+def _run(job: Job, request: Request, llm: "Client | None", labels: Labels) -> Answer:
+    return llm.run(partial(_answer, job, labels), request) if llm else _answer(job, labels, None, request)
 
 
-def _answer(job: Job, shelf: Shelf, session: "Session | None", request: Request) -> Answer:
+def _answer(job: Job, labels: Labels, session: "Session | None", request: Request) -> Answer:
     if job == "ask":
-        return answer_question(request.text, shelf, session)
-    return verify_text(request.text, request.passages, shelf, session)
+        return answer_question(request.text, labels, session)
+    return verify_text(request.text, request.passages, labels, session)
 
 
-def answer_one(job: Job, shelf: Shelf, session: "Session | None", request: Request) -> Answer:
+def answer_one(job: Job, labels: Labels, session: "Session | None", request: Request) -> Answer:
     try:
-        return _answer(job, shelf, session, request)
+        return _answer(job, labels, session, request)
     except UnreadableTextError as error:
         claim = Claim(request.text[:200], Status.OMITTED, str(error), checked=False)
         return Answer(text=request.text, action=Action.ABSTAIN, summary=str(error), claims=(claim,))

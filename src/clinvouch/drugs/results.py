@@ -34,6 +34,12 @@ class Intent(StrEnum):
     MONITORING = "monitoring"
     MISSED_DOSE = "missed_dose"
     SPECIAL_POPULATION = "special_population"
+    OVERDOSE = "overdose"
+    STOPPING = "stopping"
+    SIDE_EFFECTS = "side_effects"
+    MECHANISM = "mechanism"
+    STRENGTHS = "strengths"
+    STORAGE = "storage"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +87,9 @@ class Claim:
     """False for a sentence that could not be checked, such as one about no stored drug."""
     asked: str = ""
     """The part of a question that this claim answers."""
+    start: int | None = None
+    end: int | None = None
+    """Where a verified claim stands in the text that was given."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from clinvouch.text.numbers import Range
 from clinvouch.text.quantities import Quantity, find_quantities
-from clinvouch.text.schedules import YEAR
+from clinvouch.text.schedules import MONTH, YEAR
 
 _UNDER_18 = Range.below(18).high
 _GROUPS = {
@@ -29,7 +29,7 @@ _PERSON_BEFORE = re.compile(
     rf"\b(?:{_PERSON})(?: who| that)?(?: is| are| am| was|['\u2019](?:s|re|m))?(?: from| between| now)? \(?$",
     re.IGNORECASE,
 )
-_AGE_WORDS = re.compile(r"older|younger|\bage\b|\bold\b|y/?o|y\.o|birthday", re.IGNORECASE)
+_AGE_WORDS = re.compile(r"older|young|\bage\b|\bold\b|y/?o|y\.o|birthday", re.IGNORECASE)
 _AGE_AFTER = re.compile(r"[ -]olds?\b| of age", re.IGNORECASE)
 _WITH_SEX = re.compile(r"(?<![\w.°])([0-9]{1,3}) ?[MF]\b(?!/[0-9])")
 _OLDEST = 120
@@ -79,7 +79,7 @@ def _age(quantity: Quantity, text: str) -> Age | None:
         after or _AGE_WORDS.search(text, quantity.start, quantity.end) or _AGE_BEFORE.search(text, *lookback)
     )
     # "She is 82" is an age, and "she is 4 months late" is not.
-    could_be = quantity.scale == YEAR or not quantity.unit or not years.is_point
+    could_be = quantity.scale == YEAR or not quantity.unit or (quantity.scale >= MONTH and not years.is_point)
     if not (said or (could_be and _PERSON_BEFORE.search(text, *lookback))):
         return None
     if any(end > _OLDEST for end in years.ends):

@@ -7,9 +7,11 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from clinvouch.text.negation import denied_spans
-from clinvouch.text.tokens import FUNCTION_WORDS, Token, stem, tokenize
+from clinvouch.text.tokens import FUNCTION_WORDS, Token, stem, tokenize, without_articles
 
 _DEFINITION = re.compile(r"\( ?([A-Z][A-Za-z]{0,5}[A-Z])s? ?\)")
+_NUMBERED = frozenset({"type", "class", "stage", "grade", "genotyp"})
+_NUMERALS = {word: n for n, roman in enumerate(["i", "ii", "iii", "iv", "v"], 1) for word in (roman, str(n))}
 _Phrases = dict[str, list[tuple[tuple[str, ...], tuple[str, ...]]]]
 
 
@@ -62,7 +64,8 @@ def find_terms(
     """
     tokens = tokenize(text) if tokens is None else tokens
     denials = denied_spans(text, tokens)
-    stems, phrases = tuple(stem(token.text) for token in tokens), _phrases()
+    tokens = without_articles(tokens)
+    stems, phrases = _numbered(tokens), _phrases()
     terms: list[Term] = []
     at = 0
     while at < len(tokens):
@@ -72,9 +75,14 @@ def find_terms(
                 found, length = usual, len(phrase)
                 break
         else:
-            found = _word_terms(text[token.start : token.end], token, defined or {})
+            written, is_numbered = text[token.start : token.end], "_" in stems[at]
+            found = (
+                (stems[at],)
+                if is_numbered
+                else _word_terms(written, token.text, (defined or {}).get(written))
+            )
         if found:
-            denied = any(span.holds(token.start) for span in denials)
+            denied = bool(denials) and any(span.holds(token.start) for span in denials)
             terms += [Term(each, token.start, tokens[at + length - 1].end, denied) for each in found]
         at += length
     return terms
@@ -83,6 +91,12 @@ def find_terms(
 @lru_cache(maxsize=1 << 12)
 def term_set(words: str) -> frozenset[str]:
     return frozenset(term.stem for term in find_terms(words))
+
+
+@cache
+def clinical_terms() -> frozenset[str]:
+    """The terms that the lexicon has other words for. However common their words, they name a subject."""
+    return frozenset(term for entries in _phrases().values() for _, usual in entries for term in usual)
 
 
 def usual_wording(text: str, defined: Mapping[str, str] | None = None) -> str:
@@ -96,18 +110,24 @@ def usual_wording(text: str, defined: Mapping[str, str] | None = None) -> str:
         known = ((phrase, usual) for phrase, usual in table.get(token.text, ()))
         phrase, usual = next(((p, u) for p, u in known if words[at : at + len(p)] == p), ((), ()))
         written = text[token.start : token.end]
-        spelled = " ".join(usual) or (defined or {}).get(written) or expansion(written)
+        spelled = " ".join(usual) or _spelled(written, defined or {})
         if spelled and text[token.start - 1 : token.end + 1] != f"({written})":
             parts += [text[done : token.start], spelled]
             done = tokens[at + max(1, len(phrase)) - 1].end
     return "".join([*parts, text[done:]])
 
 
-def _word_terms(written: str, token: Token, defined: Mapping[str, str]) -> tuple[str, ...]:
-    if token.text in FUNCTION_WORDS or not token.is_word or not token.text.strip("0123456789.,"):
+@lru_cache(maxsize=1 << 16)
+def _word_terms(written: str, word: str, defined_as: str | None) -> tuple[str, ...]:
+    if word in FUNCTION_WORDS or not word[0].isalnum() or not word.strip("0123456789.,"):
         return ()
-    spelled = defined.get(written) or expansion(written)
-    return _phrase_terms(spelled) if spelled else (stem(token.text),)
+    spelled = defined_as or _spelled(written, {})
+    return _phrase_terms(spelled) if spelled else (stem(word),)
+
+
+def _spelled(written: str, defined: Mapping[str, str]) -> str | None:
+    """In a sentence, two small letters are a unit or a slip, and no abbreviation."""
+    return defined.get(written) or (expansion(written) if len(written) > 2 or written.isupper() else None)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -117,7 +137,16 @@ def _phrase_terms(phrase: str) -> tuple[str, ...]:
 
 
 def _stems(phrase: str) -> tuple[str, ...]:
-    return tuple(stem(token.text) for token in tokenize(phrase))
+    return _numbered(without_articles(tokenize(phrase)))
+
+
+def _numbered(tokens: Sequence[Token]) -> tuple[str, ...]:
+    """The stems, with "type 2" and "type II" both ending in "type_2"."""
+    stems = [stem(token.text) for token in tokens]
+    for at in range(1, len(stems)):
+        if stems[at - 1] in _NUMBERED and (number := _NUMERALS.get(stems[at])):
+            stems[at] = f"{stems[at - 1]}_{number}"
+    return tuple(stems)
 
 
 def _apply(stems: tuple[str, ...], table: _Phrases) -> tuple[str, ...]:

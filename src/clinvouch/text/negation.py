@@ -27,6 +27,7 @@ _ABSENT = word_set("absent none negative denied")
 _WITHIN_A_NOUN = word_set("of to")
 _SUBJECTS = word_set("i he she we they you it")
 _PARTICIPLES = word_set("taking using getting having being giving starting stopping receiving swallowing")
+_ANY_CUE = _OF_A_NOUN | _OF_A_VERB | _ABSENT | {"non", "ruled", *(second for _, second in _TWO_WORDS)}
 _PUNCTUATION = frozenset(".;:!?()[]\n")
 _LONGEST_SCOPE = 40
 
@@ -70,6 +71,8 @@ def _is_capped(words: Sequence[str], at: int) -> bool:
 
 def _scopes(words: list[str]) -> Iterator[tuple[int, int]]:
     for at, word in enumerate(words):
+        if word not in _ANY_CUE:
+            continue
         after = words[at + 1] if at + 1 < len(words) else "."
         before = words[at - 1] if at else "."
         if _denies_backward(words, at):
@@ -81,7 +84,9 @@ def _scopes(words: list[str]) -> Iterator[tuple[int, int]]:
         elif (word in _OF_A_NOUN and (before, word) != ("or", "without")) or (before, word) in _TWO_WORDS:
             yield at + 1, _noun_end(words, at + 1)
         elif word in _OF_A_VERB and not is_prohibition(words, at) and before != "or":
-            yield at + 1, _clause_end(words, at + 1)
+            end = _clause_end(words, at + 1)
+            if words[end - 1] not in ("anymore", "more", "yet") and after not in ("think", "believe"):
+                yield at + 1, end
 
 
 def _denies_backward(words: list[str], at: int) -> bool:

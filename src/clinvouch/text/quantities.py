@@ -59,7 +59,8 @@ _QUANTITY = re.compile(
 _BOUND = re.compile(
     r"(?:(?P<at_most>≤|<=|not? (?:more|longer|higher|greater|later) than|up to|at most|within"
     r"|(?:less than or equal to|equal to or less than|at or below))"
-    r"|(?P<at_least>≥|>=|not? (?:less|fewer|sooner|earlier) than|at least|minimum of"
+    r"|(?P<at_least>≥|>=|not? (?:less|fewer|sooner|earlier) than|at least|minimum of|as young as|(?:from"
+    r"|starting at)(?= age| the age)"
     r"|(?:greater than or equal to|equal to or greater than|at or above))"
     r"|(?P<below><|(?:less|fewer|younger|lower|lighter|shorter) than|\bunder|below)"
     r"|(?P<above>>|(?:more|greater|older|higher|heavier|longer) than|\bover|above|exceed(?:s|ing)?|beyond))"
@@ -137,6 +138,7 @@ def _quantity(match: re.Match[str], text: str) -> Quantity | None:
         or not match["number"]
         or text[match.end() : match.end() + 1].isalpha()
         or _NUMBERED_THING.search(text, max(0, match.start() - 10), match.start())
+        or (match[0][0].isalpha() and text.endswith("the ", 0, match.start()))
         or (match[0].lower() == "one" and not _LINK.match(text, match.end()))
     ):
         return None

@@ -25,13 +25,17 @@ _SCHEDULE = re.compile(
     rf"|\b(?:once )?(?:every|each(?= (?:morning|night|evening|week|month))) (?:(?P<gap>other|second|{NUMBER})"
     rf"(?:{_TO}(?P<longest>{NUMBER}))? )?(?P<unit>minute|hour|hr|day|week|month|year|morning|night"
     rf"|evening)s?\b"
+    r"|\b(?:with)?in an? (?!24)(?P<span>[0-9]+)[- ](?P<span_unit>hour|day) period"
     r"|\bq ?(?P<q_gap>[0-9]+)(?:-(?P<q_longest>[0-9]+))? ?(?P<q_unit>h|d|w|mo)(?:rs?|ours?|ays?|ks?|eeks?"
     r"|nths?)?\b"
-    rf"|(?:divided in(?:to)? (?=\S+ (?:\S+ \S+ )?doses))?(?:(?P<fewest_parts>{NUMBER}){_TO})?(?P<parts>{NUMBER})"
+    rf"|(?:divided in(?:to)? (?=\S+ (?:\S+ \S+ )?doses))?"
+    rf"(?:(?P<fewest_parts>{NUMBER}){_TO})?(?P<parts>{NUMBER})"
     r" (?:\w+ly )?(?:divided doses|(?<=[a-z0-9] )doses(?= (?:a|per|each) day))"
+    r"|\b(?P<several>divided dos(?:es|age))"
     rf"|\b(?P<latin>{'|'.join(_LATIN)}|[btq]\.i\.d|q\.d)\b"
     r"|(?P<total>/ ?d(?:ay)?\b|/ ?24 ?h\w*|\b(?:per|in(?: an?| any)?) 24[- ]hours?(?: period)?|\bdaily\b"
-    r"|\b(?:per|each|in one|(?<!for )(?<!within )(?<!about )(?<!after )(?<!least )(?<!than )(?<!wait )a) day\b)"
+    r"|\b(?:per|each|in one|(?<!for )(?<!within )(?<!about )(?<!after )"
+    r"(?<!least )(?<!than )(?<!wait )a) day\b)"
     r"|(?:\b|/)(?P<adverb>hourly|weekly|monthly|yearly|annually|(?<=/)week|(?<=per )week)\b",
     re.IGNORECASE,
 )
@@ -83,12 +87,17 @@ def _hours(match: re.Match[str]) -> list[float]:
         written = (match[group].lower() for group in groups if match[group])
         return [2.0 if word in ("other", "second") else to_number(word) for word in written]
 
+    if match["several"]:
+        return [DAY / 6, DAY / 2]
     if match["latin"]:
         return [_LATIN.get(match["latin"].casefold().replace(".", ""), 0)]
     if counts := numbers("fewest", "count", "fewest_parts", "parts"):
         return [_period(match["period"] or "day") / count if count else 0 for count in counts]
-    gaps = numbers("gap", "longest", "q_gap", "q_longest") or [1.0]
-    return [gap * _period(match["unit"] or match["q_unit"] or match["adverb"] or "day") for gap in gaps]
+    gaps = numbers("gap", "longest", "q_gap", "q_longest", "span") or [1.0]
+    return [
+        gap * _period(match["unit"] or match["q_unit"] or match["span_unit"] or match["adverb"] or "day")
+        for gap in gaps
+    ]
 
 
 def _period(name: str) -> float:

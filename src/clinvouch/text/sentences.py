@@ -10,8 +10,9 @@ SECTION_NUMBERS = r"\( ?\d{1,2}(?:\.\d{1,2})?(?: ?, ?\d{1,2}(?:\.\d{1,2})?)* ?\)
 _BOUNDARY = re.compile(
     rf"(?P<end>[.!?][\"')]?(?: ?{SECTION_NUMBERS})?|{SECTION_NUMBERS}"
     r"|\[ ?[Ss]ee [^\]]{0,300}\]) +(?=[\"'(]?[A-Z]|\d)"
+    r"|(?:(?<=\]\.)|(?<=\] \.)) +"
     r"|\s*\n\s*"
-    r"| +(?=[•●▪■◦] |o [A-Z])"
+    r"| +(?=[•●▪■◦○]|(?<!◦ )o [A-Z]|\u2013 [A-Z][a-z])"
     r"|(?<!Table)(?<!and)(?<![,(]) (?=\d{1,2}\.\d{1,2} [A-Z][a-z]{2})"
 )
 _ABBREVIATION = re.compile(

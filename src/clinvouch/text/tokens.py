@@ -1,14 +1,15 @@
 """Words, their stems, and the small words that carry no subject of their own."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from Stemmer import Stemmer
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:['\u2019][^\W\d_]{1,2}\b)?|[,;:.!?()\[\]\n]")
-_SPECIES = frozenset({"influenzae", "pneumoniae"})
-"""A stemmer would take these bacteria for the diseases that they were named after."""
+_UNSTEMMED = frozenset({"influenzae", "pneumoniae", "several", "generalized", "continuous", "continuously"})
+"""A stemmer would take these for other words: a bacterium for its disease, or "several" for "severe"."""
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -42,6 +43,8 @@ FUNCTION_WORDS = (
         still such the then there too very what why yet"""
     )
 )
+ARTICLES = word_set("a an the your my his her their")
+"""A phrase is the same with or without these: "slows the heart rate"."""
 _CONTRACTED = {"can't": "can", "won't": "will", "shan't": "shall"}
 
 
@@ -65,7 +68,9 @@ def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
     for match in _TOKEN.finditer(text):
         word, span = match[0].lower().replace("\u2019", "'"), match.span()
-        if word == "cannot":
+        if "'" not in word and word != "cannot":
+            tokens.append(Token(word, *span))
+        elif word == "cannot":
             tokens += [Token("can", *span), Token("not", *span)]
         elif word.endswith("n't") and len(word) > 3:
             tokens += [Token(_CONTRACTED.get(word, word[:-3]), *span), Token("not", *span)]
@@ -74,10 +79,14 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
+def without_articles(tokens: Iterable[Token]) -> list[Token]:
+    return [token for token in tokens if token.text not in ARTICLES]
+
+
 @lru_cache(maxsize=1 << 18)
 def stem(word: str) -> str:
     """The stem of a lower-case word, the same for its British and American spellings."""
-    if word in _SPECIES:
+    if word in _UNSTEMMED:
         return word
     american = re.sub(r"[ao]e(?=..)", "e", re.sub(r"(?<=...)our(?=s?$)", "or", word))
     # A stemmer must not be shared between threads, and costs next to nothing to make.

@@ -1,7 +1,7 @@
 """Scoring the product, its baselines and its controls on labelled cases."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.drugs.evaluation import baselines
-from clinvouch.drugs.evaluation.baselines import EmptyShelf, Guess, ShuffledShelf
+from clinvouch.drugs.evaluation.baselines import EmptyLabels, Guess, ShuffledLabels
 from clinvouch.drugs.evaluation.cases import Case
+from clinvouch.drugs.labels import Labels
 from clinvouch.drugs.requests import Job, answer_all, answer_one
-from clinvouch.drugs.results import Action, Answer, Status
-from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.results import Action, Answer, Status, action_for
 from clinvouch.workspace import Workspace, track
 
 if TYPE_CHECKING:
     from clinvouch.llm import Client
 
-Method = Callable[[Case, Shelf], Guess]
+Method = Callable[[Case, Labels], Guess]
 
 _VERDICTS = {Action.FULL: "support", Action.CONFLICT: "refute"}
 
@@ -43,18 +43,21 @@ def evaluate(
     workspace: Workspace | None = None,
 ) -> Iterator[Evaluation]:
     """The product's figures for each job among `cases`; with `compare`, the baselines' and controls' too."""
-    shelf = Shelf(workspace)
+    labels = Labels(workspace)
     for job in dict.fromkeys(case.job for case in cases):
         own = [case for case in cases if case.job == job]
-        answers = answer_all(job, [case.request for case in own], llm=llm, workspace=shelf.workspace)
-        guesses = [_guess(answer) for _, answer in track(answers, "clinvouch", len(own))]
-        if len(guesses) == len(own):  # Else some wait for a batch, and a figure on the rest would mislead.
+        requests = list(dict.fromkeys(case.request for case in own))
+        answers = answer_all(job, requests, llm=llm, workspace=labels.workspace)
+        answered = dict(track(answers, "clinvouch", len(requests)))
+        # While some wait for a batch, a figure on the rest would mislead.
+        if len(answered) == len(requests):
+            guesses = [_guess(answered[case.request], case) for case in own]
             yield _score(f"clinvouch with {llm.config.model}" if llm else "clinvouch", own, guesses)
-        for name, method in _comparisons(own, shelf).items() if compare else ():
-            yield _score(name, own, [method(case, shelf) for case in track(own, name)])
+        for name, method in _comparisons(own, labels).items() if compare else ():
+            yield _score(name, own, [method(case, labels) for case in track(own, name)])
 
 
-def _comparisons(cases: Sequence[Case], shelf: Shelf) -> dict[str, Method]:
+def _comparisons(cases: Sequence[Case], labels: Labels) -> dict[str, Method]:
     methods: dict[str, Method] = {
         "cues and thresholds (published)": baselines.cues_and_thresholds,
         "fixed thresholds": baselines.fixed_thresholds,
@@ -66,20 +69,25 @@ def _comparisons(cases: Sequence[Case], shelf: Shelf) -> dict[str, Method]:
     else:
         methods["NLI scores"] = baselines.plain_nli
     if not any(case.request.passages for case in cases):
-        methods["shuffled evidence"] = partial(_on, ShuffledShelf(shelf, cases, renamed=False))
-        methods["shuffled and renamed"] = partial(_on, ShuffledShelf(shelf, cases, renamed=True))
-        methods["empty evidence"] = partial(_on, EmptyShelf(shelf.workspace))
+        methods["shuffled evidence"] = partial(_on, ShuffledLabels(labels, cases, renamed=False))
+        methods["shuffled and renamed"] = partial(_on, ShuffledLabels(labels, cases, renamed=True))
+        methods["empty evidence"] = partial(_on, EmptyLabels(labels.workspace))
     return methods
 
 
-def _on(control: Shelf, case: Case, _: Shelf) -> Guess:
-    return _guess(answer_one(case.job, control, None, case.request))
+def _on(control: Labels, case: Case, _: Labels) -> Guess:
+    return _guess(answer_one(case.job, control, None, case.request), case)
 
 
-def _guess(answer: Answer) -> Guess:
+def _guess(answer: Answer, case: Case) -> Guess:
+    if case.claim:
+        held = tuple(claim for claim in answer.claims if case.is_about(claim.start or 0, claim.end or 0))
+        answer = replace(answer, claims=held, action=action_for(held))
     quotes = [*(quote for claim in answer.claims for quote in claim.evidence), *answer.warnings]
-    confidence = min(
-        0 if claim.status is Status.CONFLICTING else claim.scores.support for claim in answer.claims
+    confidence = (
+        min(0 if claim.status is Status.CONFLICTING else claim.scores.support for claim in answer.claims)
+        if answer.claims
+        else 0.0
     )
     return Guess(answer.action, confidence, tuple(quote.quote for quote in quotes), answer.leaning)
 
@@ -98,6 +106,8 @@ def _score(method: str, cases: Sequence[Case], guesses: Sequence[Guess]) -> Eval
         metrics = {
             "true_certified": _share(full[usable]),
             "false_certified": _share(full[~usable]),
+            "false_flagged": _share(actions[truth == "refute"] == Action.CONFLICT),
+            "true_flagged": _share(actions[usable] == Action.CONFLICT),
             "accuracy": _share(verdicts == truth),
             "macro_f1": float(
                 np.mean([_f1(verdicts == label, truth == label) for label in sorted(set(truth))])

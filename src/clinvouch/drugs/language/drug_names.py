@@ -3,7 +3,7 @@
 import re
 
 from clinvouch.drugs.documents import Product
-from clinvouch.drugs.language.terms import word_set
+from clinvouch.text.tokens import word_set
 
 _CATIONS = word_set("""aluminum ammonium calcium ferric ferrous magnesium potassium silver sodium zinc""")
 SALTS = word_set(

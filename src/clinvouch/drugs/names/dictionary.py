@@ -84,7 +84,7 @@ class Dictionary:
                 yield Name(part, Drug(ingredients=(part,)), minor and _is_plain(part))
             for brand in product_brands(product):
                 drug = Drug(ingredients=parts or (brand.lower(),), brand=brand)
-                doubtful = product.over_the_counter and _is_plain(brand)
+                doubtful = (product.over_the_counter or " " in brand) and _is_plain(brand)
                 yield Name(brand.title(), drug, doubtful)
 
     def _installed_names(self, word: str) -> Iterator[Name]:

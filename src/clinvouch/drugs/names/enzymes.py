@@ -27,7 +27,8 @@ _PHRASE = re.compile(
 )
 _CUE = re.compile(r"cyp|p-?gp|glycoprotein|bcrp|oatp|450", re.IGNORECASE)
 _PART = re.compile(
-    rf"(?P<strength>{_STRENGTH}|strongly|moderately)|(?P<enzyme>{_ENZYME})|(?P<role>inhib|induc)|substr|metabol"
+    rf"(?P<strength>{_STRENGTH}|strongly|moderately)|(?P<enzyme>{_ENZYME})|(?P<role>inhib|induc)|substr"
+    rf"|metabol"
 )
 _STRENGTHS = {"potent": "strong", "strongly": "strong", "moderately": "moderate", "mild": "weak"}
 _ROLE_NAMES = {"inhib": "inhibitor", "induc": "inducer"}

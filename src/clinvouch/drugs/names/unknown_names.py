@@ -17,7 +17,8 @@ from clinvouch.text.word_frequency import is_english, is_everyday
 
 _STEMS = """afil azepam azosin cept ciclib citabine coxib cycline dronate fentanil floxacin formin gepant
     gliflozin gliptin glitazone glutide grel limus lisib lukast mab micin mycin nib olone parib penem peridol
-    platin prazole rubicin semide setron siran taxel terol thiazide tidine triptan triptyline vir xetine zomib"""
+    platin prazole rubicin semide setron siran taxel terol thiazide tidine triptan triptyline vir xetine
+    zomib"""
 _MEDICAL_ENDINGS = (
     *("algia", "ation", "ectomy", "emia", "ia", "ic", "ing", "ism", "itis", "ity", "ly", "oma", "omy"),
     *("opathy", "osis", "ous", "s", "ed", "al", "ive"),
@@ -26,7 +27,8 @@ _SHORTEST = 5
 
 
 def find_unknown(text: str, known: Sequence[DrugMention], dictionary: Dictionary) -> Iterator[DrugMention]:
-    taken = {at for each in (*known, *find_classes(text)) for at in range(each.start, each.end)}
+    taken = {at for drug in known for at in range(drug.start, drug.end)}
+    taken |= {at for found in find_classes(text) for at in range(found.start, found.end)}
     for word, start, end in split_words(text):
         if start in taken or len(word) < _SHORTEST or not word.isalpha() or word in FORMS or word in SALTS:
             continue

@@ -1,198 +1,253 @@
-"""Answering a question from the labels of the drugs that it names."""
+"""Answering a question, part by part, from the labels of the drugs that it names."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from clinvouch.drugs.answers import across_products, check_text, compose, no_label_claim
-from clinvouch.drugs.language.sentences import sentence_spans
-from clinvouch.drugs.mentions import Mention
-from clinvouch.drugs.other_sources import disagreement, other_readings, with_other_sources
-from clinvouch.drugs.questions.deciding import decide
-from clinvouch.drugs.questions.doses import wrong_dose
-from clinvouch.drugs.questions.inquiry import Inquiry
-from clinvouch.drugs.questions.matter import Matter, matter_of
-from clinvouch.drugs.questions.naming import dose_spans
-from clinvouch.drugs.questions.parts import Form, Part
-from clinvouch.drugs.questions.permission import contraindication
-from clinvouch.drugs.questions.question import Question, understand
-from clinvouch.drugs.questions.quoting import warnings_for
-from clinvouch.drugs.reading import Reading
+from clinvouch.drugs.answers import across_products, check_text, compose, no_label_reason
+from clinvouch.drugs.comparing.findings import Context, Finding, whole_spans
+from clinvouch.drugs.comparing.proof import prove
+from clinvouch.drugs.conditions import TAKEN
+from clinvouch.drugs.documents import SERIOUS, Topic
+from clinvouch.drugs.labels import Label, Labels
+from clinvouch.drugs.names import DrugMention
+from clinvouch.drugs.other_sources import other_labels, with_other_sources
+from clinvouch.drugs.parsing.parsed import Parser, positions
+from clinvouch.drugs.questions import needs
+from clinvouch.drugs.questions.answering import EMERGENCY, answer, forbidden, wrong_dose
+from clinvouch.drugs.questions.parts import Form, Part, parts_of
+from clinvouch.drugs.questions.searching import Inquiry
 from clinvouch.drugs.results import Answer, Claim, Evidence, Intent, Status
-from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.statements.bounding import current_bound
-from clinvouch.drugs.statements.claims import Statement
-from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.text.word_frequency import is_english
 
 if TYPE_CHECKING:
     from clinvouch.llm import Session
 
 LONGEST_QUESTION = 4000
-_ABOUT_THE_PATIENT = (Intent.PREGNANCY, Intent.LACTATION, Intent.SPECIAL_POPULATION)
-_ASKS_MORE = re.compile(r"(?i)\b(?:doses?|dosage|monitor|missed|contraindications|used for)\b")
-_STRICTNESS = [Status.OMITTED, Status.CERTIFIED, Status.LIMITED, Status.CONFLICTING]
+_STRICTEST_FIRST = [Status.CONFLICTING, Status.LIMITED, Status.CERTIFIED, Status.OMITTED]
+_REASONS = {
+    Status.CERTIFIED: "The label answers this.",
+    Status.LIMITED: "The label sets a condition, or answers only in part.",
+    Status.CONFLICTING: "The label is against this.",
+}
 
 
-def answer_question(text: str, shelf: Shelf, llm: "Session | None" = None) -> Answer:
-    text = check_text(text, "question", LONGEST_QUESTION)
-    question = understand(text, shelf)
-    asking = Asking(question, shelf)
-    claims = asking.claims()
-    # Every pair of a long list has its own claim, which one reading by a model could not promise.
-    if llm and asking.inquiries and question.drug_count <= 2:
+def answer_question(text: str, labels: Labels, llm: "Session | None" = None) -> Answer:
+    question = Question(
+        _without_other_names(check_text(text, "question", LONGEST_QUESTION).strip(), labels), labels
+    )
+    claims = list(question.claims())
+    if llm and question.inquiries:
         from clinvouch.drugs.questions.with_llm import ask_with
 
-        claims = ask_with(llm, question, asking.inquiries, shelf)
-    claims = [*claims, *asking.objections(claims)]
-    answer = compose(text, claims, question.drugs, shelf, warnings=asking.warnings())
-    ruled_out = [f'Taken as ruling something out: "{words}".' for words in question.denied]
-    return replace(answer, notices=(*ruled_out, *answer.notices))
+        claims = ask_with(llm, question, question.rulings)
+    claims += question.objections(claims)
+    found = compose(text, claims, question.drugs, labels, warnings=question.warnings())
+    notices = [EMERGENCY] if any(part.need is needs.OVERDOSE for part in question.parts) else []
+    notices += [f'Taken as ruled out: "{words}".' for words in question.ruled_out]
+    worst = next((claim for claim in claims if claim.status is Status.CONFLICTING), None)
+    return replace(found, summary=worst.text if worst else found.summary, notices=(*notices, *found.notices))
 
 
-class Asking:
+def _drugs_in(text: str, labels: Labels) -> list[DrugMention]:
+    """In a question, a word that English lacks is a drug if it stands where one would."""
+    found = labels.names.find(text, unknown=True)
+    named = positions(found)
+    for word in re.finditer(r"\b(?:with|and|of) ([a-z]{5,})\b(?! (?:disease|syndrome))", text):
+        if (
+            word.start(1) not in named
+            and not is_english(word[1])
+            and not (found and word[0].startswith("of"))
+        ):
+            found.append(
+                DrugMention(
+                    written=word[1], start=word.start(1), end=word.end(1), ingredients=(word[1],), known=False
+                )
+            )
+    return sorted(found, key=lambda drug: drug.start)
+
+
+def _without_other_names(text: str, labels: Labels) -> str:
+    """In "Zyntrex (zorafenib)", an unknown brand says no more than the generic name beside it."""
+    for first, second in pairwise(labels.names.find(text, unknown=True)):
+        if (
+            first.known != second.known
+            and text[first.end : second.start] == " ("
+            and text[second.end : second.end + 1] == ")"
+        ):
+            kept = first if first.known else second
+            return f"{text[: first.start]}{kept.written}{text[second.end + 1 :]}"
+    return text
+
+
+def _says_the_danger(label: Label, number: int, following: Sequence[int]) -> bool:
+    """Whether a boxed warning's first whole sentence, or its first list, ends here."""
+    passage = label.passages[number]
+    if passage.lead_in:
+        return not any(label.passages[later].lead_in for later in following)
+    return passage.reading.endswith(".") and "complete boxed warning" not in passage.reading
+
+
+class Question:
     """Puts each part of a question to each document that bears on it."""
 
-    def __init__(self, question: Question, shelf: Shelf) -> None:
-        self._question, self._shelf = question, shelf
-        self.inquiries: list[Inquiry] = []
-        self._matters: list[Matter] = []
-
-    def claims(self) -> list[Claim]:
-        return [
-            replace(claim, asked=self._question.asked(part))
-            for part in self._question.parts
-            for claim in self._claims(part)
+    def __init__(self, text: str, labels: Labels) -> None:
+        self.text, self.labels = text, labels
+        self.parts = parts_of(text)
+        parsed = Parser(labels.names)(text)
+        found = _drugs_in(text, labels)
+        # "I am not on A. Can I take it with B?" is still about A.
+        asks_of_it = re.search(r"(?i)\b(?:it|its)\b", text) or not found[1:]
+        self.drugs = [
+            drug for drug in found if not parsed.is_denied(drug) or (asks_of_it and drug is found[0])
         ]
+        story = (span for span in parsed.denials if not any(span.holds(drug.start) for drug in self.drugs))
+        self.ruled_out = [text[start:end] for start, end in story if start < self.parts[0].asks_from]
+        self.inquiries: list[Inquiry] = []
+        self.rulings: list[Claim] = []
+        """The claims that a restriction or a dose decided."""
+
+    def claims(self) -> Iterator[Claim]:
+        for part in self.parts:
+            finding = self._finding(part)
+            claim = self._claim(finding, part)
+            if finding.binding and finding.status is not Status.CERTIFIED:
+                self.rulings.append(claim)
+            yield claim
 
     def objections(self, claims: Sequence[Claim]) -> Iterator[Claim]:
         """Conflicts that `claims` miss. The patient is the same for every drug, and in every part."""
-        question = self._question
-        story_end = question.parts[0].asks_from
-        whole = Part(0, story_end, len(question.text), Form.FACT, None)
-        # What is only asked about, as in "How is the liver monitored?", is not a fact about the patient.
-        story = replace(whole, end=story_end)
-        drugs: dict[str, tuple[Mention, Part]] = {}
-        for part in question.parts:
-            own = question.drugs_of(part)
-            if len(own) > 1 or (part.start and part.form is Form.PROPOSAL):
-                drugs |= {drug.name: (drug, whole) for drug in own}
-            elif story_end and (part.form is not Form.PROPOSAL or part.intent is Intent.MISSED_DOSE):
-                drugs = {drug.name: (drug, story) for drug in own} | drugs
-        shown = [claim.evidence[0] for claim in claims if claim.status is Status.CONFLICTING]
-        for drug, told in drugs.values():
-            claim = self._objection(told, drug)
-            if claim and claim.evidence and not any(_overlap(claim.evidence[0], quote) for quote in shown):
-                yield replace(claim, intent=claim.intent or Intent.CONTRAINDICATION, asked=question.text)
-
-    def warnings(self) -> list[Evidence]:
-        """From every label that has been read so far."""
-        return [passage.evidence() for matter in self._matters for passage in warnings_for(matter)]
-
-    def _claims(self, part: Part) -> Iterator[Claim]:
-        asked = self._question.asked(part)
-        match self._question.drugs_of(part):
-            case []:
-                yield replace(no_label_claim(asked, []), intent=part.intent)
-            case [drug]:
-                yield self._about(drug, None, part)
-            case [subject, other]:
-                yield self._pair(subject, other, part)
-            case drugs:
-                for first, second in combinations(sorted(drugs, key=lambda drug: drug.start), 2):
-                    yield _in_brief(self._pair(first, second, _only_the_pair(Form.PROPOSAL)))
-                asks_more = part.intent is not Intent.INTERACTION and _ASKS_MORE.search(asked)
-                if asks_more or part.intent in _ABOUT_THE_PATIENT:
-                    yield from (self._about(drug, None, part) for drug in drugs)
-
-    def _pair(self, subject: Mention, other: Mention, part: Part) -> Claim:
-        """Both labels are read, and the stricter decides."""
-        if part.intent in (None, Intent.INDICATION, Intent.SPECIAL_POPULATION) or (
-            part.intent is Intent.DOSAGE and part.form is not Form.OPEN
+        shown = {
+            quote.quote for claim in claims if claim.status is Status.CONFLICTING for quote in claim.evidence
+        }
+        whole = Part(0, self.parts[0].asks_from, len(self.text), Form.FACT, self.parts[0].need)
+        for drug in (
+            {drug.ingredients: drug for drug in self.drugs}.values()
+            if self.parts[1:] or self.drugs[1:]
+            else ()
         ):
-            part = replace(part, intent=Intent.INTERACTION)
-        own, theirs = (
-            self._about(subject, other, part),
-            self._about(other, subject, _only_the_pair(part.form)),
-        )
-        if (own.status, theirs.status) == (
-            Status.OMITTED,
-            Status.CERTIFIED,
-        ) and part.intent is not Intent.INTERACTION:
-            reason = f"{own.reason} The label of {other.written} speaks of the pair."
-            theirs = replace(theirs, status=Status.LIMITED, reason=reason)
-        first, second = sorted(
-            (own, theirs), key=lambda claim: (-_STRICTNESS.index(claim.status), not claim.checked)
-        )
-        if not first.checked:
-            first = no_label_claim(f"{subject.written} can be used with {other.written}.", [subject, other])
-        elif first.status is Status.OMITTED and not second.checked:
-            stranger = other if subject.labels else subject
-            unread = f"{stranger.written} has no stored label, so a warning on its ingredients may be missed."
-            first = replace(first, reason=f"{first.reason} {unread}")
-        more = () if second.status is Status.OMITTED else second.evidence[:2]
-        return replace(first, evidence=(*first.evidence, *more), intent=part.intent)
+            for label in self.labels.of(drug)[:1]:
+                finding = forbidden(self._inquiry(whole, label, keep=False))
+                if (
+                    finding
+                    and finding.status is Status.CONFLICTING
+                    and not shown & {q.quote for q in finding.evidence}
+                    and not (shown and len(self.drugs) == 2)
+                ):
+                    shown |= {quote.quote for quote in finding.evidence}
+                    yield replace(self._claim(finding, whole), intent=Intent.CONTRAINDICATION)
 
-    def _about(self, drug: Mention, other: Mention | None, part: Part) -> Claim:
-        def claim_of(reading: Reading) -> Claim:
-            matter = self._matter(part, drug, other, reading)
-            self.inquiries.append(Inquiry(matter, decide(matter), drug, self._shelf))
-            return self.inquiries[-1].claim()
+    def warnings(self) -> Iterator[Evidence]:
+        """The opening of each boxed warning, and whatever else of it or of the contraindications is near."""
+        for inquiry in self.inquiries:
+            label = inquiry.label
+            boxed = label.about(Topic.BOXED_WARNING)
+            said = (at for at, n in enumerate(boxed) if _says_the_danger(label, n, boxed[at + 1 : at + 2]))
+            yield from whole_spans(label, boxed[: next(said, len(boxed)) + 1])
+            near = (
+                met.restriction.passage
+                for met in inquiry.met
+                if not (met.is_worded and inquiry.part.need in (needs.USES, needs.SIDE_EFFECTS))
+            )
+            yield from (label.passages[n].evidence() for n in near if label.passages[n].topic in SERIOUS)
 
-        asked = self._question.asked(part)
-        by_label = [(label, claim_of(self._shelf.reading(label))) for label in drug.labels]
-        labelled = (
-            across_products(by_label)
-            if by_label
-            else replace(no_label_claim(asked, [drug]), intent=part.intent)
-        )
-        others = list(map(claim_of, other_readings(drug, re.findall(r"\w+", asked), self._shelf)))
-        if others and labelled.status is Status.CERTIFIED and (dissent := self._dissent(others, drug)):
-            return disagreement(labelled, dissent)
-        return with_other_sources(labelled, others)
-
-    def _objection(self, whole: Part, drug: Mention) -> Claim | None:
-        """Whatever is asked: a contraindication that the patient meets, or a wrong dose beside the name."""
-        dosed = any(dose_spans(drug, self._question.text))
-        for matter in [self._matter(whole, drug, None, self._shelf.reading(label)) for label in drug.labels]:
-            if finding := contraindication(matter) or (wrong_dose(matter) if dosed else None):
-                return Inquiry(matter, finding, drug, self._shelf).claim()
-        return None
-
-    def _matter(self, part: Part, drug: Mention, other: Mention | None, reading: Reading) -> Matter:
-        self._matters.append(matter_of(self._question, part, drug, other, reading, self._shelf))
-        return self._matters[-1]
-
-    def _dissent(self, others: Sequence[Claim], drug: Mention) -> list[Claim]:
-        """The answers of other sources that the label contradicts."""
-        verifier = Verifier(self._shelf, current_bound(self._shelf.workspace).threshold)
-        label = self._shelf.reading(drug.labels[0])
-
-        def contradicted(quote: str) -> bool:
-            sentences = (quote[start:end] for start, end in sentence_spans(quote))
-            statements = (Statement(sentence, sentence, (), (drug,)) for sentence in sentences)
-            return any(verifier.against(one, label).status is Status.CONFLICTING for one in statements)
-
-        return [
-            claim
-            for claim in others
-            if claim.status is not Status.OMITTED and contradicted(claim.evidence[0].quote)
+    def _finding(self, part: Part) -> Finding:
+        drugs = self._drugs_of(part)
+        labelled = [drug for drug in drugs if self.labels.names.labels(drug)]
+        if not labelled:
+            found = [
+                answer(self._inquiry(part, label))
+                for drug in drugs[:1]
+                for label in other_labels(drug, self.text, self.labels)
+            ]
+            return with_other_sources(Finding(Status.OMITTED, no_label_reason(drugs), checked=False), found)
+        subject, *others = labelled
+        own = across_products(self.labels.of(subject), lambda label: answer(self._inquiry(part, label)))
+        seconds = [
+            answer(self._inquiry(part, label)) for label in other_labels(subject, self.text, self.labels)
         ]
+        own = with_other_sources(own, [self._against_the_label(finding, subject) for finding in seconds])
+        is_about_the_pair = part.form is Form.PROPOSAL or part.need in (None, needs.INTERACTIONS, needs.GAP)
+        findings = [own]
+        for label in (label for drug in others for label in self.labels.of(drug)[:1]):
+            inquiry = self._inquiry(part, label, keep=is_about_the_pair)
+            findings += filter(
+                None, [answer(inquiry) if is_about_the_pair else forbidden(inquiry) or wrong_dose(inquiry)]
+            )
+        # Both labels are read, and the stricter decides.
+        first, *rest = sorted(findings, key=lambda finding: _STRICTEST_FIRST.index(finding.status))
+        more = (
+            quote
+            for finding in rest
+            if finding.status is not Status.OMITTED
+            for quote in finding.evidence[:2]
+        )
+        first = replace(first, evidence=(*first.evidence, *more))
+        strangers = [drug.written for drug in drugs if not drug.known and not self._is_quoted(drug, first)]
+        if not strangers or first.status is Status.CONFLICTING:
+            return first
+        reason = f"{first.reason} {strangers[0]} is not a known name, so a warning on it may be missed."
+        return replace(
+            first, status=Status.LIMITED if first.status is Status.CERTIFIED else first.status, reason=reason
+        )
 
+    def _against_the_label(self, finding: Finding, drug: DrugMention) -> Finding:
+        """Another source's answer is a statement too, and the label may contradict it."""
+        label = self.labels.of(drug)[0]
+        for quote in finding.evidence[:1] if finding.status is Status.CERTIFIED else ():
+            if (
+                prove(label.parser(quote.quote), Context(), label, self.labels.nli, 1).status
+                is Status.CONFLICTING
+            ):
+                return replace(finding, status=Status.CONFLICTING)
+        return finding
 
-def _only_the_pair(form: Form) -> Part:
-    """A part with no words, which asks only about the use of two drugs together."""
-    return Part(0, 0, 0, form, Intent.INTERACTION)
+    def _is_quoted(self, drug: DrugMention, finding: Finding) -> bool:
+        return any(drug.written.lower() in quote.quote.lower() for quote in finding.evidence)
 
+    def _drugs_of(self, part: Part) -> list[DrugMention]:
+        """Those of the question proper come first. A part that names none is about the drugs before it."""
+        asked = [drug for drug in self.drugs if part.asks_from <= drug.start < part.end]
+        told = [drug for drug in self.drugs if part.start <= drug.start < part.asks_from]
+        earlier = [drug for drug in self.drugs if drug.start < part.start]
+        refers_back = not any(self.labels.names.labels(drug) for drug in asked) or re.search(
+            r"\bit\b", self.text[part.asks_from : part.end]
+        )
+        drugs = [*asked, *told, *(earlier[:1] if refers_back else [])] or self.drugs
+        return list({drug.ingredients: drug for drug in reversed(drugs)}.values())[::-1]
 
-def _in_brief(claim: Claim) -> Claim:
-    """A long list has many pairs, so each keeps only the first quote of each label."""
-    firsts: dict[str, Evidence] = {}
-    for quote in () if claim.status is Status.OMITTED else claim.evidence:
-        firsts.setdefault(quote.document, quote)
-    return replace(claim, evidence=tuple(firsts.values()))
+    def _inquiry(self, part: Part, label: Label, *, keep: bool = True) -> Inquiry:
+        inquiry = Inquiry(self.text, part, self.text[: self.parts[0].asks_from], label, self.labels)
+        self.inquiries += [inquiry] if keep else []
+        return inquiry
 
+    def _claim(self, finding: Finding, part: Part) -> Claim:
+        asked = self.text[part.start : part.end].strip()
+        is_silent = finding.status is Status.OMITTED
+        text, reason = (asked, finding.reason) if is_silent else (finding.reason, _REASONS[finding.status])
+        return Claim(
+            text,
+            finding.status,
+            reason,
+            finding.evidence,
+            finding.scores,
+            self._intent(part),
+            finding.checked,
+            asked,
+        )
 
-def _overlap(first: Evidence, second: Evidence) -> bool:
-    return first.document == second.document and first.start < second.end and second.start < first.end
+    def _intent(self, part: Part) -> Intent | None:
+        parsed = Parser(self.labels.names)(self.text[part.start : part.end])
+        if part.need or parsed.schedules:
+            return part.need.intent if part.need else Intent.DOSAGE
+        marks = parsed.marks
+        taken = [mark for mark in marks if mark.condition.aspect in TAKEN]
+        return (
+            Intent.INTERACTION
+            if taken[1:]
+            else Intent.SPECIAL_POPULATION
+            if len(marks) > len(taken)
+            else None
+        )

@@ -1,14 +1,12 @@
-"""Reading a question: its parts, what each wants to know, and the circumstances that it names."""
+"""Reading a question: its parts, and what each wants to know."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from clinvouch.drugs.language import cues
-from clinvouch.drugs.language.sentences import sentence_spans
-from clinvouch.drugs.language.terms import plain
-from clinvouch.drugs.results import Intent
+from clinvouch.drugs.questions import needs
+from clinvouch.text.sentences import sentence_spans
 
 
 class Form(Enum):
@@ -17,7 +15,7 @@ class Form(Enum):
     FACT = auto()
     """"Does it pass into milk?" """
     PROPOSAL = auto()
-    """"Can she take it?": only this can be in conflict with a prohibition, or be allowed on a condition."""
+    """"Can she take it?": only this can be allowed on a condition."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +25,7 @@ class Part:
     """Where the question itself starts, after any story."""
     end: int
     form: Form
-    intent: Intent | None
+    need: needs.Need | None
 
 
 _WH = r"what|what's|whats|how|when|which|who|why|where"
@@ -55,67 +53,44 @@ _WAYS_TO_PROPOSE = (
     r"rule out|off.limits|(?:a|any) (?:problem|concern|issue|reason)|a (?:contraindication|good idea)",
     r"contraindicated (?:in|with|for|during)|within (?:the )?label",
     r"should (?:i|we|he|she|they) (?:still|keep|continue|stay|start|stop|avoid|give|use|double|add|treat"
-    r"|prescribe|restart|switch|try)",
+    r"|prescribe|restart|switch|try|take another|repeat)",
     r"plan|let's|(?:i|we)'ll|going to|want",
 )
 _PROPOSAL = re.compile(rf"\b(?:{'|'.join(_WAYS_TO_PROPOSE)})", re.IGNORECASE)
+_PROPOSES = re.compile(
+    r"(?i)\b(?:(?:can|could|may|should) (?:i|we|s?he|they|you)|(?:ok(?:ay)?|safe|fine|alright|going|plan is"
+    r"|want) to|let's|(?:i|we)'ll"
+    r"|(?:i|we) (?:can|should)) "
+)
 _TERSE = 11
 """Up to this many words with no verb of asking are keywords; more are a plan put forward."""
 _ORDER = re.compile(r"(?i)(?:just )?(?:start|give|continue|keep|use|add|switch|increase|prescribe)\b")
-# The first that fits is taken.
-_INTENTS = {
-    Intent.MISSED_DOSE: (
-        r"\bmiss(?:ed|es|ing)?\b|forg[eo]t|skipped|(?:didn't|did not) take|before taking my"
-        r"|skip\w* (?:\w+'s |a |one |my |the )?(?:dose|day|tablet|yesterday|last)"
-        r"|\blate (?:for|with|on)|(?:hours?|days?|running) late|overdue|(?:push|move)\w* back"
-        r"|(?:days|weeks) without|been off|catch up|make (?:it up|up for)"
-        r"|vomit(?:s|ed)? (?:\w+ ){0,3}(?:after|my|the|a)\b"
-    ),
-    Intent.MONITORING: (
-        r"monitor|\bcheck|\btest(?:s|ing|ed)?\b(?! (?:dose|positive|pregnant))|\blabs?\b|screen|\bscans?\b"
-        r"|\bexams?\b|blood (?:work|count)|trough|(?:target|therapeutic|aim)\b.*level"
-        r"|level.*(?:target|aim|range)|\bdrawn|followed|genotyp(?:ing|ed)|electrocardiogram|\bmris?\b"
-    ),
-    Intent.LACTATION: r"breastfe|milk|lactat|\bnurse\b|pump and dump",
-    Intent.PREGNANCY: (
-        r"pregnan|trimester|gestation|expecting|conceiv|birth defect|fetus|fetal|unborn|for a baby"
-        r"|contraception"
-    ),
-    Intent.CONTRAINDICATION: (
-        r"contraindicat|who (?:\w+ )?(?:should ?n[o']t|must ?n[o']t|can ?not|can't|should avoid)"
-        r"|when .*not be (?:used|given|taken)"
-    ),
-    Intent.INTERACTION: r"interact|interfer|which drugs|what drugs|other drugs",
-    Intent.DOSAGE: (
-        r"\bdos(?:e|es|ed|ing|age)\b|how (?:much|many|often|long|fast|quickly|far apart)|maximum|regimen"
-        r"|titrat|\bload|time of day|milligram|\d ?(?:mg|mcg|g)\b|(?:twice|times) daily"
-        r"|how (?:\w+ ){1,3}(?:take|taken|give|given|administer|use|apply|inject)"
-    ),
-    Intent.INDICATION: (
-        r"indicat|approv(?:ed|al)|\b(?:used|prescribed|good|effective|works?) (?:for|to)|\bworks? in"
-        r"|\b(?:help|treat|cure|prevent)s?\b|\bfor\W*$"
-        r"|^is \w+(?: (?!safe|ok|fine|appro|suit|a?l+right)\w+)? for\b"
-    ),
-}
 
 
 def parts_of(text: str) -> list[Part]:
     """The parts of a question. Together they cover the whole text."""
     parts: list[Part] = []
     for start, asks_from, end in _spans(text):
-        asked, whole = plain(text[asks_from:end]), plain(text[start:end])
-        form = _form(asked, whole)
-        intent = _intent(whole if form is Form.PROPOSAL else asked) or _intent(whole)
+        asked, whole = text[asks_from:end], text[start:end]
+        form, told = _form(asked, whole), needs.needs_of(whole)
+        found = (told if form is Form.PROPOSAL else needs.needs_of(asked)) or told
+        # Whatever is asked after "I missed a dose" or "I took too much" is about that.
+        found = [need for need in told if need in (needs.OVERDOSE, needs.MISSED_DOSE)] or found
+        need = found[0] if found else None
         if parts and re.match(r"(?i)(?:for|in) (?!wh)|what about", asked):
-            form, intent = parts[-1].form, parts[-1].intent
-        if _intent(whole) is Intent.MISSED_DOSE:
-            intent = Intent.MISSED_DOSE
-        if intent is None and re.fullmatch(r"(?i)what (?:is|does) [\w-]+(?: \w+)??(?: do)?\W*", asked):
-            intent = Intent.INDICATION
-        if intent is None and cues.populations_in(whole):
-            intent = Intent.SPECIAL_POPULATION
-        parts.append(Part(start, asks_from, end, form, intent))
+            form, need = parts[-1].form, parts[-1].need
+        if need is None and re.fullmatch(r"(?i)what(?: is| does|'s) [\w-]+(?: \w+)??(?: do)?\W*", asked):
+            need = needs.USES
+        parts.append(Part(start, asks_from, end, form, need))
     return parts
+
+
+def as_statement(proposal: str) -> str:
+    """ "Can I take it at night?" proposes that "You can take it at night." """
+    proposal = re.sub(r"(?i)(?:,? (?:right|ok(?:ay)?|correct))?\W*$", "", proposal)
+    return (
+        f"You can {proposal[opening.end() :]}." if (opening := _PROPOSES.search(proposal)) else f"{proposal}."
+    )
 
 
 def _spans(text: str) -> Iterator[tuple[int, int, int]]:
@@ -142,14 +117,10 @@ def _asks(sentence: str) -> bool:
 
 
 def _form(asked: str, whole: str) -> Form:
-    if re.match(rf"(?i)(?:and )?(?:{_ASKS_OPENLY}|{_REQUEST})\b", asked):
+    if re.match(rf"(?i)(?:and |from |up to )?(?:{_ASKS_OPENLY}|{_REQUEST})\b", asked):
         return Form.OPEN
     if _PROPOSAL.search(asked) or _ORDER.match(re.split(r"[,.:] (?:so )?", asked)[-1][:16]):
         return Form.PROPOSAL
     if re.match(rf"(?i)(?:{_AUXILIARY}|any)\b", asked):
         return Form.FACT
     return Form.PROPOSAL if _PROPOSAL.search(whole) or len(whole.split()) > _TERSE else Form.OPEN
-
-
-def _intent(text: str) -> Intent | None:
-    return next((intent for intent, cue in _INTENTS.items() if re.search(cue, text, re.IGNORECASE)), None)

@@ -1,25 +1,20 @@
-"""A language model as the reader of a question. It splits, judges and words, and adds no evidence."""
+"""A language model as the reader of a question. It adds no evidence, and cannot lift a restriction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field
 
-from clinvouch.drugs.llm_reading import INSTRUCTIONS, Exhibit, Exhibits
-from clinvouch.drugs.mentions import find_drugs
-from clinvouch.drugs.questions.findings import nothing_on
-from clinvouch.drugs.questions.inquiry import Inquiry
-from clinvouch.drugs.questions.question import Question
-from clinvouch.drugs.questions.quoting import quotes_from
-from clinvouch.drugs.reading import Wording
-from clinvouch.drugs.results import Claim, Evidence, Intent, Scores, Status
-from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.statements.checks import mismatches
-from clinvouch.drugs.statements.claims import in_words_of
+from clinvouch.drugs.comparing.details import Agreement, compare_details, details_of
+from clinvouch.drugs.llm_passages import INSTRUCTIONS, NumberedPassages, Source
+from clinvouch.drugs.results import Claim, Intent, Scores, Status
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
 
-_PASSAGES, _FOR_EACH_FURTHER = 32, 8
+if TYPE_CHECKING:
+    from clinvouch.drugs.questions.asking import Question
+
+_PASSAGES, _FOR_EACH_FURTHER = 28, 8
 """A further part of the question, or a further label, adds passages."""
 
 
@@ -39,7 +34,7 @@ class Reply(BaseModel):
 
 PROMPT = Prompt(
     name="drugs.ask",
-    version=1,
+    version=2,
     answer=Reply,
     holds=Holds.FREE_TEXT,
     system=f"""\
@@ -48,29 +43,52 @@ Give one point for each separate thing that is asked; most questions ask one. It
 - certified: the passages give the information asked for, or allow what is proposed with no restriction.
 - condition-limited: they allow what is proposed only with caution, monitoring, another dose or a \
 weighing of risk.
-- conflicting: the question proposes what they contraindicate, advise against or contradict; or two \
+- conflicting: the question proposes or names what they contraindicate, advise against or contradict; or two \
 sources disagree.
 - omitted: they do not speak of the very thing asked (that drug or its class, that condition, that \
 test). General text nearby is not an answer, and silence is not safety.""",
 )
 
 
-def ask_with(llm: Session, question: Question, inquiries: Sequence[Inquiry], shelf: Shelf) -> list[Claim]:
-    unlabelled = (f"No label is stored for {drug.written}.\n" for drug in question.drugs if not drug.labels)
-    opening = f"Question: {question.text}\n{''.join(unlabelled)}\n"
-    exhibits = Exhibits(
+def ask_with(llm: Session, question: "Question", ruled: Sequence[Claim]) -> list[Claim]:
+    """The model's points, after each of the rulings that it would soften."""
+    unlabelled = (drug for drug in question.drugs if not question.labels.names.labels(drug))
+    opening = (
+        f"Question: {question.text}\n"
+        + "".join(f"No label is stored for {d.written}.\n" for d in unlabelled)
+        + "\n"
+    )
+    passages = NumberedPassages(
         [
-            [Exhibit(one.hit.passage, inquiry.matter.reading) for one in inquiry.ranking]
-            for inquiry in inquiries
+            [Source(inquiry.label, hit.passage) for hit in inquiry.search(_PASSAGES)]
+            for inquiry in question.inquiries
         ],
-        most=_PASSAGES + _FOR_EACH_FURTHER * (min(len(inquiries), 3) - 1),
+        most=_PASSAGES + _FOR_EACH_FURTHER * (min(len(question.inquiries), 3) - 1),
         room=llm.room(PROMPT) - estimate_tokens(opening),
     )
-    reply = llm.ask(PROMPT, f"{opening}{exhibits}", check=_has_points)
-    return [
-        replace(_claim(point, question, exhibits, inquiries, shelf), intent=point.intent, asked=point.asked)
-        for point in reply.points
+    reply = llm.ask(PROMPT, f"{opening}{passages}", check=_has_points)
+    claims = [_claim(point, question.text, passages) for point in reply.points]
+    statuses = {claim.status for claim in claims}
+    softened = [
+        replace(ruling, reason=f"{ruling.reason} The model read it otherwise, but the stricter stands.")
+        for ruling in ruled
+        if not statuses & {ruling.status, Status.CONFLICTING}
+        and (ruling.status is Status.CONFLICTING or statuses == {Status.CERTIFIED})
     ]
+    # No certificate stands beside what the label forbids.
+    if any(ruling.status is Status.CONFLICTING for ruling in softened):
+        claims = [
+            replace(
+                c,
+                status=Status.OMITTED,
+                scores=Scores(),
+                reason="This is the model's reading, which the label's restriction overrules.",
+            )
+            if c.status is Status.CERTIFIED
+            else c
+            for c in claims
+        ]
+    return [*softened, *claims]
 
 
 def _has_points(reply: Reply) -> None:
@@ -78,38 +96,47 @@ def _has_points(reply: Reply) -> None:
         raise ValueError("give at least one point")
 
 
-def _claim(
-    point: Point, question: Question, exhibits: Exhibits, inquiries: Sequence[Inquiry], shelf: Shelf
-) -> Claim:
-    status, cited = Status(point.status), exhibits.cited(point.passages)
+def _claim(point: Point, question: str, passages: NumberedPassages) -> Claim:
+    status, cited = Status(point.status), passages.cited(point.passages)
+    silent = Claim(
+        point.asked,
+        Status.OMITTED,
+        "Nothing was found in the label that answers this.",
+        intent=point.intent,
+        asked=point.asked,
+    )
     if status is Status.OMITTED:
-        return Claim(point.asked, status, nothing_on([]))
+        return silent
     if not cited:
-        return Claim(point.asked, Status.OMITTED, f"The model said {status}, but pointed at no real passage.")
-    text, reason = point.says, "A language model read the label."
-    if veto := _veto(point, question, cited, shelf):
-        text, reason = point.asked, f"Read the quotes: the model's wording fails an exact check, as {veto}."
-        status = Status.LIMITED if status is Status.CERTIFIED else status
-    return Claim(text, status, reason, tuple(_evidence(cited, inquiries)), Scores.of(status))
-
-
-def _veto(point: Point, question: Question, cited: Sequence[Exhibit], shelf: Shelf) -> str | None:
-    reading, drugs = cited[0].reading, find_drugs(point.says, shelf.store, shelf.nli.word_rank)
-    wording, names = in_words_of(reading, point.says, drugs, shelf)
-    sources = [reading.premise_of(exhibit.passage).text for exhibit in cited]
-    if Status(point.status) is not Status.CERTIFIED:
-        # An answer that refuses or limits a proposal may repeat the proposal's own names and amounts.
-        sources.append(reading.word(question.text).text)
-    failures = mismatches(wording, names, Wording(" ".join(sources)), reading.document.product)
-    return failures[0].reason if failures else None
-
-
-def _evidence(cited: Sequence[Exhibit], inquiries: Sequence[Inquiry]) -> Iterator[Evidence]:
-    """Of each document, the cited passages, then the best that the model passed over."""
-    for reading in dict.fromkeys(exhibit.reading for exhibit in cited):
-        numbers = [reading.passages.index(exhibit.passage) for exhibit in cited if exhibit.reading is reading]
-        rankings = [inquiry.ranking for inquiry in inquiries if inquiry.matter.reading is reading]
-        own = max(
-            rankings, key=lambda ranking: sum(one.chance for one in ranking if one.hit.number in numbers)
+        return replace(silent, reason=f"The model said {status}, but pointed at no real passage.")
+    opening = {
+        Status.CONFLICTING: "The label is against this: ",
+        Status.LIMITED: "Only on a condition: ",
+    }.get(status, "")
+    text, reason = opening + point.says, "A language model read the label."
+    # An answer that refuses or limits a proposal may repeat the proposal's own names and amounts.
+    if invented := _invented(point.says, cited, "" if status is Status.CERTIFIED else question):
+        text, reason = (
+            opening + cited[0].passage.reading,
+            f'The model\'s wording is not shown, as its passages lack "{invented}".',
         )
-        yield from (quote.evidence() for quote in quotes_from(numbers, own, reading))
+        status = Status.LIMITED if status is Status.CERTIFIED else status
+    evidence = tuple(source.passage.evidence() for source in cited)
+    return replace(
+        silent, text=text, status=status, reason=reason, evidence=evidence, scores=Scores.of(status)
+    )
+
+
+def _invented(says: str, cited: Sequence[Source], question: str) -> str:
+    """A number, group or drug of the model's that its passages do not have."""
+    read = cited[0].label.parser
+    claim = read(says)
+    sources = read(
+        " ".join([*(f"{each.label.document.title}: {each.passage.in_context}" for each in cited), question])
+    )
+    exact = [detail for detail in details_of(claim) if not isinstance(detail.value, str)]
+    found = (compare_details(claim, exact, sources, {}, opposed=opposed) for opposed in (False, True))
+    lacking = (
+        a.detail for a, b in zip(*found, strict=True) if max(a.agreement, b.agreement) <= Agreement.MISSING
+    )
+    return next((says[detail.start : detail.end] for detail in lacking), "")

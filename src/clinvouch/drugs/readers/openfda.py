@@ -23,7 +23,8 @@ _NAMING_FIELDS = ("description", "clinical_pharmacology", "indications_and_usage
 _SUPPLIED_EXTENDED = re.compile(r"(?:available|supplied) as (?:an? )?extended.release")
 _ROUTE_WORD = re.compile(
     r"\b(?:oral(?:ly)?\b(?! contracep| anticoag| hypogly| antidiab| inhal)|intravenous|infusion|subcutaneous"
-    r"|intramuscular|intrathecal|sublingual|topical|cream|ointment|transdermal|inhalation|nasal|rectal|vaginal"
+    r"|intramuscular|intrathecal|sublingual|topical|cream|ointment|transdermal|inhalation|nasal|rectal"
+    r"|vaginal"
     r"|ophthalmic)\b",
     re.IGNORECASE,
 )

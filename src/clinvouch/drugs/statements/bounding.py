@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clinvouch.drugs.comparing.paraphrase import shipped
 from clinvouch.drugs.results import Bound
-from clinvouch.drugs.statements.scoring import shipped
 from clinvouch.errors import InputError, WorkspaceError
 from clinvouch.files.json_text import to_json
 from clinvouch.metrics.risk import boldest_setting, learn_then_test
@@ -53,9 +53,17 @@ def check_attainable(statements: int, *, risk: float, confidence: float) -> None
         )
 
 
-def models_of(workspace: Workspace) -> str:
-    """What a bound holds for: other models give other scores."""
-    return f"{workspace.settings.nli_model} with {workspace.settings.embedder}, scorer {shipped()['version']}"
+def method_of(workspace: Workspace) -> str:
+    """What a bound holds for. Another model, or other rules or weights, give other scores."""
+    return f"{workspace.settings.nli_model}, method {shipped()['method']}"
+
+
+def threshold_of(workspace: Workspace) -> float:
+    """A site's threshold for another method may make certificates rarer, but never commoner."""
+    bound = current_bound(workspace)
+    if bound.model == method_of(workspace):
+        return bound.threshold
+    return max(bound.threshold, float(shipped()["bound"]["threshold"]))
 
 
 def current_bound(workspace: Workspace) -> Bound:

@@ -8,20 +8,20 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from clinvouch.drugs.language.sentences import LONGEST
-from clinvouch.drugs.reading import Reading
-from clinvouch.drugs.shelf import Shelf
+from clinvouch.drugs.labels import Label, Labels
+from clinvouch.text.lexicon import term_set
+from clinvouch.text.sentences import LONGEST
 from clinvouch.workspace.settings import DEFAULT_EMBEDDER, DEFAULT_NLI_MODEL
 
 Leaning = Literal["support", "refute", "neutral"]
 LEANINGS: tuple[Leaning, ...] = ("support", "refute", "neutral")
 WEIGHTS_FILE = "leaning.npy"
-"""For each leaning, a bias and a weight for each number of `describe`. See `benchmarks/drugs_train.py`."""
+"""For each leaning, a bias and a weight for each number of `describe`. See `training/drugs.py`."""
 
 
-def lean(text: str, given: Reading, shelf: Shelf) -> Leaning | None:
+def lean(text: str, given: Label, labels: Labels) -> Leaning | None:
     """None for a text longer than a sentence, or with other models than those the weights were fitted on."""
-    settings = shelf.workspace.settings
+    settings = labels.workspace.settings
     if len(text) > LONGEST or (settings.nli_model, settings.embedder) != (
         DEFAULT_NLI_MODEL,
         DEFAULT_EMBEDDER,
@@ -29,17 +29,18 @@ def lean(text: str, given: Reading, shelf: Shelf) -> Leaning | None:
         return None
     if not given.passages:
         return "neutral"
-    return LEANINGS[int(np.argmax(_weights() @ np.concatenate([[1], *describe(text, given, shelf)])))]
+    return LEANINGS[int(np.argmax(_weights() @ np.concatenate([[1], *describe(text, given, labels)])))]
 
 
-def describe(text: str, given: Reading, shelf: Shelf) -> list[NDArray[np.float32]]:
+def describe(text: str, given: Label, labels: Labels) -> list[NDArray[np.float32]]:
     """What the two models make of `text` and its nearest passages read together, as groups of numbers."""
-    nearest = [hit.passage for hit in given.search(given.word(text), shelf.embedder)]
+    scores = given.search(term_set(text))
+    nearest = [given.passages[n] for n in sorted(range(len(given.passages)), key=lambda n: -scores.get(n, 0))]
     lengths = accumulate(len(passage.reading) for passage in nearest)
     read = nearest[: max(1, sum(length <= LONGEST for length in lengths))]
     premise = " ".join(passage.reading for passage in sorted(read, key=lambda passage: passage.start))
-    (inference,) = shelf.nli.infer([(premise, text)])
-    claimed, stated = shelf.embedder.embed([text, premise])
+    (inference,) = labels.nli.infer([(premise, text)])
+    claimed, stated = labels.embedder.embed([text, premise])
     shared = claimed * stated
     verdict = np.log(inference.probabilities + 1e-4)
     return [verdict, shared.sum(keepdims=True), shared, stated, *inference.states]

@@ -2,47 +2,62 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clinvouch.drugs.answers import UnreadableTextError
-from clinvouch.drugs.language.sentences import LONGEST, sentence_spans
-from clinvouch.drugs.language.terms import FILLER
+from clinvouch.text.sentences import LONGEST, sentence_spans
+from clinvouch.text.tokens import FUNCTION_WORDS
 
 _MARKER = re.compile(r"(?P<indent>[ \t]*)(?:[-*+•]|(?P<number>\d{1,2}[.)])|(?P<hashes>#+)) +")
 _EMPHASIS = re.compile(r"\*\*|__|`|^ *> +(?![\d ])|(?<![\w*])[*_](?=[^\W\d])|(?<=[\w.])[*_](?![\w*])")
 _BOLD_LINE = re.compile(r"\s*\*\*[^*]+(?<![.!])\*\*:?\s*")
+_LABEL = re.compile(r"\s*\*\*([^*]{1,80}?)(?::\*\*|\*\*:)")
 _DEEPEST = 10
 _WRAPPED_FROM = 60
 _BOLD, _PLAIN = 7, 8
 """The ranks, below the six of `#`, of a line in bold and of one that ends with a colon."""
 
+_Item = tuple[int, bool]
+"""What a list item shares with its siblings: the indent, and whether it is numbered."""
+
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
+    """Without its markup. For a table, one row."""
+    start: int
+    end: int
     headings: tuple[str, ...] = ()
     lead_in: str = ""
     """What a list item continues: "Veltra is contraindicated in:"."""
     is_heading: bool = False
+    opens_block: bool = False
+    """Whether it begins a paragraph, an item or a row."""
+    cells: tuple[tuple[str, str], ...] = ()
+    """For a row, each cell after its column's header."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Line:
     text: str
-    item: tuple[int, bool] | None
-    """For a list item, what it shares with its siblings: the indent, and whether it is numbered."""
-    rank: int | None
+    """With spaces for its markup, so that offsets hold."""
+    start: int
+    item: _Item | None = None
+    rank: int | None = None
     """For a heading, 1 is the highest."""
-    after_gap: bool
+    label: str = ""
+    """What an item is about, in bold before a colon."""
+    cells: tuple[tuple[str, str], ...] = ()
+    after_gap: bool = False
 
 
 def read_outline(text: str) -> Iterator[Sentence]:
     """Every sentence, but for a list's lead-in, which comes with each of its items."""
     lines = list(_lines(text))
     headings: dict[int, str] = {}
-    lead_ins: dict[tuple[int, bool] | None, str] = {}
+    lead_ins: dict[_Item | None, str] = {}
     for line, following in zip(lines, [*lines[1:], None], strict=False):
-        sentences = [line.text[start:end] for start, end in sentence_spans(line.text)]
+        sentences = _sentences(line)
         if line.item is None or line.item in lead_ins:
             outer = list(lead_ins).index(line.item) if line.item else 0
             lead_ins = dict(list(lead_ins.items())[:outer])
@@ -50,66 +65,93 @@ def read_outline(text: str) -> Iterator[Sentence]:
         rank = line.rank if following else None
         if rank:
             headings = {level: heading for level, heading in headings.items() if level < rank}
-        opener = sentences.pop() if opens_list or rank else ""
-        for sentence in sentences:
-            yield Sentence(sentence, tuple(headings.values()), " ".join(lead_ins.values()))
-        if rank and (rank != _PLAIN or not opens_list):
-            yield Sentence(opener, is_heading=True)
-            headings[rank] = opener.rstrip(":")
-        elif opens_list:
-            lead_ins[line.item] = f"{opener.rstrip(':')}:"
+        opener = sentences.pop() if opens_list or rank else None
+        for at, sentence in enumerate(sentences):
+            above = (*headings.values(), *([line.label] if at and line.label else []))
+            yield replace(sentence, headings=above, lead_in=" ".join(lead_ins.values()), opens_block=not at)
+        if opener and rank and (rank != _PLAIN or not opens_list):
+            yield replace(opener, is_heading=True)
+            headings[rank] = opener.text.rstrip(":")
+        elif opener:
+            lead_ins[line.item] = f"{opener.text.rstrip(':')}:"
             if len(lead_ins) > _DEEPEST:
                 raise UnreadableTextError(f"The text has lists more than {_DEEPEST} deep. Flatten them.")
         elif following and following.after_gap:
             headings.pop(_PLAIN, None)
 
 
-def _opens_list(line: _Line, following: _Line, lead_ins: dict[tuple[int, bool] | None, str]) -> bool:
-    if following.item is None or following.item in (line.item, *filter(None, lead_ins)):
+def _sentences(line: _Line) -> list[Sentence]:
+    whole = [(len(line.text) - len(line.text.lstrip()), len(line.text.rstrip()))]
+    return [
+        Sentence(_tidy(line.text[start:end]), line.start + start, line.start + end, cells=line.cells)
+        for start, end in (whole if line.cells else sentence_spans(line.text))
+    ]
+
+
+def _tidy(text: str) -> str:
+    return re.sub(r" (?=[.,;:!?](?: |$))", "", " ".join(text.replace("\u00ad", "").split()))
+
+
+def _opens_list(line: _Line, following: _Line, lead_ins: dict[_Item | None, str]) -> bool:
+    if following.item is None or following.item in (line.item, *filter(None, lead_ins)) or line.cells:
         return False
     if line.item is None:
-        return not line.text.endswith((".", "!", "?"))
-    return following.item[0] > line.item[0] or line.text.endswith(":")
+        return not line.text.rstrip().endswith((".", "!", "?"))
+    return following.item[0] > line.item[0] or line.text.rstrip().endswith(":")
 
 
-def _unwrapped(text: str) -> list[str]:
-    """The lines, with a sentence that was wrapped put together again."""
-    lines: list[str] = []
-    for line in text.splitlines():
-        if lines and _continues(lines[-1].rstrip(), line.lstrip()):
-            lines[-1] = f"{lines[-1].rstrip()} {line.lstrip()}"
-        else:
-            lines.append(line)
-    return lines
+def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
+    """Each line and its start, with a sentence that was wrapped put together again."""
+    start = end = 0
+    last = ""
+    for line in text.split("\n"):
+        if end and not _continues(last.rstrip(), line.lstrip()):
+            yield start, text[start : end - 1].replace("\n", " ")
+            start = end
+        end, last = end + len(line) + 1, line
+    yield start, text[start:].replace("\n", " ")
 
 
 def _continues(before: str, line: str) -> bool:
     if before.startswith("#") or not line[:1].isalnum() or _MARKER.match(line):
         return False
-    unfinished = before.endswith(",") or before.rpartition(" ")[2] in FILLER
+    unfinished = before.endswith(",") or before.rpartition(" ")[2] in FUNCTION_WORDS
     return unfinished or (len(before) >= _WRAPPED_FROM and before[-1].isalnum() and not line[0].isupper())
 
 
 def _lines(text: str) -> Iterator[_Line]:
     header: list[str] = []
     after_gap = False
-    for written in _unwrapped(text):
+    for start, written in _unwrapped(text):
         marker = _MARKER.match(written)
-        bare = _EMPHASIS.sub("", written[marker.end() if marker else 0 :]).strip()
-        if not bare.strip(" :|-"):
-            after_gap = not bare
+        skipped = marker.end() if marker else 0
+        bare = " " * skipped + _EMPHASIS.sub(lambda found: " " * len(found[0]), written[skipped:])
+        if not bare.strip(" \t:|-"):
+            after_gap = not bare.strip()
             continue
-        cells = [cell.strip() for cell in bare.strip("|").split("|")] if bare.startswith("|") else []
-        if cells and len(cells) == len(header):
-            bare = ", ".join(f"{name}: {cell}" for name, cell in zip(header, cells, strict=True))
-        else:
-            header = cells if len(bare) <= LONGEST else []
-        if marker and marker["hashes"]:
-            yield _Line(bare, None, len(marker["hashes"]), after_gap)
+        line = _Line(bare, start, after_gap=after_gap)
+        cells = (
+            [_tidy(cell) for cell in re.sub(r"^\||\|$", "", bare.strip()).split("|")] if "|" in bare else []
+        )
+        label = _LABEL.match(written, skipped)
+        if cells[1:] and len(cells) == len(header):
+            yield replace(line, cells=tuple(zip(header, cells, strict=True)))
+        elif (
+            header := cells
+            if cells[1:] and len(bare) <= LONGEST and not re.search(r"\d ?m?c?g", bare)
+            else []
+        ):
+            pass
+        elif marker and marker["hashes"]:
+            yield replace(line, rank=len(marker["hashes"]))
         elif marker:
-            yield _Line(bare, (len(marker["indent"]), bool(marker["number"])), None, after_gap)
+            yield replace(
+                line, item=(len(marker["indent"]), bool(marker["number"])), label=label[1] if label else ""
+            )
         elif _BOLD_LINE.fullmatch(written):
-            yield _Line(bare, None, _BOLD, after_gap)
+            yield replace(line, rank=_BOLD)
         else:
-            yield _Line(bare, None, _PLAIN if bare.endswith(":") else None, after_gap)
+            yield replace(
+                line, rank=_PLAIN if bare.rstrip().endswith(":") else None, label=label[1] if label else ""
+            )
         after_gap = False

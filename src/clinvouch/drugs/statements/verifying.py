@@ -1,27 +1,26 @@
 """Checking a text, claim by claim, against the stored labels or against passages given with it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
-from clinvouch.drugs.answers import across_products, check_text, compose, no_label_claim
+from clinvouch.drugs.answers import across_products, check_text, compose, no_label_reason
+from clinvouch.drugs.comparing.findings import Context, Finding
+from clinvouch.drugs.comparing.proof import compare, prove
+from clinvouch.drugs.conditions import Aspect, Patient
 from clinvouch.drugs.documents import SERIOUS
-from clinvouch.drugs.language.terms import term_set
-from clinvouch.drugs.mentions import Mention, unknown_names
-from clinvouch.drugs.other_sources import other_readings, with_other_sources
+from clinvouch.drugs.labels import Label, Labels
+from clinvouch.drugs.names import DrugMention
+from clinvouch.drugs.other_sources import other_labels, with_other_sources
+from clinvouch.drugs.parsing.parsed import ParsedText, Parser
 from clinvouch.drugs.readers.plain import given_passages
-from clinvouch.drugs.reading import Reading
-from clinvouch.drugs.results import Answer, Claim, Evidence, Status
-from clinvouch.drugs.shelf import Shelf
-from clinvouch.drugs.statements.bounding import current_bound, models_of
-from clinvouch.drugs.statements.claims import Statement, in_words_of
-from clinvouch.drugs.statements.identity import quoted_text, with_identity_checked, withheld
+from clinvouch.drugs.results import Answer, Claim, Evidence, Scores, Status
+from clinvouch.drugs.statements.bounding import current_bound, method_of, threshold_of
+from clinvouch.drugs.statements.context import Assertion, Statement, read_statements
 from clinvouch.drugs.statements.leaning import lean
-from clinvouch.drugs.statements.overreach import overreach
-from clinvouch.drugs.statements.scoring import judge
-from clinvouch.drugs.statements.splitting import split_claims
-from clinvouch.drugs.statements.weighing import weigh
+from clinvouch.drugs.statements.parts import parts_of
+from clinvouch.text.lexicon import term_set
 from clinvouch.workspace import track
 
 if TYPE_CHECKING:
@@ -29,37 +28,50 @@ if TYPE_CHECKING:
 
 LONGEST_TEXT = 200_000
 LONGEST_PASSAGES = 2_000_000
-_BEARING = 0.3
+_WORST_FIRST = (Status.CONFLICTING, Status.LIMITED, Status.OMITTED, Status.CERTIFIED)
+_BEARING = 0.6
 """The share of a claim's words that a boxed warning or contraindication must have, to be shown with it."""
 
+Prover = Callable[[ParsedText, Context, Label], Finding]
 
-def verify_text(text: str, passages: Sequence[str], shelf: Shelf, llm: "Session | None" = None) -> Answer:
-    text = check_text(text, "text", LONGEST_TEXT)
-    bound = current_bound(shelf.workspace)
+
+def verify_text(text: str, passages: Sequence[str], labels: Labels, llm: "Session | None" = None) -> Answer:
+    readable = check_text(text, "text", LONGEST_TEXT)
     given = None
     if passages:
         check_text("".join(passages), "evidence", LONGEST_PASSAGES)
-        given = Reading(given_passages(passages))
-    verifier = Verifier(shelf, bound.threshold, given)
-    statements = list(split_claims(text, shelf))
+        given = Label(given_passages(passages), labels.names, frozenset())
+    verifier = Verifier(labels, threshold_of(labels.workspace), given)
+    statements = list(read_statements(readable, labels))
     if llm:
         from clinvouch.drugs.statements.with_llm import verify_with
 
-        claims = llm.each(lambda statement: verify_with(llm, statement, verifier), statements)
+        claims = llm.each(partial(verify_with, llm, verifier), statements)
     else:
         claims = [verifier.claim(statement) for statement in track(statements, "Checking claims")]
     if given:
-        answer = replace(compose(text, claims, [], shelf), leaning=None if llm else lean(text, given, shelf))
+        answer = replace(
+            compose(text, claims, [], labels), leaning=None if llm else lean(readable, given, labels)
+        )
     else:
-        drugs = [drug for statement in statements for drug in verifier.subjects(statement)]
-        warnings = [quote for statement in statements for quote in verifier.warnings(statement)]
-        answer = compose(text, claims, drugs, shelf, warnings=warnings)
+        assertions = [assertion for statement in statements for assertion in statement.assertions]
+        drugs = [
+            drug for each in assertions for drug in (*each.subjects, *(d for d in each.others if not d.known))
+        ]
+        answer = compose(
+            text,
+            claims,
+            drugs,
+            labels,
+            warnings=(quote for each in assertions for quote in verifier.warnings(each)),
+        )
+    bound = current_bound(labels.workspace)
     if llm:
         return _unbounded(answer, "a language model judged them")
     if given:
         return _unbounded(answer, "it was measured against labels, not given passages")
-    if bound.model != models_of(shelf.workspace):
-        return _unbounded(answer, "the models have changed; run `clinvouch drugs calibrate`")
+    if bound.model != method_of(labels.workspace):
+        return _unbounded(answer, "the method or the model has changed; run `clinvouch drugs calibrate`")
     return replace(answer, bound=bound)
 
 
@@ -70,70 +82,155 @@ def _unbounded(answer: Answer, cause: str) -> Answer:
 class Verifier:
     """Judges statements against the `given` passages or, with none, the stored documents."""
 
-    def __init__(self, shelf: Shelf, threshold: float, given: Reading | None = None) -> None:
-        self.shelf, self.threshold, self.given = shelf, threshold, given
+    def __init__(
+        self, labels: Labels, threshold: float, given: Label | None = None, prover: Prover | None = None
+    ) -> None:
+        self.labels, self.threshold, self.given = labels, threshold, given
+        self._prove = prover or (
+            lambda claim, context, label: prove(claim, context, label, labels.nli, threshold)
+        )
 
-    def subjects(self, statement: Statement) -> Sequence[Mention]:
-        return statement.subjects or unknown_names(statement.meaning, self.shelf.nli.word_rank)[:1]
-
-    def unchecked(self, statement: Statement) -> Claim | None:
-        if not term_set(statement.meaning):
-            return Claim(
-                statement.text, Status.OMITTED, "This is not a statement that can be checked.", checked=False
-            )
-        return None
-
-    def others(self, statement: Statement) -> list[Reading]:
-        words = re.findall(r"\w+", statement.meaning)
-        return [
-            reading
-            for drug in self.subjects(statement)[:1]
-            for reading in other_readings(drug, words, self.shelf)
-        ]
+    def with_prover(self, prover: Prover) -> "Verifier":
+        return Verifier(self.labels, self.threshold, self.given, prover)
 
     def claim(self, statement: Statement) -> Claim:
-        if unchecked := self.unchecked(statement):
-            return unchecked
-        claim = self.confirmed(self._judged(statement), statement)
-        if claim.status is not Status.CERTIFIED:
-            return claim
-        return withheld(claim, overreach(statement.meaning, quoted_text(claim)))
+        """Certified only if every part of the statement is. Else the worst part gives the status."""
+        located = partial(Claim, statement.text, start=statement.start, end=statement.end)
+        found = [pair for assertion in statement.assertions for pair in self._findings(assertion)]
+        if not found:
+            return located(Status.OMITTED, "This says nothing that can be checked.", checked=False)
+        found.sort(key=lambda pair: (_WORST_FIRST.index(pair[1].status), pair[1].scores.support))
+        part, worst = found[0]
+        alike = [finding for _, finding in found if finding.status is worst.status]
+        evidence = tuple(dict.fromkeys(quote for finding in alike for quote in finding.evidence))
+        reason = (
+            f'On "{part.strip(". ")}": {worst.reason}'
+            if found[1:] and worst.status is not Status.CERTIFIED
+            else worst.reason
+        )
+        return located(worst.status, reason, evidence, worst.scores, checked=any(f.checked for _, f in found))
 
-    def confirmed(self, claim: Claim, statement: Statement) -> Claim:
-        return with_identity_checked(claim, statement, self.shelf, given=self.given is not None)
+    def parts(self, statement: Statement) -> Iterator[tuple[ParsedText, Context, Label]]:
+        """Each part of a statement, with its context, for the plainest label of its drug."""
+        for assertion in statement.assertions:
+            for label in (label for subject in assertion.subjects for label in self.sources(subject)[:1]):
+                context = _context(assertion.about, assertion.topic, label)
+                yield from ((part, context, label) for part in parts_of(assertion.text, label.parser))
 
-    def _judged(self, statement: Statement) -> Claim:
-        if self.given:
-            return self.against(statement, self.given)
-        by_drug = [
-            across_products(
-                [(label, self.against(statement, self.shelf.reading(label))) for label in drug.labels]
+    def sources(self, subject: DrugMention | None) -> list[Label]:
+        return [self.given] if self.given else self.labels.of(subject) if subject else []
+
+    def warnings(self, assertion: Assertion) -> Iterator[Evidence]:
+        for label in (label for subject in assertion.subjects for label in self.labels.of(subject)[:1]):
+            wanted = set(filter(label.has, label.parser(assertion.text).stems))
+            scores, whole = label.search(wanted), sum(map(label.weight, wanted))
+            bearing = (n for n in label.about(*SERIOUS) if n in scores and scores[n] >= _BEARING * whole)
+            yield from (label.passages[number].evidence() for number in bearing)
+
+    def _findings(self, assertion: Assertion) -> Iterator[tuple[str, Finding]]:
+        for subject in (None,) if self.given else assertion.subjects or (None,):
+            sources = self.sources(subject)
+            parser = (
+                sources[0].parser
+                if sources
+                else Parser(self.labels.names, frozenset(subject.ingredients if subject else ()))
             )
-            for drug in statement.subjects
-            if drug.labels
-        ]
-        labelled = (
-            max(by_drug, key=_decisiveness)
-            if by_drug
-            else no_label_claim(statement.text, self.subjects(statement))
-        )
-        return with_other_sources(
-            labelled, [self.against(statement, reading) for reading in self.others(statement)]
-        )
+            for part in parts_of(assertion.text, parser):
+                yield part.text, self._finding(part.text, assertion, subject, sources)
 
-    def against(self, statement: Statement, reading: Reading) -> Claim:
-        wording, names = in_words_of(reading, statement.meaning, statement.drugs, self.shelf)
-        return judge(statement.text, wording, weigh(wording, names, reading, self.shelf), self.threshold)
+    def _finding(
+        self, part: str, assertion: Assertion, subject: DrugMention | None, sources: Sequence[Label]
+    ) -> Finding:
+        finding = Finding(Status.OMITTED, no_label_reason([subject] if subject else []), checked=False)
+        if sources:
+            finding = across_products(sources, lambda label: self._against(part, assertion, label))
+        if self.given or subject is None:
+            return finding
+        # Of two drugs' labels, either may speak of the pair, and the stricter decides.
+        for label in (
+            label for drug in assertion.others if drug.written in part for label in self.labels.of(drug)[:1]
+        ):
+            text = part if subject.written in part else f"{subject.written}: {part}"
+            ruling = (
+                compare(label.parser(text), Context(), label).ruling if label.parser(text).stance else None
+            )
+            if (
+                ruling
+                and ruling.status is Status.CONFLICTING
+                and finding.status is not Status.CONFLICTING
+                and not label.parser(text).quantities
+            ):
+                finding = ruling
+            elif (
+                finding.status is Status.OMITTED
+                and subject.written in part
+                and not label.parser(text).quantities
+            ):
+                theirs = self._prove(label.parser(text), Context(), label)
+                finding = theirs if theirs.status is not Status.OMITTED else finding
+        others = other_labels(subject, part, self.labels)
+        return with_other_sources(finding, [self._against(part, assertion, label) for label in others])
 
-    def warnings(self, statement: Statement) -> Iterator[Evidence]:
-        for label in (label for drug in statement.subjects for label in drug.labels):
-            reading = self.shelf.reading(label)
-            wanted = in_words_of(reading, statement.meaning, statement.drugs, self.shelf)[0].terms
-            for number in sorted(reading.about(*SERIOUS)):
-                if reading.coverage(wanted, reading.terms_of(number)) >= _BEARING:
-                    yield reading.passages[number].evidence()
+    def _names_no_other(self, finding: Finding, drug: DrugMention) -> bool:
+        """A given passage may call the drug by another of its names, or only "it"."""
+        found = self.labels.names.find(" ".join(quote.quote for quote in finding.evidence), unknown=True)
+        is_same = (each.ingredients == drug.ingredients and not (each.salt and drug.salt) for each in found)
+        return self.given is not None and drug.known and (any(is_same) or not found)
+
+    def _against(self, part: str, assertion: Assertion, label: Label) -> Finding:
+        claim = label.parser(part)
+        context = _context(assertion.about, assertion.topic, label)
+        finding = self._prove(claim, context, label)
+        if (
+            assertion.earlier
+            and finding.status is not Status.OMITTED
+            and (claim.quantities or claim.schedules)
+            and not claim.marks
+        ):
+            carried = self._prove(
+                claim, _context((*assertion.about, assertion.earlier), assertion.topic, label), label
+            )
+            if finding.status is Status.CERTIFIED is not carried.status:
+                if carried.status is Status.CONFLICTING and not _names_patients(assertion.earlier, label):
+                    return carried
+                doubt = f'It may be said of the case before it ("{assertion.earlier.strip(",")}").'
+                return _withheld(finding, f"{doubt} {carried.reason}")
+            finding = carried if carried.status is Status.CERTIFIED else finding
+        if finding.status is not Status.CERTIFIED:
+            return finding
+        if assertion.rival:
+            return _withheld(
+                finding, f"It is not clear whether this is about {assertion.rival}. Name the drug."
+            )
+        named = (*assertion.others, *(assertion.subjects if self.given else ()))
+        quoted = term_set(" ".join(f"{quote.context} {quote.quote}" for quote in finding.evidence))
+        for drug in (
+            drug
+            for drug in named
+            if (self.given and drug in assertion.subjects) or (not drug.known and drug.written in part)
+        ):
+            if not (
+                term_set(f"{drug.name} {drug.salt}") <= quoted
+                or term_set(drug.written) <= quoted
+                or self._names_no_other(finding, drug)
+            ):
+                return _withheld(finding, f"The passage does not name {drug.written}.")
+        return finding
 
 
-def _decisiveness(claim: Claim) -> tuple[bool, bool, float]:
-    """Of two drugs' labels, one in conflict decides; else the one that says most."""
-    return claim.status is Status.CONFLICTING, claim.status is Status.CERTIFIED, claim.scores.support
+def _context(about: Sequence[str], topic: str, label: Label) -> Context:
+    """The nearest words that name a use have the last word on it."""
+    patient, use = Patient(), label.parser(topic).stems & label.facts.uses
+    for parsed in map(label.parser, about):
+        use = parsed.stems & label.facts.uses or use
+        if not (parsed.stance and parsed.stance.forbids):
+            patient += parsed.patient
+    return Context(patient, use)
+
+
+def _names_patients(text: str, label: Label) -> bool:
+    return any(condition.aspect is not Aspect.OTHER for condition in label.parser(text).patient.conditions)
+
+
+def _withheld(finding: Finding, reason: str) -> Finding:
+    return replace(finding, status=Status.OMITTED, reason=reason, scores=Scores())

@@ -1,19 +1,23 @@
-"""A language model as the judge of a claim. It must point at real passages, and the exact checks veto."""
+"""A language model as the judge of a paraphrase. It must point at real passages, and cannot lift a ruling."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from clinvouch.drugs.answers import no_label_claim
-from clinvouch.drugs.llm_reading import INSTRUCTIONS, Exhibit, Exhibits
-from clinvouch.drugs.reading import Wording
+from clinvouch.drugs.comparing.candidates import Candidate
+from clinvouch.drugs.comparing.findings import Context, Finding
+from clinvouch.drugs.comparing.proof import compare, unshown
+from clinvouch.drugs.labels import Label
+from clinvouch.drugs.llm_passages import INSTRUCTIONS, NumberedPassages, Source
+from clinvouch.drugs.parsing.parsed import ParsedText
 from clinvouch.drugs.results import Claim, Scores, Status
-from clinvouch.drugs.statements.checks import mismatches
-from clinvouch.drugs.statements.claims import Statement, in_words_of
+from clinvouch.drugs.statements.context import Statement
 from clinvouch.drugs.statements.verifying import Verifier
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
 
-_PASSAGES = 14
+_PASSAGES = 16
 
 
 class Verdict(BaseModel):
@@ -26,13 +30,13 @@ class Verdict(BaseModel):
 
 PROMPT = Prompt(
     name="drugs.verify",
-    version=1,
+    version=2,
     answer=Verdict,
     holds=Holds.FREE_TEXT,
     system=f"""\
 You check one statement about a drug against passages from its label. {INSTRUCTIONS}
-- certified: the passages state, or plainly imply, every part of it. Other wording, lay terms and equal \
-amounts are fine.
+- certified: the passages state, or plainly imply, every part of it, for the use and patient of its context. \
+Other wording, lay terms and equal amounts are fine.
 - condition-limited: it holds only for a group, product or condition that it leaves out, and so misleads.
 - conflicting: a passage says otherwise.
 - omitted: some part of it is not stated.
@@ -40,38 +44,65 @@ A false certificate is the worst mistake.""",
 )
 
 
-def verify_with(llm: Session, statement: Statement, verifier: Verifier) -> Claim:
-    if unchecked := verifier.unchecked(statement):
-        return unchecked
-    shelf = verifier.shelf
-    labels = [shelf.reading(label) for drug in statement.subjects for label in drug.labels]
-    readings = [verifier.given] if verifier.given else [*labels, *verifier.others(statement)]
-    worded = {
-        reading: in_words_of(reading, statement.meaning, statement.drugs, shelf) for reading in readings
-    }
-    ranked = [[Exhibit(hit.passage, r) for hit in r.search(worded[r][0], shelf.embedder)] for r in readings]
-    question = f"Statement: {statement.meaning}\n\n"
-    exhibits = Exhibits(
-        ranked, most=_PASSAGES + 4 * len(readings[1:]), room=llm.room(PROMPT) - estimate_tokens(question)
+def verify_with(llm: Session, verifier: Verifier, statement: Statement) -> Claim:
+    """One call for the statement. The exact comparison then takes the model's passages as the proof."""
+    rankings: list[list[Source]] = []
+
+    def gather(claim: ParsedText, context: Context, label: Label) -> Finding:
+        comparison = compare(claim, context, label)
+        ruled = [quote.start for quote in comparison.ruling.evidence] if comparison.ruling else []
+        numbers = [n for n, passage in enumerate(label.passages) if passage.start in ruled]
+        numbers += [number for candidate in comparison.candidates for number in candidate.passages]
+        rankings.append([Source(label, number) for number in numbers])
+        return comparison.ruling or Finding(Status.OMITTED, "Nothing in the label speaks of this.")
+
+    ruled = verifier.with_prover(gather).claim(statement)
+    context = " ".join(
+        dict.fromkeys(line for each in statement.assertions for line in (each.topic, *each.about) if line)
     )
-    if not exhibits:
-        return no_label_claim(statement.text, verifier.subjects(statement))
-    verdict = llm.ask(PROMPT, f"{question}{exhibits}")
-    status, cited = Status(verdict.status), exhibits.cited(verdict.passages)
-    if cited is None or not (cited or status is Status.OMITTED):
-        return Claim(
-            statement.text, Status.OMITTED, f"The model said {status}, but pointed at no real passage."
+    drugs = ", ".join(dict.fromkeys(drug.written for each in statement.assertions for drug in each.subjects))
+    question = f"Drug: {drugs}\nContext: {context.strip() or 'none'}\nStatement: {statement.text}\n\n"
+    passages = NumberedPassages(
+        rankings, most=_PASSAGES + 4 * len(rankings[1:3]), room=llm.room(PROMPT) - estimate_tokens(question)
+    )
+    if not passages:
+        return ruled
+    verdict = llm.ask(PROMPT, f"{question}{passages}")
+    status, cited = Status(verdict.status), passages.cited(verdict.passages)
+    if ruled.status in (Status.CONFLICTING, Status.LIMITED) and status is not Status.CONFLICTING:
+        differs = (
+            ""
+            if status is ruled.status
+            else f" The model said {status} ({verdict.reason}), but the stricter stands."
         )
-    evidence = tuple(exhibit.passage.evidence() for exhibit in cited)
+        return replace(ruled, reason=ruled.reason + differs)
+    if cited is None or not (cited or status is Status.OMITTED):
+        failed = f"The model said {status}, but pointed at no real passage."
+        return (
+            ruled
+            if ruled.status is Status.CONFLICTING
+            else replace(ruled, status=Status.OMITTED, reason=failed)
+        )
+    evidence = tuple(source.passage.evidence() for source in cited)
     if status is Status.CERTIFIED:
-        reading = cited[0].reading
-        premise = Wording(" ".join(reading.premise_of(exhibit.passage).text for exhibit in cited))
-        if vetoes := mismatches(*worded[reading], premise, reading.document.product):
-            return Claim(
-                statement.text,
-                Status.OMITTED,
-                f"The model's passage fails an exact check: {vetoes[0].reason}.",
-                evidence,
+        checked = verifier.with_prover(partial(_from_cited, cited)).claim(statement)
+        if checked.status is not Status.CERTIFIED:
+            return replace(
+                checked, reason=f"The model said certified, but the stricter stands. {checked.reason}"
             )
-    claim = Claim(statement.text, status, verdict.reason, evidence, Scores.of(status))
-    return verifier.confirmed(claim, statement)
+    return replace(ruled, status=status, reason=verdict.reason, evidence=evidence, scores=Scores.of(status))
+
+
+def _from_cited(cited: list[Source], claim: ParsedText, context: Context, label: Label) -> Finding:
+    comparison = compare(claim, context, label)
+    if ruling := comparison.ruling or comparison.reservation:
+        return ruling
+    numbers = tuple(source.number for source in cited if source.label.document.id == label.document.id)
+    if not (numbers and comparison.candidates):
+        return Finding(Status.OMITTED, "None of its passages is from this label.")
+    first = comparison.candidates[0]
+    proof = Candidate(first.query, (*(first.passages if first.backed else ()), *numbers), first.backed)
+    evidence = tuple(label.passages[number].evidence() for number in numbers)
+    if not proof.can_support:
+        return Finding(Status.OMITTED, unshown([proof]), evidence)
+    return Finding(Status.CERTIFIED, "", evidence, Scores.of(Status.CERTIFIED))

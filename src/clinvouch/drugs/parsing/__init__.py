@@ -1,0 +1,1 @@
+"""Reading a sentence about a drug into typed values. Labels, claims and questions are all read this way."""

@@ -1,0 +1,87 @@
+"""What a clause does about its subject: forbids it, warns of it, or allows it."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Stance(StrEnum):
+    CONTRAINDICATED = "contraindicated"
+    AVOID = "avoid"
+    """Also "not recommended", "do not" and "not indicated"."""
+    CAUTION = "caution"
+    NO_EFFECT = "no effect"
+    PERMITTED = "permitted"
+
+    @property
+    def forbids(self) -> bool:
+        return self in (Stance.CONTRAINDICATED, Stance.AVOID)
+
+
+class Cue(NamedTuple):
+    stance: Stance
+    start: int
+    end: int
+
+
+_NOT = r"(?: not|n['\u2019]t| never)"
+_ALLOWED = (
+    r"safe(?:ly)?|fine|ok(?:ay)?|alright|all right|acceptable|suitable|allowed|permitted|appropriate"
+    r"|compatible"
+    r"|(?:good|great|reasonable|better|best|preferred|recommended) (?:choice|option|idea|alternative|fit)"
+)
+_ADVISED = rf"recommended|indicated|approved|intended|advised|advisable|meant|licensed|for\b|{_ALLOWED}"
+_EFFECTS = r"adjust\w*|modif\w*|chang\w*|reduc\w*|effects?|interact\w*|differences?|affect\w*|alter\w*|impact"
+# Where two cues start at one place, the earlier in this table is read.
+_CUES = [
+    (
+        Stance.NO_EFFECT,
+        rf"no (?:[\w-]+ ){{0,4}}?(?:{_EFFECTS}|need|problem|concern|restrictions?|contraindications?)\b"
+        rf"|(?:does|did|do|was|were|is|are|will|wo){_NOT} (?:\w+ ){{0,3}}?(?:{_EFFECTS}|necessary|requir\w+"
+        rf"|need\w*"
+        r"|contraindicated|matter|a (?:problem|concern))|without (?:\w+ ){0,2}adjust\w+",
+    ),
+    (
+        Stance.CAUTION,
+        rf"(?:can ?not|can't) be avoided|unavoidable|(?:may|might){_NOT}|to avoid(?! (?:use|tak|drink))",
+    ),
+    (Stance.CONTRAINDICATED, r"contraindicat\w+|off.limits|(?<!be )ruled out|rules out"),
+    (
+        Stance.AVOID,
+        rf"(?:should|must|ought){_NOT}|(?:can ?not|can['\u2019]t)(?= (?:be )?(?:tak|us|giv|combin|hav|mix"
+        rf"|start))"
+        rf"|(?:(?<![a-z] )|(?<=and )|(?<=but )|(?<=so )|(?<=please )|(?-i:(?=[DN])))(?:do{_NOT}|never)"
+        rf"|(?<!was )(?<!were )(?:not|\w+n['\u2019]t)(?: \w+ly| an?| be)? (?:{_ADVISED})"
+        rf"|not to\b(?! be (?:\w+ )?effective)"
+        r"|avoid\w*|(?:advis|recommend|warn)\w* against|advised against|discourage\w*|(?:is|are|be"
+        r"|s) unsafe|stay away|steer clear"
+        r"|refrain|abstain from|(?:nobody|no one) .{0,60}should",
+    ),
+    (
+        Stance.CAUTION,
+        r"cautio\w+|careful\w*|with care|extra care|monitor\w*|observ(?:e|ation)\b|only (?:if|when|after)\b"
+        r"|outweigh\w*"
+        r"|justif\w+|clearly needed|(?:reduc|lower|decreas|increas|adjust|modif|limit)\w* (?:\w+ ){0,4}dos\w+"
+        r"|dos\w+ (?:\w+ ){0,5}(?:reduc|lower|decreas|increas|adjust|modif)\w*"
+        r"|not (?:been )?(?:established|studied|evaluated)|(?:increas\w+|greater|higher) (?:the )?risk"
+        r"|fetal harm",
+    ),
+    (
+        Stance.PERMITTED,
+        rf"(?:can|may|could) (?:(?:\w+ly|also|still|even|just|either|be) )*(?:us|tak|giv|administer"
+        rf"|co-?administer"
+        r"|combin|start|continu|prescrib|keep|drink|eat|have|receiv|mix|stay|crush|split|cut|chew|open|stop"
+        r"|doubl"
+        rf"|breast|nurs)\w*|(?<!less )(?:{_ALLOWED})\b(?! and effective)|go ahead|feel free",
+    ),
+]
+_CUE = re.compile(rf"\b(?:{'|'.join(f'({pattern})' for _, pattern in _CUES)})", re.IGNORECASE)
+_STRICTEST_FIRST = list(Stance)
+
+
+def find_cues(text: str) -> list[Cue]:
+    return [Cue(_CUES[(match.lastindex or 1) - 1][0], *match.span()) for match in _CUE.finditer(text)]
+
+
+def strictest(cues: list[Cue]) -> Cue | None:
+    return min(cues, key=lambda cue: _STRICTEST_FIRST.index(cue.stance), default=None)
