@@ -39,6 +39,7 @@ def build(tmp_path):
         os.unlink,
         lambda path: os.truncate(path, 10),
         lambda path: damage(path.parents[1] / ".checksums"),
+        lambda path: (path.parents[1] / ".checksums").unlink(),
         lambda path: (path.parents[1] / ".checksums").write_text("[1]"),
     ],
 )
@@ -53,7 +54,7 @@ def test_files_that_nobody_wrote_to_are_read_once_a_day(build, monkeypatch):
         today = classmethod(lambda cls: datetime.date.today() + datetime.timedelta(1))
 
     folder = build().parents[1]
-    monkeypatch.setattr(checksums, "_checksum", lambda path: "as a failing disk would give")
+    monkeypatch.setattr(checksums, "file_checksum", lambda path: "as a failing disk would give")
     assert checksums.is_intact(folder)
     monkeypatch.setattr(checksums, "date", Tomorrow)
     assert not checksums.is_intact(folder)

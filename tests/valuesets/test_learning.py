@@ -45,14 +45,12 @@ def test_the_cut_has_the_best_expected_f1(scores):
 def test_the_shipped_ranker_fits_the_features_and_never_rewards_absence_from_the_library(stocked):
     drafter = valuesets.Drafter.open()
     pool, scores = drafter.ranker.models.rank(Search(valuesets.Request("Asthma"), drafter.view))
-    assert drafter.ranker.models.final.feature_names == pool.feature_names
+    final = drafter.ranker.models.final
     direction = np.array(
         [name.startswith("held_") - name.startswith("missed_") for name in pool.feature_names]
     )
-    assert (
-        drafter.ranker.models.final.predict((pool.table + direction * 0.3).astype(np.float32))
-        >= scores - 1e-6
-    ).all()
+    better_held = replace(pool, table=(pool.table + direction * 0.3).astype(np.float32))
+    assert (better_held.scored_by(final) >= scores - 1e-6).all()
 
 
 def test_trees_fitted_on_other_features_take_theirs_by_name(stocked):
@@ -154,7 +152,7 @@ def test_a_ranker_is_never_used_with_another_embedder(workspace, cli, tmp_path):
 
 
 def test_a_model_that_cannot_be_downloaded_says_how_to_work_offline(workspace, cli, monkeypatch):
-    def offline(*arguments):
+    def offline(*arguments, revision):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)

@@ -8,6 +8,7 @@ from clinvouch.search.embedder import load_embedder
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.systems import ICD10CM, RXNORM
 from clinvouch.valuesets import Library, Method
+from clinvouch.valuesets.index import update
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.library import Snapshot
 from tests.valuesets.conftest import LOCAL, line
@@ -41,29 +42,39 @@ def test_one_faulty_set_keeps_all_out(cli, tmp_path, faulty, cause):
     assert Library().entries() == []
 
 
-def test_an_interrupted_import_changes_nothing_and_resumes(indexed, tmp_path, monkeypatch):
+def test_an_interrupted_import_changes_nothing(indexed, tmp_path, monkeypatch):
     codes = [(LOCAL, str(number), f"Ward number {number}") for number in range(6)]
     (tmp_path / "sets.jsonl").write_text(line("wards", "Wards", codes))
-    embedder, embedded, budget = load_embedder(indexed), [], [4]
-    embed = embedder.embed
+
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(update, "save_index", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            valuesets.import_sets(tmp_path / "sets.jsonl")
+    assert Library().entries() == []
+    assert valuesets.draft("Gout").included
+    assert valuesets.import_sets(tmp_path / "sets.jsonl").added == 1
+
+
+def test_a_transformer_resumes_where_it_was_interrupted(workspace, monkeypatch):
+    embedder, embedded, budget = load_embedder(workspace), [], [4]
+    embed, wards = embedder.embed, [f"Ward number {number}" for number in range(6)]
 
     def interrupted(texts):
-        wards = [text for text in texts if text.startswith("Ward number")]
-        if len(embedded) + len(wards) > budget[0]:
+        if len(embedded) + len(texts) > budget[0]:
             raise KeyboardInterrupt
-        embedded.extend(wards)
+        embedded.extend(texts)
         return embed(texts)
 
     monkeypatch.setattr(vectors, "_TEXTS_PER_SHARD", 2)
     monkeypatch.setattr(embedder, "embed", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        valuesets.import_sets(tmp_path / "sets.jsonl")
-    assert Library().entries() == []
-    assert valuesets.draft("Gout").included
-
+        vectors.embed_names(workspace, embedder, wards, "")
     budget[0] = 6
-    assert valuesets.import_sets(tmp_path / "sets.jsonl").added == 1
-    assert len(embedded) == 6
+    assert len(vectors.embed_names(workspace, embedder, wards, "")) == 6
+    assert sorted(embedded) == wards
 
 
 def test_codes_of_the_library_are_drafted_and_marked_unchecked(stocked):

@@ -16,8 +16,8 @@ from clinvouch.errors import NotFoundError, ServiceError
 from clinvouch.llm import Client
 from clinvouch.llm.calls import Settled
 from clinvouch.llm.privacy import is_loopback
+from clinvouch.parallel.inputs import Inputs
 from clinvouch.parallel.kept import KeptParts
-from clinvouch.parallel.mapping import Inputs
 from clinvouch.workspace import Workspace, notify
 
 try:

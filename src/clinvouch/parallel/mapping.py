@@ -5,15 +5,13 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
+from clinvouch.parallel.inputs import Inputs
+
 if TYPE_CHECKING:
     from clinvouch.parallel.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-Inputs = Callable[[], object]
-"""Describes what a function reads from disk. A worker must get the same description as the command does,
-and a part that an earlier run finished is reused only if the description has not changed."""
 
 # Fixed, so that a run cuts the same parts as the one that it resumes.
 _ITEMS_PER_PART = 25

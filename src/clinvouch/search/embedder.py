@@ -8,17 +8,21 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from clinvouch.search.model_files import model_folder, pytorch_model, reading_model
 from clinvouch.search.models import in_threads, open_session
+from clinvouch.search.pins import PINS
+from clinvouch.search.word_table import SHIPPED_NAME, load_table
 from clinvouch.workspace import Workspace
+from clinvouch.workspace.settings import DEFAULT_EMBEDDER
 
 Vectors = NDArray[np.float32]
 
 _GRAPH, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 _PYTORCH_PREFIX = "sentence-transformers:"
 _TEXTS_PER_TASK = 16
+
+MINILM_FINGERPRINT = PINS[DEFAULT_EMBEDDER].sha256[_GRAPH][:16]
 
 
 class Embedder(Protocol):
@@ -34,6 +38,8 @@ class OnnxEmbedder:
     """A mean-pooled transformer, which reads the first 128 word pieces of a text."""
 
     def __init__(self, name: str, folder: Path) -> None:
+        from tokenizers import Tokenizer
+
         graph = (folder / _GRAPH).read_bytes()
         self.name = name
         self.fingerprint = hashlib.sha256(graph).hexdigest()[:16]
@@ -79,6 +85,8 @@ class PyTorchEmbedder:
 def load_embedder(workspace: Workspace, name: str | None = None) -> Embedder:
     """The embedder called `name`, by default the one in the workspace's settings. Loaded once a process."""
     name = name or workspace.settings.embedder
+    if name == SHIPPED_NAME or name.endswith(".npz"):
+        return load_table(name)
     if name.startswith(_PYTORCH_PREFIX):
         return _load(name, None)
     return _load(name, model_folder(workspace, name, [_GRAPH, _TOKENIZER], setting="embedder"))

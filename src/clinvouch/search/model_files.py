@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clinvouch.errors import ClinvouchError, InputError, NotFoundError, ServiceError
+from clinvouch.search.pins import PINS
 from clinvouch.workspace import Workspace, built_folder, notify
+from clinvouch.workspace.checksums import file_checksum
 
 
 def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setting: str) -> Path:
@@ -24,11 +26,13 @@ def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setti
     def download(folder: Path) -> None:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+        pin = PINS.get(name)
+        revision = pin.revision if pin else None
         for file in files:
             try:
-                if not isinstance(source := try_to_load_from_cache(name, file), str):
+                if not isinstance(source := try_to_load_from_cache(name, file, revision=revision), str):
                     notify(f"Downloading {file} of {name} from Hugging Face.")
-                    source = hf_hub_download(name, file)
+                    source = hf_hub_download(name, file, revision=revision)
             except Exception as error:  # The hub's client raises a different class for each way to fail.
                 raise ServiceError(
                     f"Could not download the model {name} ({type(error).__name__}). To work offline, copy "
@@ -37,6 +41,11 @@ def model_folder(workspace: Workspace, name: str, files: Sequence[str], *, setti
                 ) from error
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / file)
+            if pin and file_checksum(folder / file) != pin.sha256[file]:
+                raise ServiceError(
+                    f"{file} of {name} is not the file that Clinvouch was made for, and was not used. "
+                    f"Delete {Path(source).resolve()} and try again; if a mirror is in use, check it."
+                )
 
     return built_folder(_downloaded(workspace, name), download)
 

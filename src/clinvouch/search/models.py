@@ -6,19 +6,23 @@ from contextlib import AbstractContextManager
 from functools import cache
 from os import cpu_count, getpid
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
-import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+def open_session(model: Path | bytes) -> "InferenceSession":
     """A single-threaded session: whole inputs side by side (see `in_threads`) beat split matrices."""
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from clinvouch.search.embedder import Embedder, Vectors
 from clinvouch.search.models import by_rows
+from clinvouch.search.word_table import WordTable
 from clinvouch.workspace import Workspace, atomic_file, track
 
 Packed = NDArray[np.int8]
 """Rows scaled to fill a byte. Only their direction means anything."""
 
 _TEXTS_PER_SHARD = 2048
+_TEXTS_PER_BLOCK = 50_000
 _ROWS_PER_THREAD = 30_000
 
 
@@ -44,6 +46,14 @@ def cosines(packed: Packed, queries: NDArray[np.floating[Any]]) -> Vectors:
         _ROWS_PER_THREAD,
     )
     return np.asarray(1 - distances, np.float32)
+
+
+def embed_names(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:
+    """A transformer's vectors are kept on disk. A word table makes them sooner than they could be found."""
+    if not isinstance(embedder, WordTable):
+        return embed_once(workspace, embedder, texts, description)
+    starts = track(range(0, len(texts) + 1, _TEXTS_PER_BLOCK), description)
+    return np.concatenate([pack(embedder.embed(texts[start : start + _TEXTS_PER_BLOCK])) for start in starts])
 
 
 def embed_once(workspace: Workspace, embedder: Embedder, texts: Sequence[str], description: str) -> Packed:

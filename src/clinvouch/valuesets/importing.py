@@ -19,8 +19,7 @@ def import_sets(
 ) -> LibraryChange:
     """Add every set in these files, or none of them.
 
-    The index is built before the library changes. Drafts carry on as before if that is interrupted, and the
-    next attempt keeps what was embedded.
+    The index is built before the library changes. Drafts carry on as before if that is interrupted.
     """
     workspace = workspace or Workspace()
     library = Library(workspace)

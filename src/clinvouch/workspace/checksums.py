@@ -19,7 +19,7 @@ def seal(folder: Path) -> None:
     for path in files:
         with path.open("rb+") as file:
             os.fsync(file.fileno())
-    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    checksums = {path.relative_to(folder).as_posix(): file_checksum(path) for path in files}
     with atomic_file(folder / _CHECKSUMS) as scratch:
         scratch.write_text(json.dumps(checksums))
     (folder / _CHECKED).write_bytes(_state(folder, checksums))
@@ -30,20 +30,13 @@ def is_intact(folder: Path) -> bool:
 
     They are read only if one was written to since the last check, or else once a day, for a failing disk.
     """
-    if not (folder / _CHECKSUMS).exists():
-        if not any(folder.glob("[!.]*")):
-            return False
-        # Earlier versions sealed nothing.
-        with suppress(OSError):
-            seal(folder)
-        return True
     try:
         checksums = json.loads((folder / _CHECKSUMS).read_bytes())
         state = _state(folder, checksums)
         with suppress(FileNotFoundError):
             if (folder / _CHECKED).read_bytes() == state:
                 return True
-        if checksums != {name: _checksum(folder / name) for name in checksums}:
+        if checksums != {name: file_checksum(folder / name) for name in checksums}:
             return False
     except PermissionError:
         raise
@@ -62,7 +55,7 @@ def sealed_at(folder: Path) -> int:
     return 0
 
 
-def _checksum(path: Path) -> str:
+def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

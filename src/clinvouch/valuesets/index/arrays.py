@@ -47,6 +47,15 @@ class Strings:
     def tolist(self) -> list[str]:
         return self.take(np.arange(len(self)))
 
+    def merged(self, more: "Strings", order: Rows) -> "Strings":
+        """The texts at `order` among these followed by `more`. Quick if most keep their neighbours."""
+        blob = np.concatenate([self.blob, more.blob])
+        offsets = np.concatenate([self.offsets, self.offsets[-1] + more.offsets[1:]])
+        runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+        pieces = [blob[offsets[run[0]] : offsets[run[-1] + 1]] for run in runs if len(run)]
+        lengths = np.diff(offsets)[order]
+        return Strings(np.concatenate([blob[:0], *pieces]), np.concatenate([[0], lengths.cumsum()]))
+
 
 def save(record: Any, folder: Path, prefix: str = "") -> None:
     """Write a dataclass of arrays, sparse matrices and other such dataclasses."""
@@ -93,6 +102,26 @@ def columns_in(matrix: csr_array, row: int) -> Rows:
     return np.asarray(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]])
 
 
+def first_columns(matrix: csr_array) -> Rows:
+    """The first column of each row, or -1 if it has none."""
+    first = np.full(matrix.shape[0], -1)
+    filled = np.diff(matrix.indptr) > 0
+    first[filled] = matrix.indices[matrix.indptr[:-1][filled]]
+    return first
+
+
+def renumbered(matrix: csr_array, numbers: Rows, width: int) -> csr_array:
+    """The matrix with column `c` moved to `numbers[c]`. Rows with a negative number are not to be used."""
+    return csr_array((matrix.data, numbers.clip(0)[matrix.indices], matrix.indptr), (matrix.shape[0], width))
+
+
+def stretches(starts: Rows, chosen: Rows) -> tuple[Rows, Rows]:
+    """Where each chosen stretch begins in the second array, and all the positions in those stretches."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    begins = np.concatenate([[0], lengths.cumsum()])
+    return begins, np.arange(begins[-1]) + (starts[chosen] - begins[:-1]).repeat(lengths)
+
+
 def segment_max(starts: Rows, values: Floats | Mask, empty: float = 0) -> Floats:
     """The largest of `values` (along their first axis) from each start to the next."""
     result = np.full((len(starts) - 1, *values.shape[1:]), empty, np.float32)
@@ -104,6 +133,12 @@ def segment_max(starts: Rows, values: Floats | Mask, empty: float = 0) -> Floats
 def row_max(matrix: csr_array, of_column: Floats, empty: float = 0) -> Floats:
     """For each row, the largest value among the columns that it holds."""
     return segment_max(matrix.indptr, of_column[matrix.indices], empty)
+
+
+def row_sums(matrix: csr_array, of_entry: Floats | Mask) -> Floats:
+    """For each row, the sum of the values of its entries."""
+    entries = csr_array((of_entry.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)
+    return np.asarray(entries.sum(axis=1))
 
 
 def group_max(groups: Rows, values: Floats) -> Floats:

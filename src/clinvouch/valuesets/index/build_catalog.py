@@ -1,9 +1,8 @@
 """Building the catalog from the current releases and the codes that the library holds."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,160 +10,159 @@ from scipy.sparse import csr_array
 from clinvouch.search.vectors import Packed
 from clinvouch.terminology import systems
 from clinvouch.terminology.codes import CodeSet
-from clinvouch.terminology.concepts import HEADING_KINDS, IS_A
+from clinvouch.terminology.concepts import IS_A
 from clinvouch.terminology.release import Release
-from clinvouch.valuesets.index.arrays import Rows, Strings, links_of, matrix_of
-from clinvouch.valuesets.index.catalog import Catalog, Standing
-from clinvouch.valuesets.index.kinds import bare_name, kind_of
-from clinvouch.valuesets.wording.terms import read_words, stem
+from clinvouch.valuesets.index.arrays import Mask, Rows, Strings, first_columns, links_of
+from clinvouch.valuesets.index.build_words import Vocabulary, read_texts
+from clinvouch.valuesets.index.catalog import Catalog
+from clinvouch.valuesets.index.entries import Entry, held_codes, system_entries
 from clinvouch.workspace import track
 
 Embed = Callable[[Sequence[str], str], Packed]
 """Embeds texts, showing a description of the work."""
 
-_MOST_SYNONYMS = 16
 _DRUG_LINK = re.compile("ingredient|part|tradename|reformulat|doseformgroup")
 _MEANINGFUL_PREFIXES = {systems.ICD10CM, systems.ICD9CM, systems.ICD10PCS, systems.CPT, systems.HCPCS}
 
 
-class _Entry(NamedTuple):
-    system: str
-    code: str
-    display: str
-    standing: Standing
-    kind: str = ""
-    synonyms: Sequence[str] = ()
-    excludes: Sequence[str] = ()
+@dataclass(frozen=True)
+class Contents:
+    """The fields of a catalog from which the others follow."""
 
-
-class _Vocabulary:
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self._uses: Counter[str] = Counter()
-
-    def number(self, text: str) -> list[int]:
-        words = list(read_words(text))
-        self._uses.update([word for word, _ in words])
-        numbers = self.numbers
-        return list({2 * numbers.setdefault(stem(w), len(numbers)) + denied: None for w, denied in words})
-
-    def spellings(self) -> list[str]:
-        commonest = {stem(word): word for word, _ in reversed(self._uses.most_common())}
-        return [commonest[each] for each in self.numbers]
+    system_uris: list[str]
+    system: Rows
+    codes: Strings
+    displays: Strings
+    standing: Rows
+    kind_labels: list[str]
+    kind: Rows
+    name_counts: Rows
+    name_vectors: Packed
+    name_terms: csr_array
+    vocabulary: Vocabulary
+    parents: csr_array
+    ancestors: csr_array
+    related: csr_array
+    excluded_terms: csr_array
+    note_counts: Rows
 
 
 def build_catalog(releases: Mapping[str, Release], sets: Iterable[CodeSet], embed: Embed) -> Catalog:
     held = held_codes(sets)
     uris = sorted({*releases, *held})
-    by_system = [_entries(uri, releases.get(uri), held[uri]) for uri in uris]
-    entries = [entry for group in by_system for entry in group]
-    row_of = {(entry.system, entry.code): row for row, entry in enumerate(entries)}
-    parents, related = _links(releases.values(), row_of)
-    ancestors = _closure(parents)
+    entries = [entry for uri in uris for entry in system_entries(uri, releases.get(uri), held[uri])]
+    contents = contents_of(entries, releases.values(), embed)
+    return completed(contents, embed(contents.vocabulary.spellings(), "Indexing words"))
 
-    names = [_names(entry) for entry in entries]
-    vocabulary = _Vocabulary()
-    numbered = [vocabulary.number(name) for group in track(names, "Reading codes") for name in group]
-    notes = [vocabulary.number(note) for entry in entries for note in entry.excludes]
-    term_count = 2 * len(vocabulary.numbers)
-    name_terms = matrix_of(numbered, term_count)
-    postings = name_terms.T.tocsr()
-    idf = np.log(1 + len(numbered) / (1 + np.diff(postings.indptr))).astype(np.float32)
-    words = vocabulary.spellings()
 
-    rows = np.arange(len(entries), dtype=np.int32)
-    note_rows = rows.repeat([len(entry.excludes) for entry in entries])
-    kind_labels, kind = np.unique([_kind(entry) for entry in entries], return_inverse=True)
-    return Catalog(
-        system_uris=Strings.of(uris),
-        system_starts=np.cumsum([0, *map(len, by_system)]),
-        system=np.arange(len(uris), dtype=np.int32).repeat([len(group) for group in by_system]),
+def contents_of(entries: Sequence[Entry], releases: Iterable[Release], embed: Embed) -> Contents:
+    """`entries` are in order of system and code. They are linked as `releases` say."""
+    parents, related = _links(releases, entries)
+    names = [entry.names for entry in entries]
+    name_count = sum(map(len, names))
+    texts = [text for group in (*names, *(entry.excludes for entry in entries)) for text in group]
+    vocabulary, terms = read_texts(track(texts, "Reading codes"))
+    uris, system = _numbered([entry.system for entry in entries])
+    kind_labels, kind = _numbered([entry.kind_label for entry in entries])
+    return Contents(
+        system_uris=uris,
+        system=system,
         codes=Strings.of(entry.code for entry in entries),
         displays=Strings.of(entry.display for entry in entries),
         standing=np.array([entry.standing for entry in entries], np.int8),
-        kind_labels=Strings.of(kind_labels),
-        kind=kind.astype(np.int32),
-        family=_families(entries, parents),
-        name_starts=np.cumsum([0, *map(len, names)]),
-        name_row=rows.repeat([len(group) for group in names]),
+        kind_labels=kind_labels,
+        kind=kind,
+        name_counts=np.array([len(group) for group in names], int),
         name_vectors=embed(_texts_to_embed(entries, names, parents), "Indexing codes"),
+        name_terms=terms[:name_count],
+        vocabulary=vocabulary,
+        parents=parents,
+        ancestors=_closure(parents),
+        related=related,
+        excluded_terms=terms[name_count:],
+        note_counts=np.array([len(entry.excludes) for entry in entries], int),
+    )
+
+
+def completed(contents: Contents, word_vectors: Packed) -> Catalog:
+    """`word_vectors` are those of the vocabulary's spellings."""
+    vocabulary, name_terms = contents.vocabulary, contents.name_terms
+    rows = np.arange(len(contents.codes), dtype=np.int32)
+    postings = name_terms.T.tocsr()
+    idf = np.log(1 + name_terms.shape[0] / (1 + np.diff(postings.indptr))).astype(np.float32)
+    note_rows = rows.repeat(contents.note_counts)
+    return Catalog(
+        system_uris=Strings.of(contents.system_uris),
+        system_starts=contents.system.searchsorted(np.arange(len(contents.system_uris) + 1)),
+        system=contents.system,
+        codes=contents.codes,
+        displays=contents.displays,
+        standing=contents.standing,
+        kind_labels=Strings.of(contents.kind_labels),
+        kind=contents.kind,
+        family=_families(contents),
+        name_starts=np.concatenate([[0], contents.name_counts.cumsum()]),
+        name_row=rows.repeat(contents.name_counts),
+        name_vectors=contents.name_vectors,
         name_terms=name_terms,
         name_mass=name_terms @ idf,
         postings=postings,
         idf=idf,
-        stems=Strings.of(vocabulary.numbers),
-        words=Strings.of(words),
-        word_vectors=embed(words, "Indexing words"),
-        parents=parents,
-        children=parents.T.tocsr(),
-        ancestors=ancestors,
-        descendants=ancestors.T.tocsr(),
-        related=related,
-        excluded_terms=matrix_of(notes, term_count),
-        notes=links_of(note_rows, np.arange(len(notes)), (len(entries), len(notes))),
+        stems=Strings.of(vocabulary.stem_numbers),
+        words=Strings.of(vocabulary.spellings()),
+        word_vectors=word_vectors,
+        all_words=Strings.of(vocabulary.words),
+        all_word_stems=vocabulary.word_stems,
+        all_word_uses=vocabulary.word_uses,
+        parents=contents.parents,
+        children=contents.parents.T.tocsr(),
+        ancestors=contents.ancestors,
+        descendants=contents.ancestors.T.tocsr(),
+        related=contents.related,
+        excluded_terms=contents.excluded_terms,
+        notes=links_of(note_rows, np.arange(len(note_rows)), (len(rows), len(note_rows))),
     )
 
 
-def held_codes(sets: Iterable[CodeSet]) -> defaultdict[str, dict[str, str]]:
-    """By system and code, the longest display that any set gives. Of equals, the last."""
-    held: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for code in (code for code_set in sets for code in code_set.codes):
-        if len(code.display) >= len(held[code.system].get(code.code, "")):
-            held[code.system][code.code] = code.display
-    return held
+def _numbered(labels: Sequence[str]) -> tuple[list[str], Rows]:
+    """The distinct labels in order, and the place of each label among them."""
+    places = {label: place for place, label in enumerate(sorted(set(labels)))}
+    return list(places), np.array([places[label] for label in labels], np.int32)
 
 
-def _entries(system: str, release: Release | None, held: Mapping[str, str]) -> list[_Entry]:
-    """The active codes of a release, and whatever else the library holds."""
-    entries = {code: _Entry(system, code, display, Standing.UNCHECKED) for code, display in held.items()}
-    if release:
-        columns = ("code", "display", "active", "billable", "kind", "synonyms", "excludes")
-        concepts = release.concepts().select(columns).to_pydict().values()
-        for code, display, active, billable, kind, synonyms, excludes in zip(*concepts, strict=True):
-            if active or code in held:
-                usable = Standing.VALID if billable else Standing.NOT_BILLABLE
-                standing = (
-                    Standing.HEADING if kind in HEADING_KINDS else usable if active else Standing.RETIRED
-                )
-                entries[code] = _Entry(system, code, display, standing, kind, synonyms, excludes)
-    return [entries[code] for code in sorted(entries)]
-
-
-def _names(entry: _Entry) -> list[str]:
-    texts = (entry.display, *entry.synonyms[:_MOST_SYNONYMS])
-    return list(dict.fromkeys(bare_name(entry.system, text) for text in texts))
-
-
-def _kind(entry: _Entry) -> str:
-    billable = entry.standing != Standing.NOT_BILLABLE
-    return f"{entry.system} {kind_of(entry.system, entry.display, billable=billable, stated=entry.kind)}"
-
-
-def _texts_to_embed(entries: Sequence[_Entry], names: Sequence[list[str]], parents: csr_array) -> list[str]:
+def _texts_to_embed(entries: Sequence[Entry], names: Sequence[list[str]], parents: csr_array) -> list[str]:
     """Half of ICD-10-CM differs from its parent only by an episode of care, and borrows its vector."""
+    parent = first_columns(parents).tolist()
     return [
-        entries[parents.indices[parents.indptr[row]]].display if entry.kind == "seventh-character" else name
+        entries[parent[row]].display if entry.kind == "seventh-character" and parent[row] >= 0 else name
         for row, entry in enumerate(entries)
         for name in names[row]
     ]
 
 
-def _links(releases: Iterable[Release], row_of: Mapping[tuple[str, str], int]) -> tuple[csr_array, csr_array]:
+def _links(releases: Iterable[Release], entries: Sequence[Entry]) -> tuple[csr_array, csr_array]:
     """The hierarchy from child to parent, and the drug graph."""
-    shape = (len(row_of), len(row_of))
+    shape = (len(entries), len(entries))
     parents = related = links_of([], [], shape)
     for release in releases:
-        rows = np.array([row_of.get((release.system, c), -1) for c in release.concepts()["code"].to_pylist()])
-        links = release.links()
-        sources, targets = (rows[links[end].to_numpy()] for end in ("source", "target"))
-        kinds = links["kind"].to_numpy()
+        row_of = {entry.code: row for row, entry in enumerate(entries) if entry.system == release.system}
+        rows = np.array([row_of.get(code, -1) for code in release.concepts()["code"].to_pylist()], int)
+        sources, targets, is_a = indexed_links(release)
+        sources, targets = rows[sources], rows[targets]
         present = (sources >= 0) & (targets >= 0) & (sources != targets)
-        is_a = present & (kinds == IS_A)
-        parents = parents + links_of(sources[is_a], targets[is_a], shape)
-        if release.system == systems.RXNORM:
-            drug = present & np.isin(kinds, [kind for kind in set(kinds) if _DRUG_LINK.search(kind)])
-            related = links_of(sources[drug], targets[drug], shape)
+        parents = parents + links_of(sources[present & is_a], targets[present & is_a], shape)
+        related = related + links_of(sources[present & ~is_a], targets[present & ~is_a], shape)
     return parents, related + related.T
+
+
+def indexed_links(release: Release) -> tuple[Rows, Rows, Mask]:
+    """The links that a catalog keeps, as rows of the release: sources, targets, and whether each is is-a."""
+    links = release.links()
+    kinds = links["kind"].to_numpy()
+    kept = is_a = kinds == IS_A
+    if release.system == systems.RXNORM:
+        kept = is_a | np.isin(kinds, [kind for kind in set(kinds) if _DRUG_LINK.search(kind)])
+    return links["source"].to_numpy()[kept], links["target"].to_numpy()[kept], is_a[kept]
 
 
 def _closure(parents: csr_array) -> csr_array:
@@ -176,13 +174,15 @@ def _closure(parents: csr_array) -> csr_array:
     return closure
 
 
-def _families(entries: Sequence[_Entry], parents: csr_array) -> Rows:
-    def family(row: int, entry: _Entry) -> object:
-        if parents.indptr[row] < parents.indptr[row + 1]:
-            return int(parents.indices[parents.indptr[row]])
-        return (entry.system, entry.code[:-1]) if entry.system in _MEANINGFUL_PREFIXES else entry[:2]
-
-    numbers: dict[object, int] = {}
-    return np.array(
-        [numbers.setdefault(family(*pair), len(numbers)) for pair in enumerate(entries)], np.int32
-    )
+def _families(contents: Contents) -> Rows:
+    """A family is known by its parent or, if it has none, by its first member."""
+    parent = first_columns(contents.parents)
+    first_member = np.arange(len(parent))
+    for number, uri in enumerate(contents.system_uris):
+        if uri in _MEANINGFUL_PREFIXES:
+            rows = np.flatnonzero((contents.system == number) & (parent < 0))
+            firsts: dict[str, int] = {}
+            codes = zip(contents.codes.take(rows), rows.tolist(), strict=True)
+            first_member[rows] = [firsts.setdefault(code[:-1], row) for code, row in codes]
+    keys = np.where(parent >= 0, parent, len(parent) + first_member)
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32)

@@ -13,8 +13,10 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import Packed
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.index.arrays import Floats, Rows, Strings, row_max
+from clinvouch.valuesets.index.arrays import Floats, Rows, Strings, first_columns, row_max, stretches
 from clinvouch.valuesets.wording.terms import DENIED
+
+_CODES_PER_SEARCH = 100
 
 
 class Standing(IntEnum):
@@ -61,6 +63,10 @@ class Catalog:
     words: Strings
     """The commonest spelling of each stem."""
     word_vectors: Packed
+    all_words: Strings
+    all_word_stems: Rows
+    all_word_uses: Rows
+    """With these three, an update finds the commonest spellings without reading every name."""
 
     parents: csr_array
     children: csr_array
@@ -101,9 +107,7 @@ class Catalog:
     def groups(self, rows: Rows) -> Rows:
         """Each code's category where a system has chapters and blocks, else a parent; -1 if it has none."""
         found = np.maximum(row_max(self.ancestors[rows], self.categories, -1), self.categories[rows])
-        parents = self.parents[rows]
-        first = np.pad(parents.indices, (0, 1))[parents.indptr[:-1]]
-        return np.where(found >= 0, found, np.where(np.diff(parents.indptr) > 0, first, -1)).astype(int)
+        return np.where(found >= 0, found, first_columns(self.parents[rows])).astype(int)
 
     def chapters(self, rows: Rows) -> Rows:
         """The topmost ancestor of each code; -1 if it has none."""
@@ -126,9 +130,7 @@ class Catalog:
 
     def names_of(self, rows: Rows) -> tuple[Rows, Rows]:
         """Where each row's names start in the second array, and those names."""
-        counts = self.name_starts[rows + 1] - self.name_starts[rows]
-        starts = np.concatenate([[0], counts.cumsum()])
-        return starts, np.arange(starts[-1]) + (self.name_starts[rows] - starts[:-1]).repeat(counts)
+        return stretches(self.name_starts, rows)
 
     def display_terms(self, rows: Rows) -> csr_array:
         return self.name_terms[self.name_starts[rows]]
@@ -142,18 +144,25 @@ class Catalog:
         return self.name_vectors[self.name_starts[rows]]
 
     def rows(self, codes: Iterable[Code]) -> list[int | None]:
-        spans, listed = self._spans, self._listed_codes
+        codes = list(codes)
+        # Decoding every code of the catalog pays only when it saves enough searches.
+        listed = self._listed_codes if len(codes) * _CODES_PER_SEARCH > len(self) else self.codes
 
         def row(code: Code) -> int | None:
-            start, end = spans.get(code.system, (0, 0))
+            start, end = self._spans.get(code.system, (0, 0))
             at = bisect_left(listed, code.code, start, end)
             return at if at < end and listed[at] == code.code else None
 
         return [row(code) for code in codes]
 
     def rows_starting(self, system: str, prefix: str) -> Rows:
-        span = self._spans.get(system, (0, 0))
-        return np.arange(*(bisect_left(self._listed_codes, end, *span) for end in (prefix, f"{prefix}~")))
+        return np.arange(self.place_of(system, prefix), self.place_of(system, f"{prefix}~"))
+
+    def place_of(self, system: str, code: str) -> int:
+        """The row of this code or, if there is none, the row before which it would go."""
+        if system not in self._spans:
+            return int(self.system_starts[bisect_left(self.systems, system)])
+        return bisect_left(self.codes, code, *self._spans[system])
 
     @cached_property
     def _spans(self) -> dict[str, tuple[int, int]]:

@@ -8,13 +8,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from clinvouch.search.embedder import Embedder, load_embedder
-from clinvouch.search.vectors import embed_once
+from clinvouch.search.vectors import embed_names
 from clinvouch.terminology import systems
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.valuesets.index import arrays
 from clinvouch.valuesets.index.catalog import Catalog
+from clinvouch.valuesets.index.embedding import drafting_embedder
 from clinvouch.valuesets.index.priors import Priors
 from clinvouch.valuesets.library import Library, Snapshot
 from clinvouch.workspace import Workspace, built_folder, notify
@@ -25,7 +26,7 @@ _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 """Package codes and OMOP's own vocabularies are most of an Athena download, and would take hours to embed."""
 
-_FORMAT = 6
+_FORMAT = 7
 """Raised whenever the same inputs would give other arrays."""
 _FOLDERS_KEPT = 3
 
@@ -76,7 +77,7 @@ def _snapshot_at(library: Library, revision: str) -> Snapshot:
 
 
 def _open(workspace: Workspace, revision: str, read_snapshot: Callable[[], Snapshot]) -> Index:
-    embedder = load_embedder(workspace)
+    embedder = drafting_embedder(workspace)
     installed = Terminologies(workspace).current().values()
     releases = tuple(
         r for r in installed if r.size <= _LARGEST_RELEASE and not r.system.startswith(_NOT_FOR_VALUE_SETS)
@@ -84,13 +85,14 @@ def _open(workspace: Workspace, revision: str, read_snapshot: Callable[[], Snaps
     inputs = [_FORMAT, _lexicon_digest(), embedder.fingerprint, *(r.fingerprint for r in releases)]
     basis = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
     folder = workspace.folder("indexes", "drafting") / f"{basis}-{revision}"
-    embed = partial(embed_once, workspace, embedder)
+    embed = partial(embed_names, workspace, embedder)
+    by_system = {release.system: release for release in releases}
 
     def build(scratch: Path) -> None:
-        from clinvouch.valuesets.index.build_update import save_index, updated_index
+        from clinvouch.valuesets.index.update import save_index, updated_index
 
         snapshot, earlier = read_snapshot(), _by_last_use(folder.parent, f"{basis}-*")
-        catalog, priors = updated_index(earlier, snapshot, embed) or from_nothing(snapshot)
+        catalog, priors = updated_index(earlier, by_system, snapshot, embed) or from_nothing(snapshot)
         save_index(catalog, priors, snapshot, scratch)
         _retire_old_folders(folder.parent)
 
@@ -100,10 +102,10 @@ def _open(workspace: Workspace, revision: str, read_snapshot: Callable[[], Snaps
 
         sets = list(map(snapshot.read, sorted(snapshot.digests)))
         sources = [*map(str, releases), *[f"{len(sets):,} library sets"] * bool(sets)]
-        notify(f"Indexing {', '.join(sources)}. This is done once, and resumes if it is interrupted.")
+        notify(f"Indexing {', '.join(sources)}. This is done once.")
         if skipped := [str(release) for release in installed if release not in releases]:
             notify(f"Drafts do not search {', '.join(skipped)}.")
-        catalog = build_catalog({release.system: release for release in releases}, sets, embed)
+        catalog = build_catalog(by_system, sets, embed)
         return catalog, build_priors(catalog, sets, embed)
 
     built_folder(folder, build)
@@ -132,5 +134,6 @@ def _retire_old_folders(parent: Path) -> None:
 
 @lru_cache(maxsize=1)
 def _lexicon_digest() -> str:
-    lists = sorted(files("clinvouch.valuesets.wording").iterdir(), key=lambda file: file.name)
+    folders = files("clinvouch.valuesets.wording"), files("clinvouch.text") / "data"
+    lists = [file for folder in folders for file in sorted(folder.iterdir(), key=lambda file: file.name)]
     return hashlib.sha256(b"".join(f.read_bytes() for f in lists if f.name.endswith(".txt"))).hexdigest()

@@ -18,8 +18,8 @@ from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.learning.cases import Corpus
-from clinvouch.valuesets.learning.curriculum import hiding_tests
 from clinvouch.valuesets.learning.examples import Example, first_run_view
+from clinvouch.valuesets.learning.situations import hiding_tests
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 
@@ -33,6 +33,10 @@ class Idea:
     patterns: tuple[str, ...]
     """Globs for the beginnings of codes. One that starts with a minus takes codes out again."""
 
+    @property
+    def half(self) -> int:
+        return zlib.crc32(self.title.encode()) % 2
+
     def example(self, view: View, systems: tuple[str, ...] = ()) -> Example:
         def apply(rows: Rows, pattern: str) -> Rows:
             combine = np.setdiff1d if pattern.startswith("-") else np.union1d
@@ -43,7 +47,7 @@ class Idea:
 
 def idea_examples(corpus: Corpus, sets: int, half: int) -> Iterator[Example]:
     """From one half of the ideas, as many as suit a library of this many sets. A few have that library."""
-    ideas = [idea for idea in read_ideas() if zlib.crc32(idea.title.encode()) % 2 == half]
+    ideas = [idea for idea in read_ideas() if idea.half == half]
     bare = first_run_view(corpus.bare_index)
     stocked = replace(hiding_tests(corpus), searchable=corpus.index.catalog.standing == Standing.VALID)
     for number, at in enumerate(spread(np.arange(len(ideas)), sets // _SETS_PER_IDEA)):

@@ -11,8 +11,8 @@ import numpy as np
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.learning.cases import Corpus
-from clinvouch.valuesets.learning.curriculum import hiding_tests
 from clinvouch.valuesets.learning.examples import Example, first_run_view
+from clinvouch.valuesets.learning.situations import hiding_tests
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 

@@ -1,24 +1,25 @@
 """Training a ranker on a library."""
 
-import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from clinvouch.errors import InputError
+from clinvouch.search.embedder import Embedder
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats import read_sets
+from clinvouch.valuesets.index.embedding import site_ranker_path
 from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
-from clinvouch.valuesets.learning.cases import Case, Corpus, load_corpus
-from clinvouch.valuesets.learning.curriculum import (
-    first_run_examples,
-    library_examples,
-    split_for_calibration,
+from clinvouch.valuesets.learning.cases import load_corpus
+from clinvouch.valuesets.learning.examples import run_each
+from clinvouch.valuesets.learning.halves import Half
+from clinvouch.valuesets.learning.omissions import (
+    Omission,
+    completion_sample,
+    hide_for_training,
+    later_additions,
 )
-from clinvouch.valuesets.learning.examples import Example, run_each
-from clinvouch.valuesets.learning.ideas import idea_examples
-from clinvouch.valuesets.learning.invented import invented_examples
-from clinvouch.valuesets.learning.omissions import completion_sample, hide_for_training, later_additions
 from clinvouch.valuesets.learning.samples import (
     Sample,
     fit,
@@ -26,12 +27,15 @@ from clinvouch.valuesets.learning.samples import (
     ranking_sample,
     screening_sample,
 )
-from clinvouch.valuesets.ranking.ranker import Models, Ranker, site_ranker_path
+from clinvouch.valuesets.learning.situations import first_run_examples, library_examples
+from clinvouch.valuesets.ranking.ranker import Models, Ranker
 from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.workspace import Workspace, notify
 
 FEWEST_SETS = 50
 _AUDITED_SIZES = range(2, 1000)
+_MOST_SCREENED, _MOST_AUDITED = 2500, 600
+"""Examples from each half. More would lengthen training, and add little to these small models."""
 
 
 def _trees(count: int, leaves: int, rate: float) -> dict[str, float]:
@@ -40,8 +44,20 @@ def _trees(count: int, leaves: int, rate: float) -> dict[str, float]:
 
 _NEIGHBOUR_TREES = _trees(200, 31, 0.07)
 _SCREEN_TREES = _trees(130, 40, 0.12)
-_FINAL_TREES = _trees(600, 48, 0.04)
+FINAL_TREES = _trees(600, 48, 0.04)
 _COMPLETION_TREES = _trees(240, 40, 0.07)
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    unseen: tuple[Trees, Trees]
+    """For each half, trees that were fitted on the other."""
+    of_both: Trees
+
+    @classmethod
+    def fit(cls, halves: Sequence[list[Sample]], settings: Mapping[str, float]) -> "CrossFitted":
+        first, second = halves
+        return cls((fit(second, settings), fit(first, settings)), fit(first + second, settings))
 
 
 def train(
@@ -57,74 +73,78 @@ def train(
     It is saved to `output`, or else in the workspace, where later drafts use it.
     """
     corpus = load_corpus(workspace or Workspace(), path)
-    cases = [case for case in corpus.cases if case.split != "test" and case.code_set.codes]
-    fitting, calibrating = split_for_calibration(cases)
-    if len(cases) < FEWEST_SETS or not calibrating:
-        raise InputError(
-            f"Training needs at least {FEWEST_SETS} sets outside the test split, and found {len(cases)}. "
-            "Import more, or keep the shipped ranker, which uses any library as it is."
-        )
-    models = fit_models(
-        corpus, fitting, list(read_sets(earlier, workspace=corpus.workspace)) if earlier else []
-    )
-    examples = [*_examples(corpus, calibrating, 10), *library_examples(corpus, calibrating, 11)]
-    policy = fit_policy(list(run_each(partial(run_trial, models), examples, "Calibrating")))
+    versions = list(read_sets(earlier, workspace=corpus.workspace)) if earlier else []
     embedder = corpus.index.embedder
-    output = output or site_ranker_path(corpus.workspace, embedder)
-    Ranker(models, policy, embedder.name, embedder.fingerprint, len(fitting)).save(output)
+    ranker = fit_ranker([Half(corpus, number) for number in (0, 1)], versions, embedder)
+    ranker.save(output := output or site_ranker_path(corpus.workspace, embedder.fingerprint))
     return output
 
 
-def fit_models(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]) -> Models:
+def fit_ranker(halves: Sequence[Half], earlier: Sequence[CodeSet], embedder: Embedder) -> Ranker:
     """Each stage learns from what the one before makes of sets that it never saw, as it will in use."""
-    halves = [
-        [case for case in cases if zlib.crc32(case.code_set.title.lower().encode()) % 2 == n] for n in (0, 1)
-    ]
-
-    def examples(half: int, seed: int) -> list[Example]:
-        return [
-            *_examples(corpus, halves[half], seed),
-            *invented_examples(corpus, len(halves[half]), 2 * seed + half),
-            *idea_examples(corpus, len(halves[half]), half),
-        ]
-
-    judged = [list(run_each(neighbour_samples, examples(n, 0), "Comparing sets")) for n in (0, 1)]
-    precision = _cross_fit([[pair[0] for pair in half] for half in judged], _NEIGHBOUR_TREES)
-    recall = _cross_fit([[pair[1] for pair in half] for half in judged], _NEIGHBOUR_TREES)
-    screened = [
-        list(run_each(partial(screening_sample, precision[n], recall[n]), examples(n, 1), "Screening codes"))
-        for n in (0, 1)
-    ]
-    screen = _cross_fit(screened, _SCREEN_TREES)
-    del judged, screened
-    ranked = [
-        sample
-        for n in (0, 1)
-        for sample in run_each(
-            partial(ranking_sample, precision[n], recall[n], screen[n]), examples(n, 2), "Ranking codes"
+    sets = sum(len(half.cases) for half in halves)
+    if (
+        sets < FEWEST_SETS
+        or not all(half.fitting for half in halves)
+        or not any(half.calibrating for half in halves)
+    ):
+        raise InputError(
+            f"Training needs at least {FEWEST_SETS} distinct sets outside the test split, and found {sets}. "
+            "Import more, or keep the shipped ranker, which uses any library as it is."
         )
-    ]
+    precision, recall = fit_neighbour_trees(halves)
+    screen = fit_screen(halves, precision, recall)
+    samples = ranking_samples(halves, precision, recall, screen)
     notify("Fitting the ranker.")
-    final = fit(ranked, _FINAL_TREES)
-    del ranked
-    return Models(precision[-1], recall[-1], screen[-1], final, fit_completion(corpus, cases, earlier))
+    final = fit(samples, FINAL_TREES)
+    del samples
+    models = Models(precision.of_both, recall.of_both, screen.of_both, final, fit_completion(halves, earlier))
+    examples = [example for half in halves for example in half.calibration_examples()]
+    policy = fit_policy(list(run_each(partial(run_trial, models), examples, "Calibrating")))
+    return Ranker(
+        models, policy, embedder.name, embedder.fingerprint, sum(len(half.fitting) for half in halves)
+    )
 
 
-def fit_completion(corpus: Corpus, cases: Sequence[Case], earlier: Sequence[CodeSet]) -> Trees:
-    examples = [
-        *library_examples(corpus, cases[::3], 3, given="all"),
-        *first_run_examples(corpus, cases[1::9]),
+def fit_neighbour_trees(halves: Sequence[Half]) -> tuple[CrossFitted, CrossFitted]:
+    """Those that predict a library set's precision, and those that predict its recall."""
+    pairs = [
+        list(run_each(neighbour_samples, half.examples_with_library(0), "Comparing sets")) for half in halves
     ]
-    omissions = [hide_for_training(example) for example in examples if len(example.truth) in _AUDITED_SIZES]
-    versions = later_additions(corpus, cases, ~corpus.in_splits("test"), earlier)
-    omissions += [each for each in versions if len(each.members) < _AUDITED_SIZES.stop]
+    precision = CrossFitted.fit([[sample for sample, _ in half] for half in pairs], _NEIGHBOUR_TREES)
+    return precision, CrossFitted.fit([[sample for _, sample in half] for half in pairs], _NEIGHBOUR_TREES)
+
+
+def fit_screen(halves: Sequence[Half], precision: CrossFitted, recall: CrossFitted) -> CrossFitted:
+    def samples(half: Half) -> list[Sample]:
+        examples = half.examples(1)
+        examples = examples[:: 1 + len(examples) // _MOST_SCREENED]
+        trees = precision.unseen[half.number], recall.unseen[half.number]
+        return list(run_each(partial(screening_sample, *trees), examples, "Screening codes"))
+
+    return CrossFitted.fit([samples(half) for half in halves], _SCREEN_TREES)
+
+
+def ranking_samples(halves: Sequence[Half], *stages: CrossFitted) -> list[Sample]:
+    """`stages` are the trees for precision, for recall and for screening."""
+    samples: list[Sample] = []
+    for half in halves:
+        precision, recall, screen = (stage.unseen[half.number] for stage in stages)
+        job = partial(ranking_sample, precision, recall, screen)
+        samples += run_each(job, half.examples(2), "Ranking codes")
+    return samples
+
+
+def fit_completion(halves: Sequence[Half], earlier: Sequence[CodeSet]) -> Trees:
+    omissions: list[Omission] = []
+    for half in halves:
+        corpus, cases = half.corpus, half.fitting
+        step = 1 + len(cases) // _MOST_AUDITED
+        examples = [
+            *library_examples(corpus, cases[::step], 3, given="all"),
+            *first_run_examples(corpus, cases[1 :: 3 * step]),
+        ]
+        omissions += [hide_for_training(each) for each in examples if len(each.truth) in _AUDITED_SIZES]
+        versions = later_additions(corpus, cases, ~corpus.in_splits("test"), earlier)
+        omissions += [each for each in versions if len(each.members) < _AUDITED_SIZES.stop][:_MOST_AUDITED]
     return fit(run_each(completion_sample, omissions, "Learning to audit"), _COMPLETION_TREES)
-
-
-def _examples(corpus: Corpus, cases: Sequence[Case], seed: int) -> list[Example]:
-    return [*library_examples(corpus, cases, seed), *first_run_examples(corpus, cases)]
-
-
-def _cross_fit(halves: Sequence[list[Sample]], settings: Mapping[str, float]) -> tuple[Trees, Trees, Trees]:
-    """Trees that have not seen the first half, trees that have not seen the second, and trees of both."""
-    return fit(halves[1], settings), fit(halves[0], settings), fit(halves[0] + halves[1], settings)

@@ -11,8 +11,8 @@ from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, ratio, spread, top
+from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 
 _SOURCES = 4
 _NAMES_A_SOURCE = 50

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from clinvouch.search.bm25 import term_weight
 from clinvouch.search.vectors import cosines
 from clinvouch.terminology.systems import ICD10CM, RXNORM, SNOMED
 from clinvouch.valuesets.index.arrays import Rows, columns_in, top
@@ -12,7 +13,6 @@ from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.wording.terms import terms
 
 _NEW_PER_SEED, _NEW_PER_SYSTEM, _MATCHES_PER_SYSTEM = 3, 60, 10
-_K1, _B = 1.5, 0.75
 
 
 def rasc(search: Search) -> Routes:
@@ -82,6 +82,6 @@ def _bm25(search: Search, numbers: list[int], system: int, count: int) -> Rows:
     length = catalog.name_terms.indptr[names + 1] - catalog.name_terms.indptr[names]
     relative_length = length * len(catalog.name_row) / catalog.name_terms.nnz
     scores = np.bincount(entry, catalog.idf[numbers].repeat(np.diff(matched.indptr)))
-    scores = scores * (_K1 + 1) / (1 + _K1 * (1 - _B + _B * relative_length))
+    scores = scores * term_weight(relative_length)
     usable = (catalog.name_starts[rows] == names) & (catalog.system[rows] == system) & search.allowed[rows]
     return np.asarray(rows[usable][top(scores[usable], count)])

@@ -10,8 +10,8 @@ from clinvouch.terminology import systems
 from clinvouch.valuesets.index.arrays import Floats, Rows, ratio
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.kinds import DRUG_FORMS
+from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 from clinvouch.valuesets.wording.terms import terms
 
 _SYSTEMS = {

@@ -1,15 +1,18 @@
 """The pool for an audit: what else may belong, given the members that a set already has."""
 
+from functools import partial
+
 import numpy as np
 
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_max, segment_max, spread, top
+from clinvouch.valuesets.ranking.features import Features, in_blocks
 from clinvouch.valuesets.ranking.feedback_features import feedback_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.pool import Pool, describe
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features, Trees
+from clinvouch.valuesets.ranking.trees import Trees
 
 _OVERLAPPING_SETS = 25
 _PROBES = 40
@@ -42,9 +45,8 @@ def completion_pool(search: Search, members: Rows) -> Pool:
     pool = describe(search, neighbours, routes, np.union1d(found_by(routes), members))
     is_member = np.isin(pool.rows, members).astype(np.float32)
     anchors = min(len(members), _MOST_ANCHORS)
-    return pool.extended(
-        feedback_features(search, pool.rows, is_member, anchors) | _kinship(search, pool.rows, members)
-    )
+    kinship = in_blocks(partial(_kinship, search, members), pool.rows)
+    return pool.extended(feedback_features(search, pool.rows, is_member, anchors) | kinship)
 
 
 def _around(search: Search, members: Rows) -> Routes:
@@ -66,7 +68,7 @@ def _around(search: Search, members: Rows) -> Routes:
     return {name: rows[search.allowed[rows]] for name, rows in routes.items()}
 
 
-def _kinship(search: Search, rows: Rows, members: Rows) -> Features:
+def _kinship(search: Search, members: Rows, rows: Rows) -> Features:
     """How a code compares with the members as a whole. Only read for codes that are not members."""
     catalog = search.catalog
     displays, own = (catalog.display_terms(each) for each in (rows, members))

@@ -5,10 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio
+from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 
-_COMPARED = ("path_title_share", "path_title_cover", "title_share", "title_fit", "core_cosine")
+_COMPARED = (
+    "path_title_share",
+    "path_title_cover",
+    "title_share",
+    "title_fit",
+    "core_cosine",
+    "request_cosine",
+)
 
 
 def contrast_features(

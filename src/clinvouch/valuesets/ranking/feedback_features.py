@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import unit
 from clinvouch.valuesets.index.arrays import Floats, Rows, group_max, ratio, row_max, top
+from clinvouch.valuesets.ranking.features import Features, in_blocks
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 
 
 def feedback_features(search: Search, rows: Rows, score: Floats, anchors: int = 160) -> Features:
@@ -63,20 +63,22 @@ def _lineage(search: Search, rows: Rows, score: Floats, by_row: Floats) -> Featu
 
 
 def _alike_in_meaning(search: Search, rows: Rows, score: Floats, anchors: Rows) -> Features:
-    vectors = unit(search.catalog.vectors(rows))
-    cosine = vectors @ vectors[anchors].T
-    cosine[anchors, np.arange(len(anchors))] = 0
-    kernel = np.exp(15 * (cosine - 1))
-    system = search.catalog.system[rows]
-    relative = ratio(score[anchors], score.max(initial=0))
-    return {
-        "centroid_cosine": vectors @ unit(score**2 @ vectors),
-        "anchor_cosine": (cosine - 0.3 * (1 - relative)).max(axis=1, initial=0),
-        "anchor_score": ratio(kernel @ score[anchors], kernel.sum(axis=1) + 1e-3),
-        "other_system_score": (kernel**0.3 * score[anchors] * (system[:, None] != system[anchors])).max(
-            1, initial=0
-        ),
-    }
+    vectors, system = unit(search.catalog.vectors(rows)), search.catalog.system[rows]
+    centroid, relative = unit(score**2 @ vectors), ratio(score[anchors], score.max(initial=0))
+
+    def compare(places: Rows) -> Features:
+        cosine = vectors[places] @ vectors[anchors].T
+        cosine[places[:, None] == anchors] = 0
+        kernel = np.exp(15 * (cosine - 1))
+        across_systems = np.exp(4.5 * (cosine - 1)) * (system[places, None] != system[anchors])
+        return {
+            "centroid_cosine": vectors[places] @ centroid,
+            "anchor_cosine": (cosine - 0.3 * (1 - relative)).max(axis=1, initial=0),
+            "anchor_score": ratio(kernel @ score[anchors], kernel.sum(axis=1) + 1e-3),
+            "other_system_score": (across_systems * score[anchors]).max(axis=1, initial=0),
+        }
+
+    return in_blocks(compare, np.arange(len(rows)))
 
 
 def _alike_in_wording(search: Search, rows: Rows, score: Floats) -> Features:

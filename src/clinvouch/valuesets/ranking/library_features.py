@@ -4,9 +4,9 @@ import numpy as np
 
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max
+from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 
 
 def library_features(search: Search, neighbours: Neighbours, rows: Rows) -> Features:

@@ -1,16 +1,18 @@
 """The library sets that resemble a request, by several views of resemblance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import cosines
-from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, top
-from clinvouch.valuesets.index.priors import SLOTS, slots, trigram_slots
+from clinvouch.valuesets.index.arrays import Floats, Rows, ratio, row_sums, top
+from clinvouch.valuesets.index.priors import slots, trigram_slots
 from clinvouch.valuesets.ranking.analogues import Analogues, in_icd, in_other_sets
+from clinvouch.valuesets.ranking.features import Features, as_table
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
+from clinvouch.valuesets.ranking.trees import Trees
 from clinvouch.valuesets.wording.terms import terms
 
 _SHORTLISTED = {
@@ -22,6 +24,7 @@ _SHORTLISTED = {
     "members_cover": 10,
     "matches_overlap": 10,
 }
+_DECORATION_WORTH = 0.3
 _STYLE_SETS = 24
 _STYLE_TERMS_CHECKED = 300
 
@@ -118,7 +121,7 @@ def _resemblance(search: Search, size: Floats) -> dict[str, Floats]:
         "title_in_scope": title @ priors.scope_users[title_slots],
         "trigram_dice": 2
         * priors.trigram_users[trigrams].sum(axis=0)
-        / (priors.trigram_counts + len(trigrams)),
+        / (np.diff(priors.trigram_slots.indptr) + len(trigrams)),
         "members_cover": search.shares_of([query.title])[:, 0] @ shares,
         "members_miss": ((1 - shares[:count]) * search.weight[:count, None]).max(axis=0, initial=0),
         "members_cover_inclusion": search.shares_of([query.inclusion])[:, 0] @ shares,
@@ -131,17 +134,25 @@ def _resemblance(search: Search, size: Floats) -> dict[str, Floats]:
 
 def _title_overlap(search: Search, sets: Rows) -> Features:
     """How much of each set's own subject the request mentions."""
-    titles, query = search.priors.title_slots[sets], search.query
-    mentioned = np.zeros((SLOTS, 3), np.float32)
+    catalog, query = search.catalog, search.query
+    title_slots = search.priors.title_slots[sets]
+    # Rare terms that the set's own displays use are its subject; the rest of a title is decoration.
+    worth = search.priors.title_term_shares[sets]
+    worth.data = np.sqrt(worth.data) * catalog.idf[worth.indices]
+
+    def mentioned(said: Sequence[str]) -> Floats:
+        by_slot = row_sums(title_slots, np.isin(title_slots.indices, slots(said)))
+        by_term = row_sums(worth, worth.data * np.isin(worth.indices, catalog.term_numbers(said)))
+        return _DECORATION_WORTH * by_slot + by_term
+
+    total = _DECORATION_WORTH * np.diff(title_slots.indptr) + worth.sum(axis=1)
+    in_title = mentioned(query.title.terms)
     excluded = [term for phrase in query.exclusions for term in phrase.terms]
-    for column, said in enumerate([query.title.terms, query.wanted_terms, excluded]):
-        mentioned[slots(said), column] = 1
-    total, matched = titles.sum(axis=1), titles @ mentioned
     return {
-        "own_title_cover": ratio(matched[:, 0], total),
-        "own_title_in_scope": ratio(matched[:, 1], total),
-        "own_title_excluded": ratio(matched[:, 2], total),
-        "own_title_extra": total - matched[:, 0],
+        "own_title_cover": ratio(in_title, total),
+        "own_title_in_scope": ratio(mentioned(query.wanted_terms), total),
+        "own_title_excluded": ratio(mentioned(excluded), total),
+        "own_title_extra": total - in_title,
     }
 
 

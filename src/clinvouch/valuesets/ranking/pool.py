@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from clinvouch.valuesets.index.arrays import Floats, Rows, top
 from clinvouch.valuesets.ranking.code_features import code_features
 from clinvouch.valuesets.ranking.contrast_features import contrast_features
+from clinvouch.valuesets.ranking.features import Features, as_table, in_blocks
 from clinvouch.valuesets.ranking.feedback_features import feedback_features
 from clinvouch.valuesets.ranking.library_features import library_features
+from clinvouch.valuesets.ranking.meaning_features import meaning_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
 from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.text_features import text_features
-from clinvouch.valuesets.ranking.trees import Features, Trees, as_table
+from clinvouch.valuesets.ranking.trees import Trees
 
 _USUAL_SIZE = 1050
 _ALWAYS_KEPT = 0.02
@@ -48,11 +51,16 @@ class Pool:
 def describe(search: Search, neighbours: Neighbours, routes: Routes, rows: Rows | None = None) -> Pool:
     """The features that each code has by itself. `rows` defaults to all that `routes` found."""
     rows = found_by(routes) if rows is None else rows
-    features = text_features(search, rows) | library_features(search, neighbours, rows)
-    features |= code_features(search, rows)
+    features = in_blocks(partial(_own_features, search, neighbours), rows)
+    return Pool(search, neighbours, routes, rows, as_table(features, len(rows)), list(features))
+
+
+def _own_features(search: Search, neighbours: Neighbours, rows: Rows) -> Features:
+    features = text_features(search, rows) | meaning_features(search, rows)
+    features |= library_features(search, neighbours, rows) | code_features(search, rows)
     for name, analogues in neighbours.shortlist.analogues.items():
         features |= analogues.features(name, search, rows)
-    return Pool(search, neighbours, routes, rows, as_table(features, len(rows)), list(features))
+    return features
 
 
 def with_feedback(pool: Pool, scores: Floats) -> Pool:

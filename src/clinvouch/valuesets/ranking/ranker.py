@@ -10,8 +10,8 @@ import orjson
 
 from clinvouch.errors import WorkspaceError
 from clinvouch.files.sources import DAMAGE
-from clinvouch.search.embedder import Embedder, load_embedder
 from clinvouch.valuesets.index.arrays import Floats
+from clinvouch.valuesets.index.embedding import drafting_embedder, site_ranker_path
 from clinvouch.valuesets.ranking.neighbours import Neighbours, shortlist_sets
 from clinvouch.valuesets.ranking.policy import Policy, RecallCurve
 from clinvouch.valuesets.ranking.pool import Pool, describe, retrieve, with_feedback
@@ -75,14 +75,10 @@ class Ranker:
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 9)
 
 
-def site_ranker_path(workspace: Workspace, embedder: Embedder) -> Path:
-    return workspace.root / "rankers" / f"{embedder.fingerprint}.zip"
-
-
 def load_ranker(workspace: Workspace) -> Ranker:
     """The ranker trained in this workspace for its embedder, or else the shipped one if that fits."""
-    embedder = load_embedder(workspace)
-    path = site if (site := site_ranker_path(workspace, embedder)).exists() else SHIPPED
+    embedder = drafting_embedder(workspace)
+    path = site if (site := site_ranker_path(workspace, embedder.fingerprint)).exists() else SHIPPED
     ranker = _read(path, path.stat().st_mtime_ns)
     if ranker.embedder_fingerprint != embedder.fingerprint:
         raise WorkspaceError(

@@ -10,7 +10,16 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
-from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, columns_in, matrix_of, ratio, segment_max
+from clinvouch.valuesets.index.arrays import (
+    NO_ROWS,
+    Floats,
+    Rows,
+    columns_in,
+    matrix_of,
+    ratio,
+    segment_max,
+    top,
+)
 from clinvouch.valuesets.index.priors import slots
 from clinvouch.valuesets.ranking.policy import situation
 from clinvouch.valuesets.ranking.view import View
@@ -24,6 +33,7 @@ _PLAUSIBLE_COSINE = 0.6
 _USEFUL_LIBRARY = 100
 _SHORTEST_CORRECTED = 7
 _EMBEDDED_PHRASES = 4
+_NEAREST_NAMES = 1500
 
 
 class Search:
@@ -135,7 +145,7 @@ class Search:
             "exclusions": [p.text for p in query.exclusions][:_EMBEDDED_PHRASES],
         }
         texts = list(dict.fromkeys(text for group in groups.values() for text in group))
-        embedded = np.concatenate([self.view.index.embedder.embed([text]) for text in texts])
+        embedded = self.view.index.embedder.embed(texts)
         return {name: embedded[[texts.index(text) for text in group]] for name, group in groups.items()}
 
     @cached_property
@@ -155,6 +165,18 @@ class Search:
     def title_cosines(self) -> Floats:
         """By name: nearness to the title, its core counting double."""
         return self.name_cosines(self.vectors["title"] + 2 * self.vectors["core"])
+
+    @cached_property
+    def nearest_cosines(self) -> Floats:
+        """Those of the names that are nearest to the title, best first."""
+        cosine = np.concatenate([self.title_cosines[span] for span in self.name_spans])
+        return np.asarray(cosine[top(cosine, _NEAREST_NAMES)])
+
+    @cached_property
+    def salience(self) -> Floats:
+        """By term of the title: its share of the title's meaning. "Disorders" has little beside "Thyroid"."""
+        nearness = (self.word_vectors @ self.vectors["title"][0]).clip(0.05) ** 2
+        return ratio(nearness, nearness.sum())
 
     @cached_property
     def best_cosines(self) -> Floats:

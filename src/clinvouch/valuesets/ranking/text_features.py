@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import cosines
-from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, row_max, segment_max
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, first_columns, ratio, row_max, segment_max
 from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.search import Search
-from clinvouch.valuesets.ranking.trees import Features
 
 _INHERITED = (
     "title_fit",
@@ -55,8 +55,6 @@ def text_features(search: Search, rows: Rows) -> Features:
     path_hit = np.maximum(node_hit[own], above @ node_hit > 0)
     strength = best["title_fit"] + best["title_cosine"]
     below = np.diff(catalog.descendants.indptr)[nodes]
-    # Packing the count behind the score lets one maximum find the best ancestor and carry its size along.
-    widest = row_max(above, np.round(strength * 50) + np.log1p(below) / 20, 0)
     is_code = catalog.standing[nodes] != Standing.HEADING
     is_category = catalog.categories[nodes] >= 0
     display_fit, display_cover = (by_name[name][starts[:-1]] for name in ("title_fit", "title_cover"))
@@ -80,8 +78,9 @@ def text_features(search: Search, rows: Rows) -> Features:
         "category_echo": along_path(ratio(complete, below), is_category),
         "title_echo": row_max(above, ratio(complete, below) * best["title_cover"] ** 4),
         "path_title_cover": path_hit @ search.shares_of([search.query.title])[: path_hit.shape[1], 0],
+        "path_salient_cover": path_hit @ search.salience,
         "lineage_strength": np.maximum(strength[own], row_max(above, strength)),
-        "best_ancestor_breadth": widest % 1,
+        "best_ancestor_breadth": _breadth_of_best(above, strength, below),
         "lineage_fit_gap": np.maximum(best["title_fit"][own], from_above[:, _INHERITED.index("title_fit")])
         - search.best_fit,
         "excluded_by_note": np.maximum(inherited[own, -1], from_above[:, -1]),
@@ -91,6 +90,13 @@ def text_features(search: Search, rows: Rows) -> Features:
         )
         - search.best_cosines[catalog.system[rows]],
     }
+
+
+def _breadth_of_best(above: csr_array, strength: Floats, below: Rows) -> Floats:
+    """The scaled log size of the ancestor that best answers the title. Of near equals, the largest."""
+    worst_first = np.lexsort((below, np.round(strength * 50)))
+    best_place = row_max(above, np.argsort(worst_first).astype(np.float32), -1).astype(int)
+    return np.where(best_place >= 0, np.log1p(below[worst_first[best_place]]) / 20, 0)
 
 
 def _renumbered(links: csr_array, nodes: Rows) -> csr_array:
@@ -120,9 +126,6 @@ def _wording(search: Search, names: Rows, hit: Floats) -> dict[str, Floats]:
     beyond_title = search.weight * (np.arange(len(search.terms)) >= count)
     # A word that no code uses still belongs to an exclusion: "juvenile zoster" does not exclude all zoster.
     exclusions = search.shares_of(query.exclusions, search.rarity)
-    entry_in_title = np.pad(in_title[used.indices], (0, 1))
-    next_in_title = entry_in_title[:-1] * entry_in_title[1:]
-    next_in_title[used.indptr[1:][np.diff(used.indptr) > 0] - 1] = 0
     return {
         "title_cover": covers(title),
         "title_share": hit[:, :count] @ search.plain_shares,
@@ -131,10 +134,9 @@ def _wording(search: Search, names: Rows, hit: Floats) -> dict[str, Floats]:
         "title_kept": -((1 - hit[:, :count]) * search.weight[:count]).max(axis=1, initial=0),
         "title_fit": covers(title) * np.sqrt(said),
         "title_said": said,
-        "title_leads": entry_in_title[used.indptr[:-1]],
-        "title_adjacent": ratio(
-            csr_array((next_in_title, used.indices, used.indptr), used.shape).sum(1), count - 1
-        ),
+        "title_leads": in_title[first_columns(used)] * (np.diff(used.indptr) > 0),
+        "title_adjacent": ratio(_adjacent_pairs(used, in_title), max(count - 1, 1)),
+        "salient_cover": hit[:, :count] @ search.salience,
         "title_denied": ratio(used @ (catalog.idf * denied), search.idf[:count].sum()),
         "rarest_cover": hit[:, search.weight[:count].argmax()] if count else mass * 0,
         "sharp_cover": covers(search.shares_of([query.title], search.weight**3)),
@@ -159,6 +161,14 @@ def _wording(search: Search, names: Rows, hit: Floats) -> dict[str, Floats]:
     }
 
 
+def _adjacent_pairs(used: csr_array, in_title: Floats) -> Floats:
+    """How often each name has one term of the title directly after another."""
+    flags = in_title[used.indices]
+    name = np.arange(used.shape[0]).repeat(np.diff(used.indptr))
+    same_name = name[1:] == name[:-1]
+    return np.bincount(name[1:], flags[1:] * flags[:-1] * same_name, used.shape[0])
+
+
 def _kindred_words(
     search: Search, used: csr_array, hit: Floats, shares: Floats, mass: Floats
 ) -> dict[str, Floats]:
@@ -174,6 +184,8 @@ def _kindred_words(
     idf = catalog.idf[terms]
     return {
         "alike_cover": np.maximum(hit, alike_hit) @ shares,
+        "alike_salient_cover": np.maximum(hit, alike_hit) @ search.salience,
+        "alike_least": np.maximum(hit, alike_hit).min(axis=1, initial=1),
         "alike_said": ratio(local @ (idf * alike.max(axis=1, initial=0)), mass),
         "held_word_cover": learned_hit
         @ search.shares_of([search.query.title], search.rarity)[: len(shares), 0],

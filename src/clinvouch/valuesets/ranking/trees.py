@@ -6,24 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from clinvouch.search.models import by_rows, open_session
 from clinvouch.valuesets.index.arrays import Floats, logistic
 
 _ROWS_PER_THREAD = 200
-
-Features = dict[str, ArrayLike]
-"""A value for each row, or one for all rows. A name that starts with `held_` can only raise a score and one
-that starts with `missed_` can only lower it: in a benchmark a code that no other set holds is probably the
-target's, which is false for real users, so absence from the library must never be rewarded."""
-
-
-def as_table(features: Features, rows: int) -> Floats:
-    table = np.empty((len(features), rows), np.float32)
-    for column, values in zip(table, features.values(), strict=True):
-        column[:] = values
-    return np.ascontiguousarray(table.T)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 A ranker that always had a twin of the target at hand would learn to copy, so most examples hide the twins.
 """
 
-import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -27,20 +25,6 @@ from clinvouch.valuesets.request import LONGEST_TITLE
 
 _LIBRARIES = {"whole": 0.32, "no twins": 0.36, "other publishers": 0.18, "small": 0.06, "none": 0.08}
 _GIVEN: dict[Given, float] = {"title": 0.33, "systems": 0.12, "scope": 0.08, "all": 0.47}
-_CALIBRATION_PERCENT = 14
-_SMALL_PUBLISHER = 0.03
-
-
-def split_for_calibration(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
-    """Cases to fit on, and cases to calibrate on. Small publishers go whole, to stand for unseen ones."""
-    sizes = Counter(case.code_set.publisher for case in cases)
-
-    def calibrates(case: Case) -> bool:
-        publisher, title = case.code_set.publisher, case.code_set.title.casefold()
-        key = publisher if sizes[publisher] < _SMALL_PUBLISHER * len(cases) else title
-        return zlib.crc32(f"calibration {key}".encode()) % 100 < _CALIBRATION_PERCENT
-
-    return [case for case in cases if not calibrates(case)], [case for case in cases if calibrates(case)]
 
 
 def hiding_tests(corpus: Corpus) -> View:
