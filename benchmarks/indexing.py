@@ -32,7 +32,8 @@ def embed(self, texts):
     whole(self, texts[::50])
     middle = time.process_time()
     vectors = table.embed(texts)
-    spared[0] += (middle - start) * (len(texts) / max(1, len(texts[::50])) - 1) - (time.process_time() - middle)
+    scale = len(texts) / max(1, len(texts[::50]))
+    spared[0] += (middle - start) * scale - (time.process_time() - start)
     return np.pad(vectors, ((0, 0), (0, 384 - vectors.shape[1])))
 OnnxEmbedder.embed = embed
 atexit.register(lambda: print("\\nspared", spared[0], file=sys.stderr))

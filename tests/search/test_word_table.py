@@ -14,7 +14,7 @@ embed = load_table(SHIPPED_NAME).embed
 @pytest.mark.parametrize(
     ("wording", "meant", "lookalike"),
     [
-        ("heart attack", "Acute myocardial infarction", "Heart transplant status"),
+        ("stroke", "Cerebral infarction, unspecified", "Stricture of artery"),
         ("kidney stones", "Calculus of kidney", "Cyst of kidney, acquired"),
         ("shingles", "Zoster without complications", "Single liveborn infant"),
         ("statins", "atorvastatin 20 MG Oral Tablet", "nystatin 100000 UNT/ML Oral Suspension"),

@@ -1,7 +1,8 @@
 """Finding, building and retiring index folders. A folder is named by everything that went into it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib.resources import files
@@ -24,11 +25,11 @@ from clinvouch.workspace.checksums import sealed_at
 
 _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
-"""Package codes and OMOP's own vocabularies are most of an Athena download, and would take hours to embed."""
+"""Package codes and OMOP's own vocabularies are most of an Athena download, and no draft wants them."""
 
 _FORMAT = 7
 """Raised whenever the same inputs would give other arrays."""
-_FOLDERS_KEPT = 3
+_FOLDERS_KEPT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +54,21 @@ class Index:
         )
 
 
-def open_index(workspace: Workspace, sets: Sequence[CodeSet] | Snapshot | None = None) -> Index:
-    """The index over the current releases and `sets`, by default the library. Built if there is none."""
+def open_index(
+    workspace: Workspace, sets: Sequence[CodeSet] | Snapshot | None = None, *, without: Collection[str] = ()
+) -> Index:
+    """The index over the current releases and `sets`, by default the library. Built if there is none.
+
+    The releases of the systems in `without` are left out.
+    """
     if sets is not None:
         snapshot = sets if isinstance(sets, Snapshot) else Snapshot.of(sets)
-        return _open(workspace, snapshot.revision, lambda: snapshot)
+        return _open(workspace, without, snapshot.revision, lambda: snapshot)
     library = Library(workspace)
     while True:
-        try:
-            return _open(workspace, revision := library.revision(), partial(_snapshot_at, library, revision))
-        except _LibraryChangedError:
-            continue
+        revision = library.revision()
+        with suppress(_LibraryChangedError):
+            return _open(workspace, without, revision, partial(_snapshot_at, library, revision))
 
 
 class _LibraryChangedError(Exception):
@@ -76,9 +81,11 @@ def _snapshot_at(library: Library, revision: str) -> Snapshot:
     return snapshot
 
 
-def _open(workspace: Workspace, revision: str, read_snapshot: Callable[[], Snapshot]) -> Index:
+def _open(
+    workspace: Workspace, without: Collection[str], revision: str, read_snapshot: Callable[[], Snapshot]
+) -> Index:
     embedder = drafting_embedder(workspace)
-    installed = Terminologies(workspace).current().values()
+    installed = [r for r in Terminologies(workspace).current().values() if r.system not in without]
     releases = tuple(
         r for r in installed if r.size <= _LARGEST_RELEASE and not r.system.startswith(_NOT_FOR_VALUE_SETS)
     )
@@ -136,4 +143,6 @@ def _retire_old_folders(parent: Path) -> None:
 def _lexicon_digest() -> str:
     folders = files("clinvouch.valuesets.wording"), files("clinvouch.text") / "data"
     lists = [file for folder in folders for file in sorted(folder.iterdir(), key=lambda file: file.name)]
-    return hashlib.sha256(b"".join(f.read_bytes() for f in lists if f.name.endswith(".txt"))).hexdigest()
+    return hashlib.sha256(
+        b"".join(f.read_bytes() for f in lists if f.name.endswith((".txt", ".toml")))
+    ).hexdigest()
