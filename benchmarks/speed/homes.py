@@ -53,9 +53,6 @@ def _emptied(folder):
 def _prepare_bare(bench, workspace):
     lender = Workspace()
     (workspace.root / "models").symlink_to(lender.folder("models"))
-    shutil.copytree(
-        lender.folder("indexes", "vectors"), workspace.folder("indexes") / "vectors", copy_function=os.symlink
-    )
     terminology.Terminologies(workspace).current()
     drugs.import_documents(bench.data / "drugs" / "openfda.jsonl.gz", workspace=workspace)
     write_shard(bench.folder / "served", 0, patients=50, events=2_000)

@@ -108,7 +108,7 @@ def test_list_search_and_remove(stocked, cli):
 
 def test_rasc_borrows_ten_sets_and_rasc_plus_adds_to_fifteen(stocked):
     rasc, plus = (
-        valuesets.draft("Asthma", method=Method(pool=name)).candidates for name in ("rasc", "rasc+")
+        valuesets.draft("Glaucoma", method=Method(pool=name)).candidates for name in ("rasc", "rasc+")
     )
     pool = {each.as_code() for each in rasc}
     assert sum(pool >= set(each.codes) for each in Library().sets()) == 10
@@ -122,7 +122,6 @@ def test_a_damaged_index_is_rebuilt(indexed, draft, cli):
     shutil.copytree(indexed.root / "linked", indexed.root / "indexes")
     for path in indexed.root.glob("indexes/drafting/*/catalog.name_vectors.npy"):
         path.write_bytes(path.read_bytes()[:1000])
-    next(indexed.root.glob("indexes/vectors/*/*.npy")).write_bytes(b"")
     outcome = cli("valueset", "draft", "Gout", "--format", "json")
     assert "damaged" in outcome.err
     assert [each["probability"] for each in outcome.json[0]["candidates"]] == [

@@ -90,6 +90,8 @@ class IdeaDrafter:
 def _is_clinical(search: Search, scores: Floats) -> bool:
     """Some name matches the title well, or the ranker believes in some code. A scope lowers the bar."""
     query = search.query
+    if not query.terms:
+        return False
     enough = _SCORE_WITH_SCOPE if query.scope_text != query.title.text else _CLEAR_SCORE
     return search.evidence >= _CLEAR_EVIDENCE or bool(scores.max(initial=0) >= enough)
 
