@@ -119,7 +119,8 @@ def _any_linked(entries: Sequence[Entry], releases: Mapping[str, Release]) -> bo
     retired = [entry for entry in entries if entry.standing != Standing.UNCHECKED]
     for uri in {entry.system for entry in retired}:
         release = releases[uri]
-        rows = release.rows(entry.code for entry in retired if entry.system == uri)
+        found = release.rows(entry.code for entry in retired if entry.system == uri)
+        rows = [row for row in found if row is not None]
         sources, targets, _ = indexed_links(release)
         if np.isin(sources, rows).any() or np.isin(targets, rows).any():
             return True

@@ -166,7 +166,7 @@ def _adjacent_pairs(used: csr_array, in_title: Floats) -> Floats:
     flags = in_title[used.indices]
     name = np.arange(used.shape[0]).repeat(np.diff(used.indptr))
     same_name = name[1:] == name[:-1]
-    return np.bincount(name[1:], flags[1:] * flags[:-1] * same_name, used.shape[0])
+    return np.bincount(name[1:], flags[1:] * flags[:-1] * same_name, used.shape[0]).astype(np.float32)
 
 
 def _kindred_words(
