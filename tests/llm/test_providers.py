@@ -96,6 +96,18 @@ def test_a_local_server_sees_the_schema_and_nothing_meant_for_openai(
     assert "sk-test" not in str(request.headers)
 
 
+@pytest.mark.parametrize(
+    ("provider", "context", "effort"),
+    [("ollama", None, "none"), ("ollama", 32_768, None), ("vllm", None, None)],
+)
+def test_ollama_thinks_only_where_the_answer_has_room(
+    llm_server, origin, monkeypatch, provider, context, effort
+):
+    monkeypatch.setenv(f"{provider.upper()}_BASE_URL", origin)
+    ask(Config(f"{provider}:qwen3:8b", context_tokens=context))
+    assert llm_server.requests[0].body.get("reasoning_effort") == effort
+
+
 def test_an_answer_from_an_ollama_that_would_cut_the_prompt_is_not_used(llm_server):
     llm_server.respond = respond
     llm_server.pages["/api/ps"] = {"models": [{"name": "qwen3:latest", "context_length": 4096}]}
@@ -136,7 +148,8 @@ def test_anthropic_is_told_that_a_field_with_a_default_is_required(llm_server, o
         (message('{"size": 1}', "refusal"), "refused"),
         (message('{"size": 1}', "max_tokens"), "cut off"),
         (message('{"size": 1}', "model_context_window_exceeded"), "cut off"),
-        (message("Seven.", "schema_enforcement_failed"), "not valid"),
+        (message('{"size": 1}', "schema_enforcement_failed"), "could not hold the answer"),
+        (message("Seven.", "end_turn"), "not valid"),
         (Response("<html>"), "not a model's answer"),
         (error(400, "prompt is too long: 210000 tokens > 200000 maximum"), "--context-tokens"),
     ],

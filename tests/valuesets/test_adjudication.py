@@ -1,12 +1,16 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinvouch import valuesets
 from clinvouch.llm import Client, Usage
+from clinvouch.terminology.codes import Code, CodeSet
+from clinvouch.terminology.systems import LOINC, RXNORM
 from clinvouch.valuesets import Method, Request, Status
+from clinvouch.valuesets.adjudication.families import describe, fold
 from clinvouch.valuesets.adjudication.pages import paginate, read_ids
 from tests.llm_servers import answer_batch, refusal
 
@@ -88,6 +92,35 @@ def test_search_terms_widen_the_pool_but_codes_among_them_do_not(adjudicated, dr
     assert found.sources == ("llm-search",)
     assert found.status != Status.LEFT_OUT
     assert "Z99.99" not in {each.code for each in result.candidates}
+
+
+def test_a_search_that_matches_nothing_adds_nothing(adjudicated):
+    result = adjudicated("Gout", judge(lambda text: None, ["dapagliflozin", "quarterly report of the knee"]))
+    assert not [each.code for each in result.candidates if "llm-search" in each.sources]
+
+
+def test_a_narrow_set_is_a_short_question(adjudicated, llm_server):
+    adjudicated("Amyotrophic lateral sclerosis", judge(lambda text: "include" * ("G12.21" in text)))
+    assert sum(len(lines(request)) for request in llm_server.requests) < 70
+
+
+def test_the_model_cannot_overrule_a_cited_code(adjudicated):
+    result = adjudicated("Heart failure", judge(lambda t: "include" * (" I50." in t)), scope="Exclude I50.1")
+    assert "I50.9" in codes(result)
+    assert "I50.1" not in codes(result)
+
+
+def test_a_family_holds_one_drug_and_lines_say_their_term_type(stocked):
+    drugs = ["morphine sulfate", "amphetamine sulfate", "codeine sulfate"]
+    names = [*(f"{drug} {mg} MG Oral Tablet" for drug in drugs for mg in (5, 10, 15)), "Kadian"]
+    members = [Code(RXNORM, f"91{n:04}", name) for n, name in enumerate(names)]
+    members += [Code(LOINC, "LP14542-2", "Morphine")]
+    valuesets.Library().add([CodeSet(id="mixed", title="Controlled drugs", codes=tuple(members))])
+    catalog = valuesets.Drafter.open().view.index.catalog
+    folded = fold(catalog, np.array(catalog.rows(members)), most=2)
+    assert [len(line.rows) for line in folded] == [3, 3, 3, 1, 1]
+    texts = [describe(catalog, line, 50, name_system=False) for line in folded]
+    assert texts[3:] == ["50% (brand) Kadian", "50% (part) Morphine"]
 
 
 def test_unknown_ids_are_rejected_on_the_record(adjudicated):

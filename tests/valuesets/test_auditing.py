@@ -45,3 +45,46 @@ def test_codes_that_cannot_be_checked_are_not_passed_in_silence(first_run):
     assert "not checked" in result.notices[0]
     assert result.missing == result.suspect == ()
     assert "no codes" in valuesets.audit(icd(), workspace=first_run).notices[0]
+
+
+def test_members_are_held_to_the_title(first_run):
+    members = ["E11.9", "E11.65", "E11.21", "E11.22", "E11.40", "E11.42", "E11.8", "E10.9", "E23.2"]
+    result = valuesets.audit(replace(icd(*members), title="Type 2 diabetes"), workspace=first_run)
+    reasons = {each.code: each.reason for each in result.suspect}
+    assert reasons.keys() == {"E10.9", "E23.2"}
+    assert "type 2" in reasons["E10.9"]
+    assert not [each.code for each in result.missing if each.code.startswith("E10")]
+    assert result.reading.ideas[0].text == "type 2 diabetes"
+
+
+def test_members_are_held_to_the_scope(first_run):
+    result = valuesets.audit(replace(icd(*HEART_FAILURE), scope="Exclude I50.1"), workspace=first_run)
+    assert [(each.code, each.reason) for each in result.suspect] == [
+        ("I50.1", "The title or scope excludes it.")
+    ]
+
+
+def test_a_code_of_another_category_that_states_the_condition_is_missed(first_run):
+    missing = {each.code for each in valuesets.audit(icd(*HEART_FAILURE), workspace=first_run).missing}
+    assert missing >= {"I11.0", "I13.0", "I13.2"}
+    assert not missing & {"I11.9", "I13.10"}
+
+
+def test_a_whole_set_gets_few_suggestions_unless_more_are_asked_for(first_run):
+    whole = replace(
+        icd("B26.0", "B26.1", "B26.2", "B26.3", *(f"B26.8{n}" for n in "123459"), "B26.9"), title="Mumps"
+    )
+    assert len(valuesets.audit(whole, workspace=first_run).missing) <= 3
+    assert len(valuesets.audit(whole, limit=30, workspace=first_run).missing) > 20
+
+
+def test_a_title_that_describes_nothing_condemns_no_member(first_run):
+    result = valuesets.audit(replace(icd(*HEART_FAILURE), title="Left knee"), workspace=first_run)
+    assert (result.suspect, result.reading) == ((), None)
+    assert "does not describe" in result.notices[0]
+
+
+def test_a_deleted_code_is_given_its_successors(first_run):
+    (found,) = valuesets.audit(replace(icd("T40.4X1A"), title="Overdose"), workspace=first_run).suspect
+    assert found.successors == ("T40.411A", "T40.421A", "T40.491A")
+    assert "T40.411A" in found.reason

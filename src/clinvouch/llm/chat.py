@@ -16,7 +16,10 @@ _Count = Annotated[int, Field(ge=0, lt=2**32)]
 CUT_OFF = "the answer was cut off at the output limit"
 REFUSED = "the model refused"
 FILTERED = "the provider's content filter stopped it"
+OFF_SCHEMA = "the provider could not hold the answer to its schema"
 UNREADABLE = "the server's reply was not a model's answer"
+
+_ROOM_TO_THINK = 8_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +44,10 @@ def chat_body(config: Config, prompt: Prompt[Any], text: str, output_limit: int)
     if config.provider.self_hosted:
         # These servers turn the schema into a grammar, and do not show it to the model.
         system += f"\n\nAnswer in JSON with this schema: {json.dumps(schema, separators=(',', ':'))}"
-        options = {"max_tokens": output_limit, "temperature": 0}
+        options: Body = {"max_tokens": output_limit, "temperature": 0}
+        if config.provider.name == "ollama" and output_limit < _ROOM_TO_THINK:
+            # Ollama's thinking models think unless told not to, and would spend the whole limit on it.
+            options["reasoning_effort"] = "none"
     else:
         # Left out, `store` follows the project's setting, which may keep every request in a dashboard.
         options = {"max_completion_tokens": output_limit, "store": False}
@@ -130,7 +136,12 @@ def read_anthropic_message(body: bytes) -> Reply:
         message = _AnthropicMessage.model_validate_json(body)
     except ValidationError:
         return Reply(problem=UNREADABLE)
-    stops = {"max_tokens": CUT_OFF, "model_context_window_exceeded": CUT_OFF, "refusal": REFUSED}
+    stops = {
+        "max_tokens": CUT_OFF,
+        "model_context_window_exceeded": CUT_OFF,
+        "refusal": REFUSED,
+        "schema_enforcement_failed": OFF_SCHEMA,
+    }
     return Reply(
         text="".join(block.text for block in message.content),
         problem=stops.get(message.stop_reason or ""),

@@ -7,8 +7,6 @@ import numpy as np
 
 from clinvouch.search.vectors import unit
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.concepts import REPLACED_BY
-from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import system_label
 from clinvouch.valuesets.drafting import Drafter
@@ -17,13 +15,17 @@ from clinvouch.valuesets.ranking.completion import suggest
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
+from clinvouch.valuesets.reading import Reading
 from clinvouch.valuesets.request import LONGEST_SCOPE, LONGEST_TITLE, Request
+from clinvouch.valuesets.title_check import Comparison, compare_with_title
 from clinvouch.valuesets.usage import Usage
+from clinvouch.valuesets.validity import invalidity
 from clinvouch.workspace import Workspace
 
 _FEWEST_SUGGESTIONS = 50
 _FEWEST_TO_COMPARE = 4
-_MOST_COMPARED = 3000
+_MOST_COMPARED, _BLOCK = 3000, 1000
+_LIKELY, _NEAR_THE_BEST, _STATED_SCORE = 0.1, 0.15, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ class Finding:
     """For a missing code, from 0 to 1: it orders the suggestions, and is not a calibrated probability."""
     records: int | None = None
     """How many of the site's records have the code, if usage counts were given."""
+    successors: tuple[str, ...] = ()
+    """For a code that cannot be used, those that may take its place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,8 @@ class Audit:
     suspect: tuple[Finding, ...]
     missing: tuple[Finding, ...]
     """Best first."""
+    reading: Reading | None = None
+    """How the title and scope were read, if the members bear that reading out."""
 
 
 def audit(
@@ -57,26 +63,36 @@ def audit(
     usage: Usage | None = None,
     workspace: Workspace | None = None,
 ) -> Audit:
-    """Suggest up to `limit` missing codes: by default 50, or as many as the set has if that is more."""
+    """Suggest the missing codes that are likely, or else the best `limit` of them however unlikely."""
     if not code_set.codes:
         return Audit(code_set.id, code_set.title, ("The set has no codes to audit.",), (), ())
-    drafter, installed = Drafter.open(workspace=workspace), Terminologies(workspace).current()
-    index = drafter.view.index
-    suspect = [finding for code in code_set.codes if (finding := _check(code, installed.get(code.system)))]
+    drafter, releases = Drafter.open(workspace=workspace), Terminologies(workspace).releases()
+    suspect = [
+        Finding(
+            code.system, code.code, found.display, found.reason, found.problem, successors=found.successors
+        )
+        for code in code_set.codes
+        if (found := invalidity(code, releases))
+    ]
     notices = [
         f"No release of {system_label(system)} is installed, so its codes were not checked for validity."
-        for system in sorted({code.system for code in code_set.codes} - installed.keys())
+        for system in sorted({code.system for code in code_set.codes} - {each.system for each in releases})
     ]
-    members = np.unique(
-        np.array([row for row in index.catalog.rows(code_set.codes) if row is not None], np.int32)
-    )
+    rows = drafter.view.index.catalog.rows(code_set.codes)
+    members = np.unique(np.array([row for row in rows if row is not None], np.int32))
     missing: list[Finding] = []
+    reading = None
     if len(members):
         search = _search(drafter.view, code_set, members)
+        compared = compare_with_title(search, members, drafter.ranker)
+        notices += compared.notices
         count = limit or max(_FEWEST_SUGGESTIONS, len(code_set.codes))
         pool, best, scores = suggest(search, members, drafter.ranker.models.completion, count)
-        missing += _missing(pool, members, best, scores)
-        suspect += _out_of_place(pool, members)
+        wanted = ~np.isin(pool.rows[best], compared.ruled_out)
+        wanted &= bool(limit) | (scores >= max(_LIKELY, _NEAR_THE_BEST * scores.max(initial=0)))
+        missing = _merged([*_missing(pool, members, best[wanted], scores[wanted]), *_stated(pool, compared)])
+        strays = [*_contradicting(pool, compared), *_out_of_place(pool, members)]
+        suspect, reading = _merged([*suspect, *strays]), compared.reading
     else:
         notices.append("No release or library set holds any of these codes, so nothing can be suggested.")
 
@@ -85,7 +101,29 @@ def audit(
             replace(f, records=usage.count(Code(f.system, f.code))) if usage else f for f in findings
         )
 
-    return Audit(code_set.id, code_set.title, tuple(notices), counted(suspect), counted(missing))
+    return Audit(
+        code_set.id, code_set.title, tuple(notices), counted(suspect), counted(missing[:limit]), reading
+    )
+
+
+def _merged(findings: Sequence[Finding]) -> list[Finding]:
+    """One for each code, best first."""
+    merged: dict[tuple[str, str], Finding] = {}
+    for each in sorted(findings, key=lambda each: -(each.score or 0)):
+        merged.setdefault((each.system, each.code), each)
+    return list(merged.values())
+
+
+def _stated(pool: Pool, compared: Comparison) -> Iterator[Finding]:
+    reason = "The terminology says that it is what the title asks for."
+    for code in pool.search.catalog.take(compared.lacking):
+        yield Finding(code.system, code.code, code.display, reason, "missing", _STATED_SCORE)
+
+
+def _contradicting(pool: Pool, compared: Comparison) -> Iterator[Finding]:
+    codes = pool.search.catalog.take(np.array(list(compared.strays), int))
+    for code, reason in zip(codes, compared.strays.values(), strict=True):
+        yield Finding(code.system, code.code, code.display, reason, "out of place")
 
 
 def _search(whole: View, code_set: CodeSet, members: Rows) -> Search:
@@ -99,33 +137,12 @@ def _search(whole: View, code_set: CodeSet, members: Rows) -> Search:
     return Search(Request(title, code_set.scope[:LONGEST_SCOPE], systems), view)
 
 
-def _check(code: Code, release: Release | None) -> Finding | None:
-    if release is None:
-        return None
-    concept = release.lookup(code.code)
-    if concept is None or concept.is_heading:
-        problem, reason = "invalid", f"{release} has no such code. It is mistyped, or from another release."
-        return Finding(code.system, code.code, code.display, reason, problem) if release.complete else None
-    if not concept.active:
-        successors = ", ".join(link.target for link in release.related(code.code) if link.kind == REPLACED_BY)
-        replaced = f", and replaced by {successors}" if successors else ""
-        problem, reason = "retired", f"Retired in {release}{replaced}."
-    elif not concept.billable:
-        children = release.children(code.code)
-        examples = ", ".join(children[:3]) + (f" and {len(children) - 3} more" if len(children) > 3 else "")
-        instead = f": records use {examples}" if children else ""
-        problem, reason = "not billable", f"Not billable in {release}{instead}."
-    else:
-        return None
-    return Finding(code.system, code.code, concept.display, reason, problem)
-
-
 def _missing(pool: Pool, members: Rows, positions: Rows, scores: Floats) -> Iterator[Finding]:
     catalog, priors, neighbours = pool.search.catalog, pool.search.priors, pool.neighbours
     rows, compared = pool.rows[positions], spread(members, _MOST_COMPARED)
-    nearest = catalog.take(
-        compared[(unit(catalog.vectors(rows)) @ unit(catalog.vectors(compared)).T).argmax(axis=1)]
-    )
+    vectors, blocks = unit(catalog.vectors(compared)).T, np.array_split(rows, 1 + len(rows) // _BLOCK)
+    closest = np.concatenate([(unit(catalog.vectors(block)) @ vectors).argmax(axis=1) for block in blocks])
+    nearest = catalog.take(compared[closest])
     siblings = np.bincount(catalog.family[members], minlength=len(catalog.family_sizes))[catalog.family[rows]]
     under_member = catalog.ancestors[rows][:, members].sum(axis=1) > 0
     sets = neighbours.shortlist.sets

@@ -25,6 +25,7 @@ _FOUND_BY = {
     "co-membership": "Listed with the best matches in other sets",
     "second-hop": "Resembles the best matches",
     "named": "Under a code of that name",
+    "member": "A member of the set",
     "cited": "Cited by the request",
     "llm-search": "Found by a search that the model proposed",
 }

@@ -13,7 +13,7 @@ from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.policy import take_best
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
-from clinvouch.valuesets.ranking.retrieval import Routes
+from clinvouch.valuesets.ranking.retrieval import Routes, found_by
 from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import LONGEST_TITLE, Request
@@ -43,6 +43,11 @@ class DraftedIdea:
     def included(self) -> Mask:
         return self.belonging.included & self.clinical & (not self.wrong_vocabulary)
 
+    @property
+    def stating(self) -> Rows:
+        """The codes that say all of the idea."""
+        return np.asarray(self.pool.rows[self.belonging.said.whole])
+
 
 @dataclass(frozen=True, eq=False)
 class IdeaDrafter:
@@ -63,7 +68,7 @@ class IdeaDrafter:
         pool, scores = self._rank(search, routes)
         policy = self.ranker.policy
         likely = _made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
-        found = belonging(names, idea, pool.rows, scores, likely)
+        found = belonging(names, idea, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra)))
         clinical = (
             bool(len(routes["named"])) or _is_clinical(search, scores) or bool(found.said.whole[likely].any())
         )

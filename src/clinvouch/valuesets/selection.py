@@ -13,7 +13,6 @@ from clinvouch.valuesets.matching.exclusions import cited_rows
 from clinvouch.valuesets.matching.vocabulary import vocabulary_of
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve
-from clinvouch.valuesets.ranking.policy import take_best as take_best
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes, found_by
@@ -66,6 +65,17 @@ class Selection:
         open_rows = [each.pool.rows[~each.belonging.ruled_out] for each in self.ideas]
         qualified = ~np.isin(self.pool.rows, np.concatenate([NO_ROWS, *open_rows]))
         return np.asarray((self.is_excluded | qualified) & ~self.included)
+
+    @property
+    def is_cited(self) -> Mask:
+        return np.isin(self.pool.rows, found_by(self.cited))
+
+    @property
+    def is_cited_out(self) -> Mask:
+        cited_out = {
+            spelled(each): self.excluded.get(spelled(each), NO_ROWS) for each in self.parsed.cited_out
+        }
+        return np.isin(self.pool.rows, found_by(cited_out))
 
     @property
     def is_excluded(self) -> Mask:

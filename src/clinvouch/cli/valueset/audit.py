@@ -44,7 +44,7 @@ def audit(
     system
         The system of codes for which the file names none.
     limit
-        The most missing codes to suggest. By default 20 in a table; in JSON 50, or the size of a larger set.
+        Suggest this many missing codes. By default, those that are likely.
     format
         A readable table, unless --output ends in .json or .jsonl.
     usage
@@ -53,17 +53,16 @@ def audit(
     sets = list(terminology.read_sets(file, system=system, layout=layout, find_set=valuesets.Library().find))
     counts = valuesets.read_usage(usage) if usage else None
     format = format or ("json" if output and output.suffix in (".json", ".jsonl") else "table")
-    limit = limit or (_SHOWN if format == "table" else None)
     with open_output(output) as stream:
         for code_set in track(sets, "Auditing"):
             result = valuesets.audit(code_set, limit=limit, usage=counts)
             if format == "json":
                 print_json(stream, result)
             else:
-                _show(console(stream), result, counted=counts is not None)
+                _show(console(stream), result, limit or _SHOWN, counted=counts is not None)
 
 
-def _show(screen: Console, result: Audit, *, counted: bool) -> None:
+def _show(screen: Console, result: Audit, shown: int, *, counted: bool) -> None:
     def listed(
         title: str, findings: Sequence[Finding], column: Column, cell: Callable[[Finding], str]
     ) -> Table:
@@ -75,12 +74,16 @@ def _show(screen: Console, result: Audit, *, counted: bool) -> None:
         return rows
 
     screen.print(result.title, style="bold")
+    for line in result.reading.lines if result.reading else ():
+        screen.print(line)
     suspect = listed("Suspect members", result.suspect, Column("Problem"), lambda each: each.problem)
     screen.print(suspect if result.suspect else "No member is suspect.", "")
     if result.missing:
         score = Column("Score", justify="right")
-        screen.print(
-            listed("Perhaps missing, best first", result.missing, score, lambda each: f"{each.score:.2f}"), ""
-        )
+        cut = f" ({shown} of {len(result.missing):,}; --limit shows more)" * (len(result.missing) > shown)
+        title = f"Perhaps missing, best first{cut}"
+        screen.print(listed(title, result.missing[:shown], score, lambda each: f"{each.score:.2f}"), "")
+    else:
+        screen.print("No code is likely to be missing.")
     for notice in result.notices:
         screen.print(notice, style="yellow")

@@ -102,11 +102,7 @@ def _section(listed: StudyList, releases: Sequence[Release], usage: Usage | None
         status = f"Signed by {signed.reviewer} on {signed.time[:10]}"
         named = [f"{system_label(system)} {name}" for system, name in signed.releases.items()]
     else:
-        status = (
-            f"Unsigned draft, {listed.pending:,} to review"
-            if listed.source == "review"
-            else "Unsigned"
-        )
+        status = f"Unsigned draft, {listed.pending:,} to review" if listed.source == "review" else "Unsigned"
         named = list(dict.fromkeys(str(release) for _, _, release in found.values()))
     facts = {
         "Version": code_set.version,

@@ -35,10 +35,13 @@ class Belonging:
         return np.asarray(np.any([self.likely, *self.grounds.values()], axis=0) & ~self.ruled_out)
 
 
-def belonging(names: CodeNames, idea: Idea, rows: Rows, scores: Floats, likely: Mask) -> Belonging:
+def belonging(
+    names: CodeNames, idea: Idea, rows: Rows, scores: Floats, likely: Mask, given: Mask
+) -> Belonging:
+    """`given` marks codes that were put in the pool, and are to be read however they score."""
     catalog, found = names.catalog, names.find(idea.subject)
     said = statements(names, found, rows)
-    plausible = likely | said.whole | (scores >= _WORTH_READING)
+    plausible = likely | given | said.whole | (scores >= _WORTH_READING)
     ruled = Belonging(said, likely, conflicts(names, idea, said, plausible), {})
     open_, groups = ~ruled.ruled_out, catalog.groups(rows)
     kept, stating = likely & open_, said.whole & open_

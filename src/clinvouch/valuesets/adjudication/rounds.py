@@ -19,7 +19,9 @@ from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Ruling
 from clinvouch.valuesets.selection import Selection, select
 
-_FIRST_DEPTH = 180
+_FEWEST_SHOWN, _MOST_UNLIKELY_SHOWN = 30, 180
+_WORTH_SHOWING = 0.01
+_CLEAR_EVIDENCE = 1.45
 _LINES_A_PAGE = 300
 _STILL_ACCEPTING = 0.12
 """Go deeper if the model accepted this share of the last third of what it was shown."""
@@ -29,7 +31,7 @@ _MATCHES_A_TERM, _ALL_MATCHES_UP_TO = 12, 250
 
 
 @dataclass
-class Hearing:
+class LlmReview:
     session: Session
     selection: Selection
     verdicts: dict[int, Verdict] = field(default_factory=dict)
@@ -39,10 +41,9 @@ class Hearing:
     search_terms: list[str] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
 
-    def hold(self, ranker: Ranker, method: Method) -> None:
+    def run(self, ranker: Ranker, method: Method) -> None:
         catalog = self.selection.pool.search.catalog
-        depth = max(_FIRST_DEPTH, 2 * int(self.selection.included.sum()) + 60)
-        ranked = self._unseen()[:depth]
+        ranked = self._unseen()[: self._first_depth()]
         opened, answers = self._ask(fold(catalog, ranked, _LINES_A_PAGE), continued=False)
         fresh = self._search([term for answer in answers for term in answer.search_terms], ranker, method)
         while True:
@@ -55,6 +56,12 @@ class Hearing:
             if not lines:
                 return
             opened, _ = self._ask(lines, continued=True)
+
+    def _first_depth(self) -> int:
+        """Every code that is at all likely, and enough beyond the included ones to show where they end."""
+        likely = int((self.selection.probabilities >= _WORTH_SHOWING).sum())
+        beyond_included = 2 * int(self.selection.included.sum()) + _FEWEST_SHOWN
+        return max(beyond_included, min(likely + _FEWEST_SHOWN // 2, _MOST_UNLIKELY_SHOWN))
 
     def _unseen(self) -> Rows:
         rows = self.selection.pool.rows[np.argsort(-self.selection.scores, kind="stable")]
@@ -116,12 +123,18 @@ class Hearing:
             except InputError:
                 continue
             self.search_terms.append(term)
-            whole = proposed.complete_matches
-            exact = len(whole) <= _ALL_MATCHES_UP_TO and proposed.idf.all()
-            found.append(whole if exact and len(whole) else best_matches(proposed, _MATCHES_A_TERM))
+            found.append(_matches(proposed))
         rows = np.unique(np.concatenate(found))
         if len(rows):
             self.selection = select(
                 self.selection.request, search.view, ranker, method, extra={"llm-search": rows}
             )
         return rows
+
+
+def _matches(search: Search) -> Rows:
+    """The codes with all of a term's words, or else the nearest, if any is near in both words and meaning."""
+    whole = search.complete_matches
+    if search.idf.all() and 0 < len(whole) <= _ALL_MATCHES_UP_TO:
+        return whole
+    return best_matches(search, _MATCHES_A_TERM) if search.evidence >= _CLEAR_EVIDENCE else NO_ROWS
