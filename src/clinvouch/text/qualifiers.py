@@ -24,7 +24,7 @@ _UNITS = {
     r"h(?:ou)?rs?": ("minute", 60),
     r"days?": ("minute", 1440),
     r"y(?:ea)?rs?": ("year", 1),
-    r"mg": ("mg", 1),
+    r"mg(?:/(?:100 ?ml|dl))?": ("mg", 1),
     r"degrees?": ("degree", 1),
     r"trimesters?": ("trimester", 1),
     r"percentiles?": ("percentile", 1),
@@ -65,6 +65,8 @@ class Scale:
     end: int
     is_range: bool
     """False for one number, such as "stage 3"."""
+    is_bare: bool
+    """Whether it has neither a unit nor a word such as "stage"."""
 
     def compares_with(self, other: "Scale") -> bool:
         return not self.topics.isdisjoint(other.topics)
@@ -104,7 +106,7 @@ def _scale(match: re.Match[str], text: str) -> Scale | None:
     if topics == {"score"}:
         topics |= _words_before(text, match.start())
     is_range = any(match[part] for part in ("bound", "high", "open", "plus"))
-    return Scale(frozenset(topics), values, *match.span(), is_range) if topics else None
+    return Scale(frozenset(topics), values, *match.span(), is_range, not (unit or step)) if topics else None
 
 
 def _unit(written: str | None) -> tuple[str, float]:
@@ -126,4 +128,4 @@ def _values(written: str, size: float, *, counted: bool) -> Range:
 
 def _words_before(text: str, end: int) -> set[str]:
     words = re.findall(r"[a-z]+", text[max(0, end - 60) : end].lower())
-    return {stem(word) for word in [word for word in words if word not in FUNCTION_WORDS][-2:]}
+    return {stem(word) for word in [word for word in words if word not in FUNCTION_WORDS][-3:]}

@@ -8,8 +8,6 @@ import numpy as np
 from clinvouch.valuesets.ideas import DraftedIdea, IdeaDrafter
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
 from clinvouch.valuesets.matching.exclusions import stated_by
-from clinvouch.valuesets.matching.names import code_names
-from clinvouch.valuesets.matching.vocabulary import vocabulary_of
 from clinvouch.valuesets.wording.coordination import stands_alone
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.terms import terms
@@ -23,7 +21,7 @@ def excluded_by(
     exclusions: Sequence[Idea], ideas: Sequence[DraftedIdea], drafter: IdeaDrafter
 ) -> dict[str, Rows]:
     """By exclusion, the codes of the ideas' pools that it names."""
-    names, excluded = code_names(drafter.view.index), {}
+    names, excluded = drafter.vocabulary.names, {}
     # A long description, as under VSAC's headings, lists what its author thought of rather than names.
     ranks = len(exclusions) <= _MOST_RANKED and not drafter.request.scope
     for exclusion in exclusions:
@@ -40,7 +38,7 @@ def excluded_by(
 
 def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDrafter) -> Rows:
     """What a draft of the exclusion includes, unless that is only the idea itself over again."""
-    vocabulary, subject = vocabulary_of(drafter.view.index), ideas[0].idea.subject
+    vocabulary, subject = drafter.vocabulary, ideas[0].idea.subject
     shares_words = not set(terms(subject)).isdisjoint(terms(exclusion.subject))
     if not shares_words and not stands_alone(exclusion.subject, vocabulary):
         if len(ideas) > 1 or not vocabulary.uses(f"{exclusion.subject} {subject}"):

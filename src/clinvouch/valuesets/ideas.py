@@ -1,14 +1,14 @@
 """Drafting one idea of a request: the ranker scores a pool, and the terminology has the last word."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from clinvouch.terminology import systems
-from clinvouch.valuesets.index.arrays import Floats, Mask
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
 from clinvouch.valuesets.matching.belonging import Belonging, belonging
-from clinvouch.valuesets.matching.names import code_names
-from clinvouch.valuesets.matching.vocabulary import vocabulary_of
+from clinvouch.valuesets.matching.vocabulary import CatalogVocabulary, vocabulary_of
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.policy import take_best
 from clinvouch.valuesets.ranking.pool import Pool
@@ -59,11 +59,15 @@ class IdeaDrafter:
     extra: Routes
     """Codes to add to each pool."""
 
+    @cached_property
+    def vocabulary(self) -> CatalogVocabulary:
+        return vocabulary_of(self.view.index)
+
     def draft(self, idea: Idea) -> DraftedIdea:
-        names = code_names(self.view.index)
+        names = self.vocabulary.names
         search = Search(replace(self.request, title=self._title(idea)), self.view)
-        named = names.named(idea.subject)
-        named = np.union1d(named, search.catalog.descendants[named].indices)
+        named = names.with_descendants(names.named(idea.subject))
+        named = named if len(named) else self.vocabulary.stating(idea.subject)
         routes = {"named": named[search.allowed[named]][:_MOST_NAMED], **self.extra}
         pool, scores = self._rank(search, routes)
         policy = self.ranker.policy
@@ -76,7 +80,7 @@ class IdeaDrafter:
 
     def _title(self, idea: Idea) -> str:
         """The ranker is not given a range, nor a denial that no code makes. Both are applied afterwards."""
-        is_coded = idea.denied and not idea.ranges and vocabulary_of(self.view.index).uses(idea.text)
+        is_coded = idea.denied and not idea.ranges and self.vocabulary.uses(idea.text)
         return (idea.text if is_coded or not idea.subject else idea.subject)[:LONGEST_TITLE]
 
     def _rank(self, search: Search, routes: Routes) -> tuple[Pool, Floats]:

@@ -20,7 +20,7 @@ class Invalidity:
 
 
 def invalidity(code: Code, releases: Sequence[Release]) -> Invalidity | None:
-    """`releases` are those that are installed, each system's current one last. The others show what is retired."""
+    """Of each system's `releases`, the last is current, and the others show what is retired."""
     *earlier, release = [each for each in releases if each.system == code.system] or [None]
     if release is None:
         return None

@@ -1,16 +1,25 @@
 """Finding a phrase's terms in the names of codes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in
-from clinvouch.valuesets.index.catalog import Catalog, Standing
+from clinvouch.terminology.codes import Code
+from clinvouch.terminology.concepts import CODING_NOTES
+from clinvouch.terminology.release import Release
+from clinvouch.terminology.store import Terminologies
+from clinvouch.terminology.systems import ICD10CM
+from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in, links_of
+from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.store import Index
+from clinvouch.valuesets.matching.entries import INDEXES, TABLES, open_entries
 from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING, Terms
 from clinvouch.valuesets.wording.spelling import spelled_out
@@ -30,14 +39,15 @@ _ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
 
 @dataclass(frozen=True, eq=False)
 class Mentions:
-    """The names that have any of a phrase's terms, as written or in other words."""
+    """The names and index entries that have any of a phrase's terms, as written or in other words."""
 
     terms: Terms
-    names: Rows
-    """Sorted."""
+    rows: Rows
     bits: Bits
     is_exact: Mask
-    """By name: its terms of the phrase, and whether it has no others."""
+    """By mention: its code, its terms of the phrase, and whether it has no others."""
+    displayed: Bits
+    """By row of the catalog: the terms that its display has."""
     used: Rows
     """The catalog's terms that stand for the phrase's."""
 
@@ -45,43 +55,39 @@ class Mentions:
     def every_term(self) -> int:
         return (1 << len(self.terms)) - 1
 
-    @property
-    def whole(self) -> Rows:
-        """The names that have every term."""
-        return np.asarray(self.names[self.bits == self.every_term])
-
     def bits_of(self, chosen: Iterable[str]) -> int:
         return sum(1 << self.terms.index(term) for term in set(chosen).intersection(self.terms))
 
-    def at(self, names: Rows) -> Bits:
-        if not len(self.names):
-            return np.zeros(len(names), np.uint32)
-        at = self.names.searchsorted(names).clip(max=len(self.names) - 1)
-        return np.where(self.names[at] == names, self.bits[at], np.uint32(0))
+
+def code_names(index: Index) -> "CodeNames":
+    installed = Terminologies(index.workspace).supplements()
+    return _code_names(index, tuple(installed[each] for each in (*INDEXES, *TABLES) if each in installed))
 
 
 @lru_cache(maxsize=3)
-def code_names(index: Index) -> "CodeNames":
-    return CodeNames(index.catalog)
+def _code_names(index: Index, supplements: tuple[Release, ...]) -> "CodeNames":
+    return CodeNames(index, supplements)
 
 
 class CodeNames:
-    """The displays and synonyms of a catalog. Safe to share among threads."""
+    """The displays, synonyms and index entries of a catalog. Safe to share among threads."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.mentions = lru_cache(maxsize=128)(self._mentions)
+    def __init__(self, index: Index, supplements: Sequence[Release]) -> None:
+        self.catalog, self.supplements, self._releases = index.catalog, supplements, index.releases
+        self._entries = {each.system: open_entries(index.workspace, each) for each in supplements}
+        self.mentions = lru_cache(maxsize=32)(self._mentions)
         self.named = lru_cache(maxsize=1024)(self._named)
 
     def find(self, phrase: str) -> Mentions:
         return self.mentions(terms(spelled_out(phrase))[:MOST_TERMS])
 
-    def rows_of(self, found: Mentions) -> tuple[Rows, Bits]:
-        """The code of each mention, and the terms that it has."""
-        return self.catalog.name_row[found.names], found.bits
+    def with_descendants(self, rows: Rows) -> Rows:
+        return np.asarray(np.union1d(rows, self.catalog.descendants[rows].indices))
 
     def noted_with(self, rows: Rows) -> Rows:
-        return NO_ROWS
+        """The codes that a note says to record first, in addition or also with these, or the reverse."""
+        above = np.union1d(rows, self.catalog.ancestors[rows].indices)
+        return self.with_descendants(self._notes[above].indices)
 
     def has_clause(self, rows: Rows, found: Mentions) -> Mask:
         """Whether the phrase, and no more, is a clause of each display: "... with heart failure"."""
@@ -136,26 +142,52 @@ class CodeNames:
         first = np.pad(parents.indices, (0, 1))[parents.indptr[:-1]]
         return np.where(np.diff(parents.indptr) > 0, first, -1)
 
+    @cached_property
+    def _notes(self) -> csr_array:
+        ends = [NO_ROWS, NO_ROWS]
+        for release in (each for each in self._releases if each.system == ICD10CM):
+            links = release.links()
+            links = links.filter(pc.is_in(links["kind"], pa.array(CODING_NOTES)))
+            rows = self.catalog.rows_starting(ICD10CM, "")
+            codes = pa.array(self.catalog.codes.take(rows))
+            at = pc.index_in(release.concepts()["code"], codes).fill_null(0).to_numpy()
+            ends = [rows[at[links[end].to_numpy()]] for end in ("source", "target")]
+        notes = links_of(ends[0], ends[1], (len(self.catalog), len(self.catalog)))
+        return (notes + notes.T).tocsr()
+
     def _named(self, phrase: str) -> Rows:
         """The codes that have the phrase, and nothing more, as a name."""
         found = self.find(phrase)
-        rows, bits = self.rows_of(found)
-        return np.asarray(np.unique(rows[found.is_exact & (bits == found.every_term)]))
+        return np.asarray(np.unique(found.rows[found.is_exact & (found.bits == found.every_term)]))
 
     def _mentions(self, of: Terms) -> Mentions:
-        bits, used = np.zeros(len(self.catalog.name_row), np.uint32), [NO_ROWS]
+        catalog = self.catalog
+        bits, used = np.zeros(len(catalog.name_row), np.uint32), [NO_ROWS]
         for covered, way in lexicon.ways_of_saying(of):
             choices = [self._numbers(words) for words in way]
             if all(map(len, choices)):
                 bits[self._names_with(choices)] |= np.uint32(sum(1 << of.index(term) for term in covered))
                 used += choices
-        names = np.flatnonzero(bits)
-        numbers = np.unique(np.concatenate(used))
-        own_terms = np.bincount(
-            self.catalog.postings[np.union1d(numbers, self.padding)].indices, minlength=len(bits)
+        names, numbers = np.flatnonzero(bits), np.unique(np.concatenate(used))
+        own = np.bincount(catalog.postings[np.union1d(numbers, self.padding)].indices, minlength=len(bits))
+        is_exact = own[names] == np.diff(catalog.name_terms.indptr)[names]
+        entries = np.array(list(self._entries_within(of)), np.int64).reshape(-1, 3)
+        return Mentions(
+            of,
+            np.concatenate([catalog.name_row[names], entries[:, 0]]),
+            np.concatenate([bits[names], entries[:, 1].astype(np.uint32)]),
+            np.concatenate([is_exact, entries[:, 2] > 0]),
+            bits[catalog.name_starts[:-1]],
+            numbers,
         )
-        is_exact = own_terms[names] == np.diff(self.catalog.name_terms.indptr)[names]
-        return Mentions(of, names, bits[names], is_exact, numbers)
+
+    def _entries_within(self, of: Terms) -> Iterator[tuple[int, int, bool]]:
+        """The row, the terms and the exactness of each index entry that has no term but these."""
+        for system, entries in self._entries.items():
+            for covered, codes in entries.within(of):
+                bits = sum(1 << of.index(term) for term in covered)
+                rows = self.catalog.rows(Code(ICD10CM, code) for code in codes)
+                yield from ((row, bits, system in INDEXES) for row in rows if row is not None)
 
     def _numbers(self, words: Iterable[str]) -> Rows:
         numbers = self.catalog.term_numbers(words)

@@ -45,12 +45,11 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> l
 
 def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
     """A code has what the idea is without, or is without what the idea has."""
-    displays = names.catalog.name_starts[said.rows]
     for denied in idea.denied:
         holds = has_denied(names, denied, said.rows)
         yield Conflict(f"without {denied}", f'its name has "{denied}"', holds)
     opposed = names.mentions(tuple(map(opposite, said.mentions.terms)))
-    denies = opposed.at(displays) & ~said.displayed
+    denies = opposed.displayed[said.rows] & ~said.displayed
     for bit, word in _words(idea, said):
         yield Conflict(word, f'its name denies "{word}"', denies & bit > 0)
         reason = f'it is not "{word}", but another of the things that its group lists'
@@ -61,7 +60,7 @@ def has_denied(names: CodeNames, denied: str, rows: Rows) -> Mask:
     """Whether each code states what a request denies."""
     found = names.find(denied)
     opposed = names.mentions(tuple(map(opposite, found.terms)))
-    denies_it_too = opposed.at(names.catalog.name_starts[rows]) == opposed.every_term
+    denies_it_too = opposed.displayed[rows] == opposed.every_term
     return np.asarray(statements(names, found, rows).whole & ~denies_it_too)
 
 

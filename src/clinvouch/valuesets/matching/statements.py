@@ -39,8 +39,8 @@ def statements(names: CodeNames, found: Mentions, rows: Rows) -> Statements:
     catalog = names.catalog
     nodes = np.union1d(rows, catalog.ancestors[rows].indices)
     parent = np.where(names.parent[nodes] >= 0, nodes.searchsorted(names.parent[nodes]), -1)
-    displayed = found.at(catalog.name_starts[nodes])
-    mentioned, bits = names.rows_of(found)
+    displayed = found.displayed[nodes]
+    mentioned, bits = found.rows, found.bits
     own = displayed | _best_synonyms(nodes, displayed, mentioned, bits)
     lost = _other_items(names, found, nodes, own)
     suggested = _passed_down(own, parent, ~lost)
@@ -86,7 +86,7 @@ def _other_items(names: CodeNames, found: Mentions, nodes: Rows, own: Bits) -> B
     """
     catalog, lost = names.catalog, np.zeros(len(nodes), np.uint32)
     parents = names.parent[nodes]
-    from_parent = np.where(parents >= 0, found.at(catalog.name_starts[parents]), 0) & ~own
+    from_parent = np.where(parents >= 0, found.displayed[parents], 0) & ~own
 
     def words(row: int) -> set[int]:
         return set(columns_in(catalog.name_terms, catalog.name_starts[row]).tolist())
@@ -95,7 +95,7 @@ def _other_items(names: CodeNames, found: Mentions, nodes: Rows, own: Bits) -> B
         if not IS_LIST.search(catalog.displays[parent]):
             continue
         siblings = columns_in(catalog.children, parent)
-        said = found.at(catalog.name_starts[siblings])
+        said = found.displayed[siblings]
         listed = words(parent) - set(names.padding.tolist())
         repeated = [
             (bits, words(row) & listed) for row, bits in zip(siblings[said > 0], said[said > 0], strict=True)

@@ -7,7 +7,7 @@ from rapidfuzz import distance, process
 
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.text.tokens import stem
-from clinvouch.valuesets.index.arrays import spread, top
+from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread, top
 from clinvouch.valuesets.index.store import Index
 from clinvouch.valuesets.matching.names import CodeNames, code_names
 from clinvouch.valuesets.matching.statements import statements
@@ -17,9 +17,13 @@ _SHORTEST_CORRECTED = 7
 _NAMES_READ, _CODES_READ = 60, 400
 
 
-@lru_cache(maxsize=3)
 def vocabulary_of(index: Index) -> "CatalogVocabulary":
-    return CatalogVocabulary(code_names(index))
+    return _vocabulary_of(code_names(index))
+
+
+@lru_cache(maxsize=3)
+def _vocabulary_of(names: CodeNames) -> "CatalogVocabulary":
+    return CatalogVocabulary(names)
 
 
 class CatalogVocabulary:
@@ -46,8 +50,9 @@ class CatalogVocabulary:
         if self.is_name(phrase):
             return True
         found = self.names.find(phrase)
-        shortest = found.whole[top(-self.catalog.name_mass[found.whole], _NAMES_READ)]
-        return bool(self.names.has_clause(self.catalog.name_row[shortest], found).any())
+        whole = np.flatnonzero(found.displayed == found.every_term) if found.terms else NO_ROWS
+        shortest = whole[top(-self.catalog.name_mass[self.catalog.name_starts[whole]], _NAMES_READ)]
+        return bool(self.names.has_clause(shortest, found).any())
 
     def correction(self, word: str) -> str | None:
         if len(word) < _SHORTEST_CORRECTED or stem(word) in self or lexicon.knows(word):
@@ -57,17 +62,20 @@ class CatalogVocabulary:
         near = process.extract(word, self.catalog.spellings, scorer=distance.OSA.distance, score_cutoff=1)
         return near[0][0] if len(near) == 1 and near[0][0][0] == word[0] else None
 
-    def _is_stated(self, phrase: str) -> bool:
-        """By a code with none below it: a category's name may list things that no one code is."""
+    def stating(self, phrase: str) -> Rows:
+        """Some codes that state a phrase. None is a category, whose name may list what no one code is."""
         found, catalog = self.names.find(phrase), self.catalog
-        rows, bits = self.names.rows_of(found)
-        if not found.terms or np.bitwise_or.reduce(bits) != found.every_term:
-            return False
-        is_leaf = catalog.children.indptr[rows] == catalog.children.indptr[rows + 1]
-        if (is_leaf & (bits == found.every_term)).any():
-            return True
-        has_term = (bits[:, None] >> np.arange(len(found.terms), dtype=np.uint32) & 1).astype(np.float32)
-        nearest = rows[top(has_term @ np.log(len(catalog) / has_term.sum(axis=0)), _NAMES_READ)]
-        below = spread(np.union1d(nearest, catalog.descendants[nearest].indices), _CODES_READ)
+        if not found.terms or np.bitwise_or.reduce(found.bits) != found.every_term:
+            return NO_ROWS
+        has_term = (found.bits[:, None] >> np.arange(len(found.terms), dtype=np.uint32) & 1).astype(
+            np.float32
+        )
+        nearest = found.rows[top(has_term @ np.log(2 + len(catalog) / has_term.sum(axis=0)), _NAMES_READ)]
+        below = spread(self.names.with_descendants(nearest), _CODES_READ)
         leaves = below[catalog.children.indptr[below] == catalog.children.indptr[below + 1]]
-        return bool(statements(self.names, found, leaves).whole.any())
+        return np.asarray(leaves[statements(self.names, found, leaves).whole])
+
+    def _is_stated(self, phrase: str) -> bool:
+        found, children = self.names.find(phrase), self.catalog.children
+        whole = found.rows[found.bits == found.every_term]
+        return bool((children.indptr[whole] == children.indptr[whole + 1]).any() or len(self.stating(phrase)))

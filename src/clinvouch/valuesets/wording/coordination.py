@@ -16,6 +16,7 @@ _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|or|and|plus|versus|vs|as well as)\b|
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
 _ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|ent|ory|able)", re.IGNORECASE)
+_DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
 _MOST_ITEMS = 40
 _LONGEST_SHARED = 8
 
@@ -69,7 +70,8 @@ def alternatives(text: str, vocabulary: Vocabulary, *, is_list: bool = False) ->
 
 def stands_alone(phrase: str, vocabulary: Vocabulary) -> bool:
     """Whether a phrase names a whole thing. "Diabetic" has the stem of one, but waits for its noun."""
-    return vocabulary.is_name(phrase) and not _ADJECTIVE.fullmatch(phrase.strip())
+    is_name = vocabulary.is_name(phrase) and not _ADJECTIVE.fullmatch(phrase.strip())
+    return is_name or bool(_DISEASE.fullmatch(phrase.strip()))
 
 
 def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:

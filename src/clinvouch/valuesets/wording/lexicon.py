@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import chain
 
-from clinvouch.text.lexicon import abbreviations
+from clinvouch.text.lexicon import abbreviations, data_lines
 from clinvouch.valuesets.wording.terms import DENIED, opposite, stem, terms
 
 Terms = tuple[str, ...]
@@ -26,13 +25,26 @@ _NUMERALS = (
 
 
 @cache
+def title_abbreviations() -> dict[str, str]:
+    """By capitals. A leading ! marks one that is also a word."""
+    return dict(line.split(" = ") for line in data_lines("diagnosis_abbreviations.txt")) | abbreviations()
+
+
+def expansion(token: str) -> str | None:
+    """What `token` abbreviates in a title, in the plural too."""
+    table = title_abbreviations()
+    singular = token.removesuffix("s") if token[:-1].isupper() else token
+    return table.get(token.upper()) or table.get(singular.upper()) or table.get(f"!{singular}")
+
+
+@cache
 def synonyms() -> dict[Terms, list[Terms]]:
     """For each phrase, the phrases that a code may use instead."""
     table: defaultdict[Terms, list[Terms]] = defaultdict(list)
     for short, long in abbreviations().items():
         if not short.startswith("!"):
             table[terms(long)].append(terms(short))
-    for line in _lines("synonyms.txt"):
+    for line in data_lines("synonyms.txt") + data_lines("class_members.txt"):
         broader, one_way, rest = line.rpartition(">")
         phrases = [(p,) if p[0] == ANY_BEGINNING else terms(p) for p in map(str.strip, rest.split(","))]
         for phrase in [terms(broader)] if one_way else phrases:
@@ -67,9 +79,13 @@ def ways_of_saying(of: Terms) -> list[tuple[Terms, Way]]:
     """Each way in which a name can say some of these terms, with the terms that it says."""
     phrases: list[tuple[Terms, Terms]] = [((term,), (term,)) for term in of]
     phrases += [(covered, other) for covered, others in other_wordings(of) for other in others]
-    return list(
-        dict.fromkeys((covered, tuple(map(equivalents, other))) for covered, other in phrases if other)
-    )
+    ways = []
+    for covered, other in phrases:
+        # One word of a name cannot stand for two of a phrase, as in "preterm premature rupture".
+        rest = set(of) - set(covered)
+        way = tuple(equivalents(word) - (rest if len(other) == 1 else set()) for word in other)
+        ways += [(covered, way)] if way and all(way) else []
+    return list(dict.fromkeys(ways))
 
 
 def says(name: Terms, way: Way) -> bool:
@@ -83,7 +99,7 @@ def knows(word: str) -> bool:
 @cache
 def drug_names() -> frozenset[str]:
     """The stems of the drugs that the lexicon names as members of a class."""
-    lines = _lines("synonyms.txt", after="# Drug classes")
+    lines = data_lines("class_members.txt")
     members = (terms(member) for line in lines for member in line.rpartition(">")[2].split(","))
     return frozenset(member[0] for member in members if len(member) == 1)
 
@@ -111,9 +127,4 @@ def _listed_terms() -> frozenset[str]:
 
 @cache
 def boilerplate() -> frozenset[str]:
-    return frozenset(stem(word) for line in _lines("boilerplate.txt") for word in line.split())
-
-
-def _lines(name: str, after: str = "") -> list[str]:
-    text = files("clinvouch.valuesets.wording").joinpath(name).read_text(encoding="utf-8")
-    return [line for line in text[text.index(after) :].splitlines() if line and not line.startswith("#")]
+    return frozenset(stem(word) for line in data_lines("boilerplate.txt") for word in line.split())

@@ -3,34 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import dropwhile
 from typing import Protocol
 
-from clinvouch.text.lexicon import abbreviations
 from clinvouch.text.qualifiers import find_scales
-from clinvouch.text.tokens import FUNCTION_WORDS, stem
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
-from clinvouch.valuesets.wording.coordination import alternatives, stands_alone
+from clinvouch.valuesets.wording.coordination import stands_alone
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
 from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
+from clinvouch.valuesets.wording.ranges import spelled_out_list
 from clinvouch.valuesets.wording.scope import Scope, read_scope, split_exclusions
-from clinvouch.valuesets.wording.spelling import parted, spelled_out, without_filler
+from clinvouch.valuesets.wording.spelling import folded, parted, spelled_out, without_filler, without_glosses
+from clinvouch.valuesets.wording.study import without_study_phrasing, without_uncoded
 from clinvouch.valuesets.wording.terms import terms
-from clinvouch.valuesets.wording.words import listed
 
 MOST_ITEMS = 40
 """Of ideas, and of exclusions."""
 
 _LONGEST_ITEM = 8
 """In terms. A longer stretch of a scope describes the set, and names no one thing."""
-_SEVERITIES = ("mild", "moderate", "severe", "profound")
-_SEVERITY = "|".join(_SEVERITIES)
-_SEVERITY_RANGE = re.compile(
-    rf"\b(?:({_SEVERITY})(?:[ -]to[ -]({_SEVERITY})| (?:or|and) (?:worse|greater|higher|above))"
-    rf"|at least ({_SEVERITY}))\b"
-)
 _EITHER_WAY = re.compile(
     r"\b(?:with (?:or|and) without|regardless of|irrespective of|whether or not)\b[^,;()]*"
     r"|\bnot (?:elsewhere classified|otherwise specified)\b"
@@ -45,9 +37,7 @@ _INCLUDING = re.compile(
 _TELLING = frozenset(terms("other use group system human e term person"))
 """These are boilerplate in the midst of a description, but part of a name in a list."""
 _DENIALS = ("no", "not", "non", "without")
-_GLOSS = re.compile(r"\b(\w{2,6}) \(([^()]+ [^()]+)\)|((?:[\w'-]+ ){2,6})\((\w{2,6})\)")
-_LETTER_A = re.compile(r"(\w+) a\b")
-_RANGE_MARK = re.compile(r"range(\d+)mark")
+_NON = re.compile(r"\bnon(?=[a-z]{4})(\w+)")
 
 
 class Vocabulary(coordination.Vocabulary, Protocol):
@@ -91,7 +81,7 @@ class _Reader:
     def title_phrases(self, title: str) -> list[str]:
         text = re.sub(r"[A-Za-z]+", self._corrected, self._plain(title))
         if not terms(text):
-            text = without_filler(_folded(parted(title, self.vocabulary)))
+            text, self.set_aside = without_filler(folded(parted(title, self.vocabulary))), []
         main, *examples = _INCLUDING.split(text)
         phrases = self._alternatives(main)
         return phrases + [each for text in examples for each in self._additions(phrases, text)]
@@ -103,7 +93,7 @@ class _Reader:
         for limit in scope.limits:
             phrases = self._narrowed(phrases, self._alternatives(self._content(limit))) or phrases
         for sentence in () if scope.has_headings else scope.inclusions:
-            lead, *examples = map(self._content, _INCLUDING.split(_folded(sentence)))
+            lead, *examples = map(self._content, _INCLUDING.split(folded(sentence)))
             more = [each for text in examples for each in self._additions(phrases, text)]
             options = self._alternatives(lead)
             narrowed = self._narrowed(phrases, options)
@@ -123,14 +113,15 @@ class _Reader:
         return [item for item in trimmed if 0 < len(terms(item)) <= _LONGEST_ITEM]
 
     def idea(self, phrase: str) -> Idea:
-        text = " ".join(spelled_out(self._without_uncoded(phrase)).split())
+        text = " ".join(spelled_out(phrase).split())
         ranges = [(text[s.start : s.end], s) for s in find_scales(text) if s.is_range]
-        subject = text
-        for written, _ in ranges:
-            subject = subject.replace(written, " ")
-        subject = re.sub(r"\bnon(?=[a-z]{4})(\w+)", self._parted_non, subject)
+        subject, set_aside = without_uncoded(_without_ranges(text), self.vocabulary)
+        self.set_aside += set_aside
+        if set_aside and not ranges:
+            text = _trimmed(subject)
+        subject = _NON.sub(self._parted_non, subject)
         denied = tuple("".join(parts) for parts in _DENIAL.findall(subject))
-        subject = " ".join(_DENIAL.sub(" ", subject).split())
+        subject = _trimmed(_DENIAL.sub(" ", subject))
         kind = Kind.CONDITION if ranges or self.vocabulary.is_diagnosis(text) else kind_of(subject)
         return Idea(text, subject, tuple(ranges), denied, kind)
 
@@ -143,49 +134,41 @@ class _Reader:
         return meant or word[0]
 
     def _plain(self, text: str) -> str:
-        """In lower case, without study phrasing, and with a range of severity as a list."""
-        text = _EITHER_WAY.sub(" ", _folded(parted(text, self.vocabulary)))
-        rest = _study("always").sub(" ", text)
-        if rest != text and not (terms(rest) and self.vocabulary.is_name(text)):
-            self.set_aside += _study("always").findall(text)
-            text = rest
-        return _SEVERITY_RANGE.sub(_severities, without_filler(_GLOSS.sub(_without_initials, text)))
+        """In lower case, and without study phrasing."""
+        text = without_glosses(_EITHER_WAY.sub(" ", folded(parted(text, self.vocabulary))))
+        text, set_aside = without_study_phrasing(text, self.vocabulary)
+        self.set_aside += set_aside
+        return without_filler(text)
 
     def _content(self, text: str) -> str:
         """A stretch of a scope without codes, study phrasing and its opening talk about the value set."""
         return _trimmed(self._plain(without_citations(text)), lexicon.boilerplate() - _TELLING)
 
-    def _without_uncoded(self, phrase: str) -> str:
-        rest = _study("unless_coded").sub(" ", phrase)
-        if rest == phrase or not terms(rest) or self.vocabulary.uses(phrase):
-            return phrase
-        self.set_aside += _study("unless_coded").findall(phrase)
-        return rest
-
     def _alternatives(self, text: str, *, is_list: bool = False) -> list[str]:
-        """A range is held as one word meanwhile, as its "or" parts nothing."""
-        ranges = [text[scale.start : scale.end] for scale in find_scales(text) if scale.is_range]
-        for number, written in enumerate(ranges):
-            text = text.replace(written, f" range{number}mark ", 1)
-        phrases = alternatives(text, _Unmarked(self.vocabulary), is_list=is_list)
-        phrases = [_RANGE_MARK.sub(lambda mark: ranges[int(mark[1])], phrase) for phrase in phrases]
+        phrases = spelled_out_list(text, self.vocabulary, is_list=is_list)
         return [trimmed for phrase in phrases if terms(trimmed := _trimmed(phrase))]
 
     def _narrowed(self, phrases: Sequence[str], options: Sequence[str]) -> list[str]:
-        """Each phrase with each option, as far as some code says both."""
-        return [
-            both
+        """Each phrase with each option that some code says of it. One that suits no option stays whole."""
+        narrowed = [
+            [both for each in options if self._is_said(both := self._joined(phrase, each), each)]
             for phrase in phrases
-            for option in options
-            if len(terms(option)) <= _LONGEST_ITEM
-            and self.vocabulary.uses(_without_ranges(both := self._joined(phrase, option)))
         ]
+        kept = (found or [phrase] for phrase, found in zip(phrases, narrowed, strict=True))
+        return [phrase for found in kept for phrase in found] if any(narrowed) else []
+
+    def _is_said(self, phrase: str, option: str) -> bool:
+        """A range and a denial are applied to the codes of the rest, so only the rest need be said."""
+        rest = _DENIAL.sub(" ", _NON.sub(self._parted_non, _without_ranges(phrase)))
+        return len(terms(option)) <= _LONGEST_ITEM and self.vocabulary.uses(rest)
 
     def _joined(self, phrase: str, option: str) -> str:
         ours, theirs = (set(terms(spelled_out(each))) for each in (phrase, option))
         if ours <= theirs:
             return option
-        words = " ".join(word for word in option.split() if not ours.intersection(terms(word)))
+        words = " ".join(
+            word for word in option.split() if not ours.intersection(terms(word)) or len(word) == 1
+        )
         return f"{phrase} {words}".strip()
 
     def _additions(self, phrases: Sequence[str], text: str) -> Iterator[str]:
@@ -202,22 +185,6 @@ class _Reader:
                     yield beside
 
 
-@dataclass(frozen=True)
-class _Unmarked:
-    """A vocabulary that looks past the marks that stand for ranges."""
-
-    vocabulary: Vocabulary
-
-    def uses(self, phrase: str) -> bool:
-        return self.vocabulary.uses(_RANGE_MARK.sub("", phrase))
-
-    def is_name(self, phrase: str) -> bool:
-        return self.vocabulary.is_name(_RANGE_MARK.sub("", phrase))
-
-    def is_clause(self, phrase: str) -> bool:
-        return self.vocabulary.is_clause(_RANGE_MARK.sub("", phrase))
-
-
 def _merged(ideas: Iterable[Idea]) -> tuple[Idea, ...]:
     """Each once. "Without bleeding or perforation" was spelled out as two, and denies both."""
     merged: dict[object, Idea] = {}
@@ -231,18 +198,6 @@ def _merged(ideas: Iterable[Idea]) -> tuple[Idea, ...]:
         if more := tuple(each for each in idea.denied if each not in known.denied):
             merged[key] = replace(known, text=" or ".join([known.text, *more]), denied=known.denied + more)
     return tuple(merged.values())
-
-
-def _without_initials(gloss: re.Match[str]) -> str:
-    """An abbreviation beside its own definition adds nothing, and the lexicon may read it another way."""
-    short, long = gloss[1] or gloss[4], gloss[2] or gloss[3]
-    initials = "".join(word[0] for word in re.findall(r"[\w']+", long) if word not in FUNCTION_WORDS)
-    return long if initials.endswith(short.lower()) else gloss[0]
-
-
-def _severities(match: re.Match[str]) -> str:
-    first, last = _SEVERITIES.index(match[1] or match[3]), _SEVERITIES.index(match[2] or "severe")
-    return " or ".join(_SEVERITIES[first : last + 1]) or match[0]
 
 
 def _without_ranges(text: str) -> str:
@@ -261,30 +216,3 @@ def _trimmed(phrase: str, stems: frozenset[str] = frozenset()) -> str:
     while words and is_small(words[-1]) and not re.fullmatch(r"[a-zA-Z]\W*", words[-1]):
         words.pop()
     return " ".join(words).strip(" .")
-
-
-def _folded(text: str) -> str:
-    """In lower case, but for a letter that names a type, and an abbreviation that is also a word."""
-
-    def fold(word: re.Match[str]) -> str:
-        capitals = word[0].upper()
-        is_meant = (word[0].isupper() and not text.isupper()) or (
-            word[0] == text.strip() and word[0] != "all"
-        )
-        return capitals if f"!{capitals}" in abbreviations() and is_meant else word[0].lower()
-
-    return _LETTER_A.sub(_letter, re.sub(r"[^\W_]+", fold, text))
-
-
-def _letter(match: re.Match[str]) -> str:
-    """An article follows a small word, and a type follows what it is a type of."""
-    is_article = match[1] in FUNCTION_WORDS or stem(match[1]) in lexicon.boilerplate() - _TELLING
-    return match[0] if is_article else f"{match[1]} A"
-
-
-@cache
-def _study(name: str) -> re.Pattern[str]:
-    """Each phrase in either number and either spelling."""
-    phrases = sorted(listed("study", name), key=len, reverse=True)
-    patterns = ("s?[ -]".join(phrase.lower().replace("iz", "i[sz]").split()) for phrase in phrases)
-    return re.compile(rf"(?<!pre-)-?\b(?:{'|'.join(patterns)})s?\b", re.IGNORECASE)

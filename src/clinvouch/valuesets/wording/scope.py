@@ -13,14 +13,23 @@ _LIST_LINE = re.compile(r"\s*\n\s*(?:[-*\u2022]|\d+[.)])\s+|(?<=[:,])\s*\n")
 """The items of a list belong to the sentence that leads into it."""
 _TURN = re.compile(
     r"\b(?P<out>(?:do(?:es)?\s?n[o']t|not|never)\s+(?:includ|want|count)\w*|exclud\w+|except(?:\s+for)?|but\s+not"
-    r"|other\s+than|omit\w*|leave\s+out|ignore)\b"
-    r"|(?:^|[;,])\s*(?P<denial>no|not)\s|(?:^|;)\s*(?P<without>without)\s"
+    r"|other\s+than|omit\w*|leav(?:e|ing)\s+out|ignor(?:e|ing)|a(?:part|side)\s+from|besides|minus|save\s+for"
+    r"|with\s+the\s+exception\s+of|rather\s+than|as\s+opposed\s+to|unless|excl)\b"
+    r"|(?:^|[;,])\s*(?:please\s+)?(?P<order>drop|remove|skip|avoid|disregard)\s"
+    r"|(?:^|[;,(]|\s-|\bbut|\band)\s*(?P<denial>no|not|nothing|never)\s|(?:^|;)\s*(?P<without>without)\s"
     r"|(?:^|;|\bbut)\s*(?:includes?|keep)\b",
     re.IGNORECASE,
 )
 _PASSIVE = re.compile(
-    r"\b(?:is|are|be)\s+(?:also\s+)?(?:excluded|not\s+included|left\s+out)\b", re.IGNORECASE
+    r"(?:\b(?:is|are|(?:should|must|to|can)\s+be|falls?|stays?)\s+(?:also\s+)?(?:excluded|out)\b"
+    r"|\b(?:(?:is|are|do|does|should|must)\s*)?(?:not|n't)\s+(?:be\s+)?"
+    r"(?:included|wanted|needed|counted|eligible|relevant|in\s+scope|of\s+interest|part\s+of"
+    r"|(?:count|belong|qualify|apply)(?=\W*$|\s+here))"
+    r"|\b(?:(?:is|are|(?:should|must|to)\s+be)\s+)?(?:out(?:side)?\s+(?:of\s+)?(?:the\s+)?scope"
+    r"|(?:excluded|omitted|left\s+out|removed|dropped|ignored)(?=\W*$|\s+(?:from|here))))",
+    re.IGNORECASE,
 )
+_LEAVE_OUT = re.compile(r"\b(?:leave|keep) (?!out)([^.;]{1,200}?) out\b", re.IGNORECASE)
 _NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ|contain)\w*", re.IGNORECASE)
 _EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
 """Within an exclusion, what follows these words is wanted: "any method that is not an implant"."""
@@ -72,9 +81,12 @@ def read_scope(text: str) -> Scope:
 
 def split_exclusions(sentence: str, *, in_title: bool = False) -> tuple[list[str], list[str]]:
     """The stretches of a sentence that say what is wanted, and those that say what is not."""
+    sentence = _LEAVE_OUT.sub(r"leave out \1", sentence)
     if passive := _PASSIVE.search(sentence):
-        *before, subject = sentence[: passive.start()].split(";")
-        return before, [subject]
+        *before, subject = re.split(r"[;(]|\bbut\b", sentence[: passive.start()])
+        if subject.strip():
+            kept, left_out = split_exclusions(sentence[passive.end() :].partition(";")[2])
+            return before + kept, [subject, *left_out]
     stretches: dict[bool, list[str]] = {False: [], True: []}
     start, excluding = 0, False
     for turn in _TURN.finditer(sentence):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container
 
 from clinvouch.terminology import systems
-from clinvouch.text.lexicon import expansion
-from clinvouch.text.tokens import stem
+from clinvouch.text.tokens import FUNCTION_WORDS, stem
+from clinvouch.valuesets.wording.lexicon import boilerplate, expansion, title_abbreviations
 
 _SYSTEM_NAMES = {
     r"snomed(?:[ -]?ct)?|sct|snm": systems.SNOMED,
@@ -33,6 +33,8 @@ _WORD = re.compile(r"[^\W_]+")
 _JOINTS = re.compile(
     r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{3})|(?<=[A-Z]{3})(?=\d)"
 )
+_GLOSS = re.compile(r"\b(\w{2,6}) \(([^()]+ [^()]+)\)|\b((?:[\w'-]+ ){2,6})\((\w{2,6})\)")
+_LETTER_A = re.compile(r"\b(\w+) a\b")
 _SHORTHAND = {"s/p": "status post", "h/o": "history of", "w/o": "without", "w/": "with ", "d/t": "due to"}
 _SHORTHANDS = re.compile(r"\b(?:s/p\b|h/o\b|w/o\b|w/|d/t\b)", re.IGNORECASE)
 
@@ -63,6 +65,40 @@ def spelled_out(text: str) -> str:
 
     def rewrite(match: re.Match[str]) -> str:
         long = expansion(match[0])
-        return match[0] if not long else "" if long.lower() in lower else long
+        if not long or (match[0] in ("MG", "MM") and text[: match.start()].rstrip()[-1:].isdigit()):
+            return match[0]
+        return "" if long.lower() in lower else long
 
     return _WORD.sub(rewrite, text)
+
+
+def folded(text: str) -> str:
+    """In lower case, but for a letter that names a type, and an abbreviation that is also a word."""
+
+    def fold(word: re.Match[str]) -> str:
+        capitals = word[0].upper()
+        stands_out = word[0].isupper() and not text.isupper()
+        is_whole_text = word[0] == text.strip()
+        return (
+            capitals
+            if f"!{capitals}" in title_abbreviations() and (stands_out or is_whole_text)
+            else word[0].lower()
+        )
+
+    def letter(match: re.Match[str]) -> str:
+        """An article follows a small word, and a type follows what it is a type of."""
+        is_talk = stem(match[1]) in boilerplate() and match[1] != "group"
+        return match[0] if match[1] in FUNCTION_WORDS or is_talk else f"{match[1]} A"
+
+    return _LETTER_A.sub(letter, _WORD.sub(fold, text))
+
+
+def without_glosses(text: str) -> str:
+    """An abbreviation beside its own definition adds nothing, and the lexicon may read it another way."""
+
+    def definition(gloss: re.Match[str]) -> str:
+        short, long = gloss[1] or gloss[4], gloss[2] or gloss[3]
+        initials = "".join(word[0] for word in re.findall(r"[\w']+", long) if word not in FUNCTION_WORDS)
+        return long if initials.endswith(short.lower()) else gloss[0]
+
+    return _GLOSS.sub(definition, text)
