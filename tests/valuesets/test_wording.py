@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from clinvouch.terminology.systems import ICD10CM, SNOMED
 from clinvouch.valuesets.wording.query import read_query
-from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.terms import read_words, terms
 
 
 def query(title, scope=""):
@@ -20,6 +20,25 @@ def test_a_denial_lasts_to_the_end_of_its_clause():
     assert terms("Non-Hodgkin lymphoma") == ("¬hodgkin", "lymphoma")
     assert terms("Viruses other than influenza") == ("virus", "¬influenza")
     assert "¬hiv" in terms("Immunodeficiency, except human immunodeficiency virus [HIV] disease")
+
+
+@pytest.mark.parametrize(
+    ("name", "denied"),
+    [
+        ("Laceration without foreign body of left hand", "foreign body"),
+        ("Concussion without loss of consciousness", "loss consciousness"),
+        ("Gout without tophus (tophi)", "tophus tophi"),
+        ("Ulcer (without bleeding) of stomach", "bleeding"),
+        ("Stenosis, not resulting in infarction", "resulting infarction"),
+        ("Anemia not due to blood loss", "blood loss"),
+    ],
+)
+def test_a_denial_holds_what_is_absent_and_not_its_site(name, denied):
+    assert [word for word, is_denied in read_words(name) if is_denied] == denied.split()
+
+
+def test_an_inflammation_is_not_its_organ():
+    assert set(terms("hepatitis sinusitis pancreatitis")).isdisjoint(terms("hepatic sinus pancreatic"))
 
 
 def test_pre_is_part_of_its_word():

@@ -8,14 +8,17 @@ from typing import NamedTuple
 from Stemmer import Stemmer
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:['\u2019][^\W\d_]{1,2}\b)?|[,;:.!?()\[\]\n]")
-_UNSTEMMED = frozenset({"influenzae", "pneumoniae", "several", "generalized", "continuous", "continuously"})
-"""A stemmer would take these for other words: a bacterium for its disease, or "several" for "severe"."""
 
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+_UNSTEMMED = word_set(
+    """colonization continuous continuously generalized influenzae occupational personality pneumoniae several
+    sterilization systemic underlying"""
+)
+"""A stemmer would take these for other words: a bacterium for its disease, or "several" for "severe"."""
 PREPOSITIONS = word_set(
     """about above across after against along among around as at before below beside between beyond by despite
     during for from in into of off on onto out over per since than through throughout to toward towards under
@@ -89,5 +92,8 @@ def stem(word: str) -> str:
     if word in _UNSTEMMED:
         return word
     american = re.sub(r"[ao]e(?=..)", "e", re.sub(r"(?<=...)our(?=s?$)", "or", word))
+    if american.endswith("itis"):
+        # A stemmer would take hepatitis for "hepatic", and sinusitis for "sinus".
+        return american
     # A stemmer must not be shared between threads, and costs next to nothing to make.
     return str(Stemmer("english", 0).stemWord(american))

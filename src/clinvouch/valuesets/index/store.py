@@ -27,7 +27,7 @@ _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 """Package codes and OMOP's own vocabularies are most of an Athena download, and no draft wants them."""
 
-_FORMAT = 7
+_FORMAT = 8
 """Raised whenever the same inputs would give other arrays."""
 _FOLDERS_KEPT = 5
 

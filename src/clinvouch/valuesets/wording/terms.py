@@ -18,21 +18,35 @@ _SMALL_WORDS = (
 )
 _GLUE = frozenset(_SMALL_WORDS.split())
 _DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
-_DENIAL_ENDS = frozenset({*",;:()", "with", "due", "in", "but"})
+_DENIAL_ENDS = frozenset({*",;:", "with", "but"})
 
 
 def read_words(text: str) -> Iterator[tuple[str, bool]]:
     """Each content word in lower case, and whether the text denies it."""
     plain = unicodedata.normalize("NFKD", _ARTICLE.sub(" ", text)).encode("ascii", "ignore").decode()
-    denying = after_non = False
+    denying, denied, previous, outside = False, 0, "", False
     for token in _TOKEN.findall(_PRE.sub("pre", plain.lower().replace("other than", "except"))):
-        if token in _DENIAL_ENDS:
-            denying = False
+        if token == "(":
+            outside = denying
+        elif token == ")":
+            denying = outside
         elif token in _DENIALS:
-            denying = True
+            denying, denied = True, 0
+        elif _ends_denial(token, previous, denied):
+            denying = False
         elif token not in _GLUE and token != "non":
-            yield token, denying or after_non
-        after_non = token == "non"
+            yield token, denying or previous == "non"
+            denied += 1
+        previous = token
+
+
+def _ends_denial(token: str, previous: str, denied: int) -> bool:
+    """It goes on in "without loss of vision" and "not resulting in stroke", not "without foreign body of"."""
+    if token == "of":
+        return denied > 1
+    if token in ("in", "due"):
+        return previous not in ("not", "resulting")
+    return token in _DENIAL_ENDS
 
 
 def term(word: str, denied: bool) -> str:
