@@ -1,4 +1,4 @@
-"""From an ingredient to its products: by RxNorm's relations, the NDC Directory's substances or HCPCS's titles."""
+"""From an ingredient to its products, in RxNorm, the NDC Directory and HCPCS."""
 
 import re
 from collections import defaultdict
@@ -6,9 +6,6 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Protocol
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from clinvouch.terminology.drug_names import SALTS, base_name, common_names, ingredients, name_words
 from clinvouch.terminology.release import Release
@@ -27,8 +24,8 @@ _TOWARDS_INGREDIENTS = (
     "has_part",
     "isa",
 )
-_NO_PART_OF_NAME = re.compile(r"\b(human|recombinant|usp)\b", re.IGNORECASE)
-_DRUG_CHAPTERS = "CJQS"
+_NO_PART_OF_NAME = re.compile(r"\b(human|recombinant|usp)\b|(?<=\w{5})-[a-z]{4}$", re.IGNORECASE)
+_DRUG_CODES = ("C9", "J", "Q", "S0")
 _AMOUNT = re.compile(r"\d ?(?:mg|mcg|micrograms?|g|gm|grams?|units?|iu|ml|meq)\b|^injection|\bper\b")
 _ROUTES = {
     "ophthalmic": "ophthalmic|intraocular|conjunctival",
@@ -38,10 +35,11 @@ _ROUTES = {
     "rectal": "rectal|enema",
     "implant": "implant|intrauterine",
     "inhaled": "inhal\\w+|nebuliz\\w+|intratracheal|endotracheal",
-    "injectable": "inject\\w+|syringe|cartridge|intravenous|intramuscular|subcutaneous|parenteral|intravitreal",
+    "injectable": "inject\\w+|syringe|cartridge|intra(?:venous|muscular|vitreal)|subcutaneous|parenteral",
     "transdermal": "transdermal",
     "sublingual": "sublingual|buccal film",
-    "mouth": "buccal|lozenge|troche|gum|mouthwash|toothpaste|dental|mucosal|mucous|oral (?:gel|paste|ointment|cream)",
+    "mouth": "buccal|lozenge|troche|gum|mouthwash|toothpaste|dental"
+    "|muco\\w+|oral (?:gel|paste|ointment|cream)",
     "topical": "topical|cutaneous|medicated|shampoo|soap|cream|ointment|lotion|paste",
     "oral": "oral|tablet|capsule|suspension",
 }
@@ -75,8 +73,8 @@ class Products(Protocol):
 
 
 def ingredient_name(name: str) -> str:
-    """One name for an ingredient's salts and biosimilars: "Alendronic Acid" is alendronate."""
-    return re.sub(r"(?<=\w{4})ic acid\b", "ate", base_name(_NO_PART_OF_NAME.sub(" ", name)))
+    """One name for an ingredient's salts and biosimilars: "Insulin Aspart-szjj" is insulin aspart."""
+    return base_name(_NO_PART_OF_NAME.sub(" ", name))
 
 
 def route_of(description: str) -> str:
@@ -100,7 +98,7 @@ def hcpcs_products(release: Release, rxnorm: Release | None) -> "HcpcsProducts":
 
 
 def printed_ndc(code: str, directory: Release | None) -> str | None:
-    """The ten digits on the package. Without the NDC Directory, only if one place could hold the added zero."""
+    """The ten digits on the package. Unless the NDC Directory has it, only if one zero alone can go."""
     if directory and (row := directory.row(code)) is not None:
         (properties,) = directory.values("properties", [row])
         if printed := next((item["value"] for item in properties if item["code"] == "printed"), None):
@@ -173,6 +171,9 @@ class DirectoryProducts:
     """Homeopathic remedies are passed over: they name a drug, but hold no dose of it."""
 
     def __init__(self, release: Release, known: Collection[str]) -> None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
         self.release, self._known = release, known
         categories = release.property_values("category")
         remedies = categories.filter(pc.match_substring(categories["value"], "HOMEOPATHIC"))["row"]
@@ -224,7 +225,7 @@ class HcpcsProducts:
         concepts = release.concepts().select(["code", "display", "billable"]).to_pydict().values()
         for row, (code, display, billable) in enumerate(zip(*concepts, strict=True)):
             description = display.lower()
-            if billable and code[0] in _DRUG_CHAPTERS and _AMOUNT.search(description):
+            if billable and code.startswith(_DRUG_CODES) and _AMOUNT.search(description):
                 names = frozenset(_named_in(description, known))
                 product = Product(
                     row, code, display, "HCPCS", names, description, route_of(description), False
@@ -238,7 +239,7 @@ class HcpcsProducts:
 
 def _named_in(description: str, known: Collection[str]) -> Iterator[str]:
     """The longest known name that starts at each word."""
-    words, start = name_words(re.sub(r"(?<=\w{4})ic acid\b", "ate", description)), 0
+    words, start = name_words(description), 0
     while start < len(words):
         name = next((name for n in (3, 2, 1) if (name := " ".join(words[start : start + n])) in known), "")
         if name and name not in SALTS:

@@ -67,7 +67,7 @@ class Validity:
     valid_to: str | None
     """None while it is valid."""
     is_exact: bool = True
-    """False if a year in which it may have come or gone is not installed. The dates then take that year in."""
+    """False if it came or went in years that are not installed. The dates then take those years in."""
 
 
 def code_dates(codes: Iterable[Code], releases: Sequence[Release]) -> dict[Code, Validity]:
@@ -105,7 +105,7 @@ def code_history(releases: tuple[Release, ...]) -> "CodeHistory":
 
 
 class CodeHistory:
-    """What the installed releases of one system say of each fiscal year. The last release is the current one."""
+    """What the releases of one system say of each fiscal year. The last of them is the current one."""
 
     def __init__(self, releases: Sequence[Release]) -> None:
         self.current = releases[-1]

@@ -13,7 +13,7 @@ from clinvouch.workspace import Workspace
 
 _CSV_HEADER = (
     *("system", "code", "display", "decision", "probability", "reason", "standing", "records"),
-    *("value_set_id", "value_set_title"),
+    *("value_set_id", "value_set_title", "valid_from", "valid_to", "printed"),
 )
 
 
@@ -46,7 +46,8 @@ def _listed(draft: Draft) -> list[Candidate]:
 def _csv_rows(draft: Draft) -> Iterator[list[object]]:
     for each in _listed(draft):
         facts = [each.status, each.probability, each.reason, each.standing, each.records]
-        yield [each.system, each.code, each.display, *facts, draft.id, draft.title]
+        details = [each.valid_from, each.valid_to, each.printed]
+        yield [each.system, each.code, each.display, *facts, draft.id, draft.title, *details]
 
 
 def _review_row(candidate: Candidate) -> "formats.ReviewRow":
