@@ -197,7 +197,7 @@ def _notices(
     request: DrugRequest, systems: Sequence[str], rxnorm: Release | None, directory: Release | None
 ) -> Iterator[str]:
     if request.no_effect:
-        yield f"No drug, class or form is called so, and these changed nothing: {', '.join(request.no_effect)}."
+        yield f"These name no drug, class or form, and changed nothing: {', '.join(request.no_effect)}."
     if any(_BY_NEEDLE.fullmatch(each.text) for idea in request.ideas for each in idea.qualifiers):
         yield "RxNorm does not tell one kind of injection from another, so all of them are included."
     if NDC in systems:
