@@ -106,15 +106,18 @@ class ValueSetTools:
         """Find real codes by code, wording, abbreviation or meaning, best first."""
         return valuesets.search_codes(text, systems=systems, limit=limit, workspace=self._workspace)
 
-    def get_pool(self, title: str, scope: str = "", systems: Systems = (), limit: Count = 150) -> PoolPage:
+    def get_pool(
+        self, title: str, scope: str = "", systems: Systems = (), period: str = "", limit: Count = 150
+    ) -> PoolPage:
         """Retrieve and rank the candidate codes for a value set, best first.
 
-        `scope` says what to include and exclude. Each candidate has the ranker's probability and status,
+        `scope` says what to include and exclude. `period`, such as 2013-2025, asks for every code that was
+        valid at some time in a study, retired ones too. Each candidate has a probability and a status,
         which you may overrule. The first call in a new workspace builds an index, and can take a minute.
         """
         pool_id = secrets.token_hex(4)
         drafter = valuesets.Drafter.open(workspace=self._workspace)
-        self._pools[pool_id] = drafter.interview(valuesets.Request(title, scope, systems))
+        self._pools[pool_id] = drafter.interview(valuesets.Request(title, scope, systems, period=period))
         if len(self._pools) > _POOLS_KEPT:
             self._pools.popitem(last=False)
         return self.read_pool(pool_id, 0, limit)

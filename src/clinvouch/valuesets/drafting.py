@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,14 @@ import clinvouch
 from clinvouch.errors import NotFoundError
 from clinvouch.parallel import in_processes, map_items
 from clinvouch.search.models import without_blas_threads
-from clinvouch.terminology.systems import system_label
+from clinvouch.terminology.publishers import how_to_install
+from clinvouch.terminology.systems import NDC, system_label
 from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
 from clinvouch.valuesets.guidance.interview import Interview
 from clinvouch.valuesets.guidance.records import Answer
-from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.index.store import Index, open_index
+from clinvouch.valuesets.matching.vocabulary import vocabulary_of
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
 from clinvouch.valuesets.ranking.view import View
@@ -25,6 +27,8 @@ from clinvouch.valuesets.readback import read_back
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Draft, Provenance
 from clinvouch.valuesets.selection import Selection, select
+from clinvouch.valuesets.vocabularies.composing import Composer
+from clinvouch.valuesets.vocabularies.installed import Installed
 from clinvouch.workspace import Workspace, notify
 
 if TYPE_CHECKING:
@@ -38,6 +42,7 @@ def draft(
     *,
     scope: str = "",
     systems: Iterable[str] = (),
+    period: str = "",
     answers: Iterable[Answer] = (),
     method: Method = DEFAULT_METHOD,
     llm: Client | None = None,
@@ -49,7 +54,7 @@ def draft(
     `answers` are to the `questions` of an earlier draft of the same request, in the order they were given.
     """
     request = Request(title, scope, (systems,) if isinstance(systems, str) else tuple(systems))
-    request = replace(request, answers=tuple(answers))
+    request = replace(request, period=period, answers=tuple(answers))
     drafter = Drafter.open(method=method, usage=usage, workspace=workspace)
     return llm.run(drafter.draft_with, request) if llm else drafter.draft(request)
 
@@ -81,7 +86,7 @@ class Drafter:
 
     def interview(self, request: Request, session: Session | None = None) -> Interview:
         """The draft, ready to take further answers without being made again."""
-        first = self._result(self.select(request, session))
+        first = self._first_draft(request, session)
         return Interview.about(first, self.view, self.method.recall, self.usage).after(request.answers)
 
     def draft_all(
@@ -117,12 +122,35 @@ class Drafter:
     def check(self, request: Request) -> None:
         """Refuse a request for a system of which no code is known."""
         known = self.view.index.catalog.systems
-        if missing := [system_label(system) for system in request.systems if system not in known]:
-            raise NotFoundError(
-                f"Nothing is installed for {' or '.join(missing)}. Add a release with `clinvouch terminology "
-                "import PATH`, or sets that use it with `clinvouch library import PATH`. "
-                f"Available: {', '.join(map(system_label, known))}."
-            )
+        for system in request.systems:
+            if system not in known and not (system == NDC and self._installed.has_rules_for(NDC)):
+                raise NotFoundError(
+                    f"Nothing is installed for {system_label(system)}. {how_to_install(system)} Or add sets "
+                    "that use it with `clinvouch library import PATH`. "
+                    f"Available: {', '.join(map(system_label, known))}."
+                )
+
+    @cached_property
+    def _installed(self) -> Installed:
+        return Installed.open(self.view.index.workspace)
+
+    def _first_draft(self, request: Request, session: Session | None) -> Draft:
+        self.check(request)
+        self.method.check_llm(named=session is not None)
+        composer = Composer(
+            request,
+            self._installed,
+            rank=lambda part: self._result(self.select(part, session)),
+            vocabulary=vocabulary_of(self.view.index),
+            has_library=bool(len(self.view.index.priors)),
+            has_llm=session is not None,
+            uses_rules=self.method.pool == "default" and self.method.selector in ("default", "questions"),
+        )
+        draft = composer.compose().as_draft(request, self._provenance(self.view.index))
+        if not self.usage:
+            return draft
+        counted = (replace(each, records=self.usage.count(each.as_code())) for each in draft.candidates)
+        return replace(draft, candidates=tuple(counted))
 
     def _draft_each(self, llm: Client | None, requests: Sequence[Request]) -> Iterator[Draft]:
         if llm is None:
@@ -134,12 +162,8 @@ class Drafter:
             elif outcome.status == "failed":
                 notify(f"{outcome.input.title} has no draft. {outcome.reason}")
 
-    def _result(self, selection: Selection) -> Draft:
-        request, index = selection.request, self.view.index
-        found = tuple(candidates(selection))
-        if self.usage:
-            found = tuple(replace(each, records=self.usage.count(each.as_code())) for each in found)
-        provenance = Provenance(
+    def _provenance(self, index: Index) -> Provenance:
+        return Provenance(
             clinvouch=clinvouch.__version__,
             releases={r.system: f"{r.version or r.date} ({r.fingerprint})" for r in index.releases},
             library_sets=len(index.priors),
@@ -151,6 +175,9 @@ class Drafter:
             if self.method.selector == "cross-encoder"
             else self.method.selector,
         )
+
+    def _result(self, selection: Selection) -> Draft:
+        request = selection.request
         return Draft(
             id=request.id,
             title=request.title,
@@ -159,7 +186,7 @@ class Drafter:
             reading=read_back(selection),
             notices=tuple(notices(selection)),
             recall=recall_promise(selection, self.method.recall),
-            provenance=provenance,
+            provenance=self._provenance(selection.pool.search.view.index),
             llm=selection.adjudication,
-            candidates=found,
+            candidates=tuple(candidates(selection)),
         )

@@ -33,6 +33,7 @@ def draft(
     *,
     scope: str = "",
     system: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    period: str = "",
     source: Annotated[Path | None, Parameter(name="--from")] = None,
     ask: Annotated[bool, Parameter(negative=())] = False,
     usage: Path | None = None,
@@ -54,10 +55,13 @@ def draft(
     scope
         What to include and to exclude, in plain sentences.
     system
-        icd10cm, snomed, rxnorm, loinc, another name or a URI. May be repeated. By default, all.
+        icd10cm, icd10pcs, icd9cm, rxnorm, ndc, snomed, loinc, another name or a URI. May be repeated. By
+        default, those for the title's kind of thing.
+    period
+        The years of a study, such as 2013-2025: list every code that was valid at some time in them.
     source
         Draft one set for each row of a CSV, Excel or JSON Lines file with the columns title and, if you like,
-        id, scope, systems and answers. --scope and --system apply to rows that have none.
+        id, scope, systems, period and answers. --scope, --system and --period apply to rows that have none.
     ask
         Answer the draft's questions in the terminal. The draft and the answers are then put under review.
     usage
@@ -68,10 +72,11 @@ def draft(
         In the table, list every included code and every code to review, however many.
     """
     if title is not None and source is None:
-        requests = [Request(title, scope, system)]
+        requests = [Request(title, scope, system, period=period)]
     elif source is not None and title is None:
         requests = [
-            replace(r, scope=r.scope or scope, systems=r.systems or system) for r in read_requests(source)
+            replace(r, scope=r.scope or scope, systems=r.systems or system, period=r.period or period)
+            for r in read_requests(source)
         ]
     else:
         raise InputError('Give either a title, as in `valueset draft "Heart failure"`, or --from FILE.')

@@ -92,10 +92,19 @@ def _show_codes(screen: Console, title: str, groups: Groups) -> None:
             marks = [system_label(each.system)] if several_systems and not system else []
             if each.standing != "valid":
                 marks.append(each.standing)
+            if each.valid_from or each.valid_to:
+                marks.append(_dates(each))
+            if each.printed:
+                marks.append(f"printed {each.printed}")
             display = f"{each.display} [{', '.join(marks)}]" if marks else each.display
             records = [f"{each.records:,}"] if counted else []
             rows.add_row(f"  {each.code}", display, f"{each.probability:.2f}", *records, each.reason)
     screen.print(rows, "")
+
+
+def _dates(candidate: Candidate) -> str:
+    bounds = (("from", candidate.valid_from), ("to", candidate.valid_to))
+    return " ".join(f"{word} {day}" for word, day in bounds if day)
 
 
 def _show_summary(screen: Console, included: Sequence[Candidate]) -> None:

@@ -35,6 +35,8 @@ class Idea(Body):
     scope: str = ""
     systems: list[Name] = Field([], max_length=50)
     """Names or URIs. None means any."""
+    period: Name = ""
+    """The years of a study, such as 2013-2025."""
     answers: list[Answered] = Field([], max_length=MOST_ANSWERS)
     """To the questions of earlier drafts of this idea, in the order they were given."""
 
@@ -57,6 +59,7 @@ class Drafting:
             idea.title,
             scope=idea.scope,
             systems=idea.systems,
+            period=idea.period,
             answers=[Answer(each.question, each.answer) for each in idea.answers],
             llm=self._llm,
             usage=self.usage,
