@@ -2,7 +2,7 @@
 
     python benchmarks/valuesets_vocabularies.py rasc.jsonl.gz [--split val] [--every 2]
 
-The workspace must hold RxNorm and ICD-10-PCS, and no library. Only codes that those releases hold are counted.
+The workspace must hold RxNorm and ICD-10-PCS, and no library. Only the codes of those releases count.
 `--ranker` drafts without the vocabularies' rules, by likeness alone.
 """
 
