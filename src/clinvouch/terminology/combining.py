@@ -34,9 +34,10 @@ def combine_sets(operation: Operation, sets: Sequence[CodeSet], *, title: str = 
         if not members.setdefault(code, code).display:
             members[code] = code
     first, *others = (set(code_set.codes) for code_set in sets)
-    kept = {"union": first.union, "difference": first.difference, "overlap": first.intersection}[operation](
-        *others
-    )
+    if operation == "union":
+        kept = first.union(*others)
+    else:
+        kept = first.difference(*others) if operation == "difference" else first.intersection(*others)
     titles = [code_set.title for code_set in sets]
     if len(titles) > _TITLES_NAMED:
         titles = [titles[0], f"{len(titles) - 1:,} other sets"]

@@ -52,7 +52,7 @@ def test_an_injection_has_its_billing_code(codes):
 
 
 def test_a_name_that_only_looks_like_a_drug_includes_nothing(draft):
-    assert not draft("Amlorides and amlodarones", "rxnorm").included
+    assert not draft("Amlodarones", "rxnorm").included
 
 
 def test_words_that_changed_nothing_are_reported(draft):

@@ -125,7 +125,8 @@ class Composer:
         successors = Successors(
             current, [each.code for each in icd10.candidates if each.included and each.system == ICD10CM]
         )
-        candidates = with_gems(candidates, successors, icd9, gems)
+        excluded = {code for each in drafted.reading.exclusions for code in each.removed}
+        candidates = with_gems(candidates, successors, icd9, gems, excluded)
         return drafted.recounted(candidates, also_from=[gems, current])
 
     def _ranked(self, systems: tuple[str, ...]) -> Listing:

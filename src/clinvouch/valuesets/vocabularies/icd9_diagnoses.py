@@ -1,7 +1,7 @@
 """ICD-9-CM diagnoses, from two witnesses: a draft in ICD-9-CM, and the GEMs from a draft in ICD-10-CM."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -26,7 +26,7 @@ class _Mappings:
 
 
 def with_gems(
-    drafted: Sequence[Candidate], icd10: Successors, icd9: Release, gems: Release
+    drafted: Sequence[Candidate], icd10: Successors, icd9: Release, gems: Release, excluded: Collection[str]
 ) -> list[Candidate]:
     """The candidates of a draft in ICD-9-CM as the GEMs judge them, and the codes that the GEMs add."""
     mappings, found = _mappings(gems), {each.code: each for each in drafted}
@@ -37,23 +37,28 @@ def with_gems(
             category = icd9.codes_at([icd9.row(code.partition(".")[0]) or row])[0]
             found[code] = candidate(icd9.codes_at([row])[0], Status.LEFT_OUT, "", _SOURCE, category)
     return [
-        _judged(each, mappings, shares) if each.code in mapped else _unmapped(each, mappings, bool(shares))
+        _judged(each, mappings, shares, each.code in excluded)
+        if each.code in mapped
+        else _unmapped(each, mappings, bool(shares))
         for each in found.values()
     ]
 
 
-def _judged(drafted: Candidate, mappings: _Mappings, shares: dict[str, float]) -> Candidate:
+def _judged(
+    drafted: Candidate, mappings: _Mappings, shares: dict[str, float], is_excluded: bool
+) -> Candidate:
     """A code that maps only to included codes means no more than they do, and so belongs."""
     forward, backward = mappings.forward[drafted.code], mappings.backward[drafted.code]
     inside = [code for code in forward if shares.get(code) == 1]
     linked = _some(dict.fromkeys(code for code in (*forward, *backward) if code in shares))
+    reason = drafted.reason.removesuffix(".")
     each = replace(drafted, sources=tuple(dict.fromkeys([*drafted.sources, _SOURCE])))
-    if drafted.ruled_out:
-        return with_status(each, Status.REVIEW, f"{drafted.reason}, though the GEMs link it to {linked}")
-    if inside and len(inside) == len(forward):
+    if inside and len(inside) == len(forward) and not is_excluded:
         return with_status(each, Status.INCLUDED, f"The GEMs map it to {_some(inside)}")
+    if drafted.ruled_out:
+        return with_status(each, Status.REVIEW, f"{reason}, though the GEMs link it to {linked}")
     if drafted.included:
-        return replace(each, reason=f"{drafted.reason}; the GEMs link it to {linked}")
+        return replace(each, reason=f"{reason}; the GEMs link it to {linked}")
     if others := [code for code in forward if code not in shares]:
         return with_status(each, Status.REVIEW, f"The GEMs link it to {linked}, but also to {_some(others)}")
     return with_status(each, Status.REVIEW, f"The GEMs link it to {linked}, which is included only in part")
@@ -63,7 +68,9 @@ def _unmapped(drafted: Candidate, mappings: _Mappings, has_icd10: bool) -> Candi
     targets = mappings.forward.get(drafted.code)
     if drafted.included and has_icd10 and targets and "cited" not in drafted.sources:
         return with_status(
-            drafted, Status.REVIEW, f"{drafted.reason}, but the GEMs map it to {_some(targets)}"
+            drafted,
+            Status.REVIEW,
+            f"{drafted.reason.removesuffix('.')}, but the GEMs map it to {_some(targets)}",
         )
     return drafted
 
