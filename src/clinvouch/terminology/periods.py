@@ -75,7 +75,7 @@ def code_dates(codes: Iterable[Code], releases: Sequence[Release]) -> dict[Code,
     by_system = defaultdict(list)
     for code in codes:
         by_system[code.system].append(code)
-    dates = {}
+    dates: dict[Code, Validity] = {}
     for system, own in by_system.items():
         held = tuple(release for release in releases if release.system == system)
         found = _dates(system, [code.code for code in own], held)
@@ -131,7 +131,8 @@ class CodeHistory:
         """The codes that were once billable and no longer are, with their last titles."""
         import pyarrow.compute as pc
 
-        now, titles = _billable(self.current), {}
+        now = _billable(self.current)
+        titles: dict[str, str] = {}
         for release in self.releases:
             concepts = release.concepts().select(["code", "display"])
             was = pc.or_(

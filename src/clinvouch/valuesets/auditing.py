@@ -66,7 +66,8 @@ def audit(
     """Suggest the missing codes that are likely, or else the best `limit` of them however unlikely."""
     if not code_set.codes:
         return Audit(code_set.id, code_set.title, ("The set has no codes to audit.",), (), ())
-    drafter, releases = Drafter.open(workspace=workspace), Terminologies(workspace).releases()
+    drafter = Drafter.open(workspace=workspace).for_systems(code.system for code in code_set.codes)
+    releases = Terminologies(workspace).releases()
     suspect = [
         Finding(
             code.system, code.code, found.display, found.reason, found.problem, successors=found.successors

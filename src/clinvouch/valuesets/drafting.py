@@ -18,7 +18,7 @@ from clinvouch.valuesets.caveats import notices, recall_promise
 from clinvouch.valuesets.explanation import candidates
 from clinvouch.valuesets.guidance.interview import Interview
 from clinvouch.valuesets.guidance.records import Answer
-from clinvouch.valuesets.index.store import Index, open_index
+from clinvouch.valuesets.index.store import Index, open_index, unsearched
 from clinvouch.valuesets.matching.vocabulary import vocabulary_of
 from clinvouch.valuesets.method import DEFAULT_METHOD, Method
 from clinvouch.valuesets.ranking.ranker import Ranker, load_ranker
@@ -29,6 +29,7 @@ from clinvouch.valuesets.results import Draft, Provenance
 from clinvouch.valuesets.selection import Selection, select
 from clinvouch.valuesets.vocabularies.composing import Composer
 from clinvouch.valuesets.vocabularies.installed import Installed
+from clinvouch.valuesets.vocabularies.listing import Listing
 from clinvouch.workspace import Workspace, notify
 
 if TYPE_CHECKING:
@@ -79,15 +80,22 @@ class Drafter:
         workspace = workspace or Workspace()
         # The ranker first: if it does not fit the embedder, say so before minutes of indexing.
         ranker = load_ranker(workspace)
-        return cls(View.whole(open_index(workspace)), ranker, method, usage)
+        return cls(View.whole(open_index(workspace, without=unsearched())), ranker, method, usage)
+
+    def for_systems(self, systems: Iterable[str]) -> Drafter:
+        """This drafter, or else one whose index has all the releases, if `systems` needs that."""
+        lacking = unsearched().difference(release.system for release in self.view.index.releases)
+        return self._with_all_releases if any(map(self._installed.current, lacking & set(systems))) else self
 
     def draft(self, request: Request) -> Draft:
         return self.interview(request).draft
 
     def interview(self, request: Request, session: Session | None = None) -> Interview:
         """The draft, ready to take further answers without being made again."""
-        first = self._first_draft(request, session)
-        return Interview.about(first, self.view, self.method.recall, self.usage).after(request.answers)
+        listing = self._listing(request, session)
+        first = self._counted(listing.as_draft(request, self._provenance(self.view.index)))
+        view = self.for_systems(listing.ranked.systems if listing.ranked else ()).view
+        return Interview.about(first, view, self.method.recall, self.usage).after(request.answers)
 
     def draft_all(
         self, requests: Sequence[Request], *, llm: Client | None = None, cluster: Cluster | None = None
@@ -121,9 +129,10 @@ class Drafter:
 
     def check(self, request: Request) -> None:
         """Refuse a request for a system of which no code is known."""
-        known = self.view.index.catalog.systems
+        installed = filter(self._installed.has_rules_for, sorted({*unsearched(), NDC}))
+        known = dict.fromkeys([*self.view.index.catalog.systems, *installed])
         for system in request.systems:
-            if system not in known and not (system == NDC and self._installed.has_rules_for(NDC)):
+            if system not in known:
                 raise NotFoundError(
                     f"Nothing is installed for {system_label(system)}. {how_to_install(system)} Or add sets "
                     "that use it with `clinvouch library import PATH`. "
@@ -134,19 +143,25 @@ class Drafter:
     def _installed(self) -> Installed:
         return Installed.open(self.view.index.workspace)
 
-    def _first_draft(self, request: Request, session: Session | None) -> Draft:
+    @cached_property
+    def _with_all_releases(self) -> Drafter:
+        return replace(self, view=View.whole(open_index(self.view.index.workspace)))
+
+    def _listing(self, request: Request, session: Session | None) -> Listing:
         self.check(request)
         self.method.check_llm(named=session is not None)
         composer = Composer(
             request,
             self._installed,
-            rank=lambda part: self._result(self.select(part, session)),
+            rank=lambda part: self._result(self.for_systems(part.systems).select(part, session)),
             vocabulary=vocabulary_of(self.view.index),
             has_library=bool(len(self.view.index.priors)),
             has_llm=session is not None,
             uses_rules=self.method.pool == "default" and self.method.selector in ("default", "questions"),
         )
-        draft = composer.compose().as_draft(request, self._provenance(self.view.index))
+        return composer.compose()
+
+    def _counted(self, draft: Draft) -> Draft:
         if not self.usage:
             return draft
         counted = (replace(each, records=self.usage.count(each.as_code())) for each in draft.candidates)

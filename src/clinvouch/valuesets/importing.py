@@ -4,7 +4,7 @@ from pathlib import Path
 
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats import ListLayout, read_sets
-from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.index.store import open_index, unsearched
 from clinvouch.valuesets.library import Library, LibraryChange, Snapshot, is_earlier, latest_versions
 from clinvouch.workspace import Workspace, track
 
@@ -37,5 +37,5 @@ def import_sets(
         raise InputError("No value set was found, so nothing was imported. Check the path and the format.")
     versions = {entry.id: entry.version for entry in library.entries(s.id for s in incoming)}
     newer = Snapshot.of(s for s in incoming if not is_earlier(s.version, versions.get(s.id, "")))
-    open_index(workspace, library.snapshot() | newer)
+    open_index(workspace, library.snapshot() | newer, without=unsearched())
     return library.add(incoming)

@@ -59,6 +59,7 @@ def search_library(text: str, *, limit: int = 20, workspace: Workspace | None = 
 
 
 def _search(text: str, systems: Iterable[str], workspace: Workspace | None) -> Search:
-    request, drafter = Request(text, systems=tuple(systems)), Drafter.open(workspace=workspace)
+    request = Request(text, systems=tuple(systems))
+    drafter = Drafter.open(workspace=workspace).for_systems(request.systems)
     drafter.check(request)
     return Search(request, drafter.view)

@@ -85,7 +85,13 @@ _DRUGS = [
     ("3", "empagliflozin 5 MG / metformin 500 MG Oral Tablet", ["empagliflozin", "metformin"], "", []),
     ("4", "newagliflozin 5 MG Oral Tablet", ["newagliflozin"], "", ["11111000401"]),
     ("5", "sitagliptin 100 MG Oral Tablet [Januvia]", ["sitagliptin"], "Januvia", ["00006027731"]),
-    ("6", "empagliflozin 10 MG / linagliptin 5 MG Oral Tablet", ["empagliflozin", "linagliptin"], "", ["11111000601"]),
+    (
+        "6",
+        "empagliflozin 10 MG / linagliptin 5 MG Oral Tablet",
+        ["empagliflozin", "linagliptin"],
+        "",
+        ["11111000601"],
+    ),
     ("7", "metformin 500 MG Oral Tablet", ["metformin"], "", []),
     ("8", "24 HR metformin 750 MG Extended Release Oral Tablet", ["metformin"], "", []),
     ("9", "timolol 5 MG Oral Tablet", ["timolol"], "", []),
@@ -95,7 +101,7 @@ _DRUGS = [
     ("13", "atorvastatin 40 MG Oral Tablet", ["atorvastatin"], "", []),
     ("14", "nystatin 500000 UNT Oral Tablet", ["nystatin"], "", []),
     ("15", "infliximab 100 MG Injection", ["infliximab"], "", []),
-]  # fmt: skip
+]
 _SGLT2 = "Sodium-Glucose Cotransporter 2 Inhibitor [EPC]"
 _PACKAGES = [
     ("0597-0152-30", "Jardiance", "EMPAGLIFLOZIN", "TABLET", "ORAL", _SGLT2, "20140801", ""),

@@ -52,3 +52,9 @@ def test_an_expired_release_is_named_with_the_command(draft):
 def test_a_missing_system_names_the_command():
     with pytest.raises(NotFoundError, match="clinvouch terminology fetch ndc"):
         Drafter.open().draft(Request("Statins", systems=("ndc",)))
+
+
+def test_the_open_vocabularies_change_no_diagnosis_draft(draft):
+    alone = Drafter.open().draft(Request("Heart failure"))
+    assert alone.included
+    assert draft("Heart failure").candidates == alone.candidates

@@ -37,4 +37,4 @@ def test_icd9_keeps_diagnoses_and_procedures_apart(codes, title, expected):
 
 @pytest.mark.parametrize(("title", "system"), [("Appendectomy", ICD10PCS), ("Heart failure", ICD10CM)])
 def test_a_request_without_a_system_gets_that_of_its_kind(draft, title, system):
-    assert {each.system for each in draft(title).included} == {system}
+    assert {each.system for each in draft(title).candidates} == {system}

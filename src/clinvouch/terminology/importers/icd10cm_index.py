@@ -42,7 +42,7 @@ def _stage_index(sql: Sql, file: File) -> Staged:
         # Every site lies under the one word "Neoplasm", which each code's own name says better.
         levels = path[1:] or path if system == systems.ICD10CM_NEOPLASM_TABLE else path
         referred = tuple(map(_first_spelling, (term.findtext("see") or "").split(",")))
-        for code in _codes(term) or codes_at.get(referred, ()):
+        for code in _codes(term) or codes_at.get(referred, []):
             leading_to[code].append("; ".join(levels))
     entries.register(sql, (entries.Entry(code, code, synonyms=names) for code, names in leading_to.items()))
     return Staged(

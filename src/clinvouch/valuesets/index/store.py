@@ -1,7 +1,7 @@
 """Finding, building and retiring index folders. A folder is named by everything that went into it."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -26,6 +26,9 @@ from clinvouch.workspace.checksums import sealed_at
 _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 """Package codes and OMOP's own vocabularies are most of an Athena download, and no draft wants them."""
+
+BY_KIND = frozenset({systems.CVX, systems.HCPCS, systems.ICD9CM, systems.ICD10PCS, systems.RXNORM})
+"""The open vocabularies of drugs, procedures and old codes, which are searched only when one is wanted."""
 
 _FORMAT = 8
 """Raised whenever the same inputs would give other arrays."""
@@ -69,6 +72,11 @@ def open_index(
         revision = library.revision()
         with suppress(_LibraryChangedError):
             return _open(workspace, without, revision, partial(_snapshot_at, library, revision))
+
+
+def unsearched(wanted: Iterable[str] = ()) -> frozenset[str]:
+    """The systems to leave out of an index for `wanted`, so that installing them changes no other draft."""
+    return BY_KIND if BY_KIND.isdisjoint(wanted) else frozenset()
 
 
 class _LibraryChangedError(Exception):

@@ -18,6 +18,7 @@ from clinvouch.terminology.systems import (
     RXNORM,
     is_icd9_procedure,
 )
+from clinvouch.valuesets.index.store import BY_KIND
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Candidate, Draft, Status
 from clinvouch.valuesets.vocabularies.dating import dated
@@ -25,7 +26,7 @@ from clinvouch.valuesets.vocabularies.drug_lists import list_drugs
 from clinvouch.valuesets.vocabularies.drug_names import installed_phrasebook
 from clinvouch.valuesets.vocabularies.drug_request import DrugRequest, read_drug_request
 from clinvouch.valuesets.vocabularies.icd9_diagnoses import with_gems
-from clinvouch.valuesets.vocabularies.installed import BY_KIND, Installed
+from clinvouch.valuesets.vocabularies.installed import Installed
 from clinvouch.valuesets.vocabularies.listing import Listing, joined, with_status
 from clinvouch.valuesets.vocabularies.procedure_lists import list_procedures
 from clinvouch.valuesets.vocabularies.procedure_request import ProcedureRequest, read_procedure_request

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from clinvouch.terminology.periods import CodeHistory, code_history
 from clinvouch.terminology.release import NDC_DIRECTORY, Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import CVX, HCPCS, ICD9CM, ICD10PCS, NDC, RXNORM
+from clinvouch.terminology.systems import NDC, RXNORM
 from clinvouch.workspace import Workspace
-
-BY_KIND = frozenset({CVX, HCPCS, ICD9CM, ICD10PCS, RXNORM})
-"""Unless a request names one of these, it is searched only if the request is for its kind of thing."""
 
 
 @dataclass(frozen=True, slots=True)

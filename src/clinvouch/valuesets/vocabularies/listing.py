@@ -40,9 +40,9 @@ class Listing:
             period=request.period,
             reading=self.reading,
             notices=self.notices,
-            recall=ranked and ranked.recall,
+            recall=ranked.recall if ranked else None,
             provenance=replace(provenance, releases=releases),
-            llm=ranked and ranked.llm,
+            llm=ranked.llm if ranked else None,
             candidates=self.candidates
             if ranked and ranked.candidates is self.candidates
             else _best_first(self.candidates),
@@ -78,13 +78,14 @@ def joined(listings: Sequence[Listing]) -> Listing:
             code for code in readings[0].unknown_codes if all(code in each.unknown_codes for each in readings)
         ),
     )
-    ranked = next((listing.ranked for listing in listings if listing.ranked), None)
+    ranked = [listing.ranked for listing in listings if listing.ranked]
+    ranked_systems = tuple(system for each in ranked for system in each.systems)
     return Listing(
         candidates=tuple(each for listing in listings for each in listing.candidates),
         reading=reading,
         notices=tuple(dict.fromkeys(notice for listing in listings for notice in listing.notices)),
         releases=tuple(release for listing in listings for release in listing.releases),
-        ranked=ranked and replace(ranked, recall=None),
+        ranked=replace(ranked[0], systems=ranked_systems, recall=None) if ranked else None,
     )
 
 
