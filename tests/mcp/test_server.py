@@ -104,6 +104,8 @@ def test_drug_claims_come_with_their_quotes():
         checked = await call(client, "verify", text=PREGNANCY)
         assert checked["claims"][0]["evidence"][0]["quote"] == PREGNANCY
         assert (await call(client, "ask", text="What is the dose of warfarin?"))["action"] == "abstain"
+        review = await call(client, "check", text="29 F, pregnant. zorvatin 10 mg daily")
+        assert review["findings"][0]["evidence"][0]["quote"] == PREGNANCY
 
     converse(create_server(), talk)
 

@@ -222,9 +222,9 @@ def test_a_drug_question_shows_its_quote_in_the_label(serve, visit):
     expect(page.get_by_text("No labels are stored yet")).to_be_visible()
     store_label()
     page.reload()
-    page.get_by_label("Question or text").fill("What are the contraindications of zorvatin?")
+    page.get_by_label("Question, text or medication list").fill("What are the contraindications of zorvatin?")
     press(page, "Ask")
-    expect(page.get_by_role("listitem").first).to_contain_text("Certified")
+    expect(page.get_by_role("listitem").first).to_contain_text("From the label")
     expect(page.locator("mark")).to_have_text(PREGNANCY)
     expect(page.get_by_label("Document")).to_contain_text("<b>Bold</b>")
 

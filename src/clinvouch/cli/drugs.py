@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 from clinvouch import drugs
 from clinvouch.cli.cluster_options import ClusterAddress, open_cluster
 from clinvouch.cli.console import Output, TableOrJson, console, open_output, print_json, show_list, table
+from clinvouch.cli.drugs_check import check
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
 from clinvouch.errors import InputError
 from clinvouch.workspace import notify, track
@@ -18,7 +19,9 @@ from clinvouch.workspace import notify, track
 if TYPE_CHECKING:
     from clinvouch.drugs import Answer, Imported
 
-app = App(name="drugs", help="Answer questions and check statements against FDA labels.")
+app = App(
+    name="drugs", help="Answer questions, and check statements and medication lists, against FDA labels."
+)
 
 From = Annotated[Path | None, Parameter(name="--from")]
 Flag = Annotated[bool, Parameter(negative=())]
@@ -69,7 +72,7 @@ def ask(
     Example: `clinvouch drugs ask "Can I take simvastatin with clarithromycin?"`
 
     Args:
-        text: A question, or a list of medications to check in pairs.
+        text: A question. A list of medications is reviewed as by `drugs check`.
         source: A CSV, Excel or JSON Lines file of questions, with the columns id and text.
     """
     _answer("ask", text, (), source, format, output, cluster, llm)
@@ -97,6 +100,9 @@ def verify(
         passage: Check against this evidence, and not against the stored labels. May be repeated.
     """
     _answer("verify", text, passage, source, format, output, cluster, llm)
+
+
+app.command(check)
 
 
 @app.command

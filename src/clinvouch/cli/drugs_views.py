@@ -48,7 +48,7 @@ def print_answer(screen: Console, answer: Answer, id: str | None) -> None:
     if warnings:
         screen.print("\nBoxed warnings and contraindications", style="bold red")
         for quote in warnings:
-            _print_quote(screen, quote)
+            print_quote(screen, quote)
     screen.print()
     for missing in answer.missing:
         near = f" Stored, but not used in its place: {'; '.join(missing.near)}." if missing.near else ""
@@ -97,10 +97,10 @@ def _print_claim(screen: Console, claim: Claim) -> None:
     if claim.status is Status.OMITTED and claim.evidence:
         screen.print("  Nearest, though it does not settle the claim:", style="dim")
     for quote in claim.evidence:
-        _print_quote(screen, quote)
+        print_quote(screen, quote)
 
 
-def _print_quote(screen: Console, quote: Evidence) -> None:
+def print_quote(screen: Console, quote: Evidence) -> None:
     edition = [
         f"version {quote.version}" if quote.version else "",
         quote.date,

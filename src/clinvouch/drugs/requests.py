@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from clinvouch.drugs.answers import UnreadableTextError
 from clinvouch.drugs.labels import Labels
+from clinvouch.drugs.medications.answers import as_answer
+from clinvouch.drugs.medications.input_kinds import is_medication_list
+from clinvouch.drugs.medications.review import review_note
 from clinvouch.drugs.questions.asking import answer_question
 from clinvouch.drugs.results import Action, Answer, Claim, Status
 from clinvouch.drugs.statements.bounding import current_bound
@@ -40,7 +43,7 @@ class Request:
 
 
 def ask(text: str, *, llm: "Client | None" = None, workspace: Workspace | None = None) -> Answer:
-    """Answer a question from the stored labels, claim by claim."""
+    """Answer a question from the stored labels, claim by claim. A medication list goes to `check`."""
     return _run("ask", Request("", text), llm, Labels(workspace))
 
 
@@ -118,6 +121,8 @@ def _run(job: Job, request: Request, llm: "Client | None", labels: Labels) -> An
 
 
 def _answer(job: Job, labels: Labels, session: "Session | None", request: Request) -> Answer:
+    if job == "ask" and is_medication_list(request.text, labels.names):
+        return as_answer(review_note(request.text, labels))
     if job == "ask":
         return answer_question(request.text, labels, session)
     return verify_text(request.text, request.passages, labels, session)

@@ -24,3 +24,10 @@ class DrugTools:
         Only a `certified` claim is supported as it stands.
         """
         return asdict(drugs.verify(text, workspace=self._workspace))
+
+    def check(self, text: str) -> dict[str, Any]:
+        """Review one patient's medication list, with their age, kidney function, allergies and diagnoses.
+
+        Report the `serious` findings and everything in `unread`. Never call a list safe.
+        """
+        return asdict(drugs.check(text, workspace=self._workspace))

@@ -1,5 +1,6 @@
 """Which of a label's restrictions a patient meets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Match, Patient
@@ -55,13 +56,16 @@ class MetRestriction:
 
 
 def restrictions_met(
-    label: Label, patient: Patient, use: frozenset[str] = frozenset()
+    label: Label,
+    patient: Patient,
+    use: frozenset[str] = frozenset(),
+    among: Iterable[Restriction] | None = None,
 ) -> list[MetRestriction]:
     """The strictest first. `use` holds the terms of what the drug is taken for, if that is known."""
     use &= label.facts.uses
     found = [
         met
-        for restriction in label.facts.restrictions
+        for restriction in (label.facts.restrictions if among is None else among)
         if not (use and restriction.use.terms and not use & restriction.use.terms)
         and (met := _met(restriction, label, patient))
     ]

@@ -24,6 +24,7 @@ _SIZES = (Aspect.AGE, Aspect.WEIGHT)
 _ADJECTIVE_ENDINGS = ("ic", "al", "ary", "ive", "ous", "ar", "nd", "ory")
 _INITIALS = re.compile(r"\([A-Z][A-Z0-9-]{1,7}s?\)")
 """These say again what stands before them."""
+_OWN_OR_INHERITED = re.compile(r"(?i)\b(?:personal|patient) (?:history )?(?:and/)?or (?:a )?family\b")
 _MOST_ALTERNATIVES = 96
 _MOST_CONDITIONS = 4
 
@@ -170,6 +171,8 @@ def _worded(
     parsed: ParsedText, item: _Item, later: list[_Item], degrees: frozenset[str]
 ) -> Iterator[tuple[Condition, ...]]:
     stems = {term.stem for term in item.terms} - listed("trigger filler")
+    if _OWN_OR_INHERITED.search(parsed.text):
+        stems -= term_set("personal family")
     # In "low sodium", the direction is part of the finding.
     stems |= {
         a.stem

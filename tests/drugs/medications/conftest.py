@@ -1,0 +1,8 @@
+import pytest
+
+from tests.drugs.medications.labels import store_labels
+
+
+@pytest.fixture
+def formulary(workspace):
+    store_labels()
