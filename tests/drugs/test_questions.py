@@ -82,8 +82,8 @@ def test_an_unknown_brand_beside_a_known_drug_is_named_with_its_command(question
         ("When do I take my Veltra 250 mcg?", "conflict", "Check the unit"),
         ("Can I take Veltra 250 g twice a day?", "conflict", "Too much"),
         ("Can I take Veltra 125 mg once a day?", "partial", "125 mg"),
-        ("Can I take Dolmex twice a day?", "conflict", "once daily"),
-        ("Can I take Quillon every day?", "conflict", "once weekly"),
+        ("Can I take Dolmex twice a day?", "conflict", "once a day"),
+        ("Can I take Quillon every day?", "conflict", "once a week"),
     ],
 )
 def test_a_dose_is_compared_in_its_unit_and_schedule(question, action, reason):
@@ -117,19 +117,17 @@ def test_a_boxed_warnings_opening_says_what_the_danger_is(boxed, opening):
     assert warning.quote.endswith(opening)
 
 
-@pytest.mark.parametrize(
-    ("question", "action"),
-    [
-        ("Does Hydrex interact with potassium-sparing diuretics?", "abstain"),
-        ("Does Hydrex interact with lisinopril?", "full"),
-    ],
-)
-def test_a_label_that_names_its_own_class_means_itself(question, action):
+@pytest.mark.parametrize("other", ["potassium-sparing diuretics", "lisinopril"])
+def test_a_label_that_names_its_own_class_means_itself(other):
     interactions = (
         "Lithium should not be given with diuretics. Other antihypertensive drugs have an added effect."
     )
     store(label("benzothiazide", "Hydrex", drug_interactions=interactions))
-    assert drugs.ask(question).action == action
+    answer = drugs.ask(f"Does Hydrex interact with {other}?")
+    assert (answer.action, answer.claims[0].text) == (
+        "full",
+        "The label says: Other antihypertensive drugs have an added effect.",
+    )
 
 
 @pytest.mark.parametrize(

@@ -98,9 +98,8 @@ class Query:
         return USES if _A_USE.search(words) and not (self.claim.stance and self.claim.stance.forbids) else ()
 
     def search_terms(self) -> set[str]:
-        terms = {term.stem for term in self.claim.all_terms if term.start in positions(self.details)} | set(
-            self.written
-        )
+        exact = positions([*self.details, *self.claim.contrasts])
+        terms = {term.stem for term in self.claim.all_terms if term.start in exact} | set(self.written)
         for detail in self.details:
             if isinstance(condition := detail.value, Condition):
                 terms |= words_for(condition)

@@ -21,6 +21,7 @@ _LOOSE_AXES = frozenset(
 """A passage can say these in too many ways for their absence to prove anything."""
 _OWNED = ("concentration", "effect", "dose", "absorption", "clearance", "stop", "start")
 _WHOSE = "whose "
+_THIS_DRUG = "this drug"
 _BEFORE_A_DRUG = word_set(
     "a an the you your of with take taking giving administration administering dose treatment therapy"
 )
@@ -54,6 +55,8 @@ class Compared:
     agreement: Agreement
     instead: str = ""
     """What the passage has in its place."""
+    rewording: str = ""
+    """The very same amount or schedule, as the passage writes it: "500 mg" for "0.5 g"."""
 
 
 def compare_details(
@@ -74,6 +77,8 @@ def compare_details(
     for detail in wanted:
         rivals = [other for other in offered if _comparable(detail, other)]
         agreements = [_agreement(detail, other, claim, opposed=opposed) for other in rivals]
+        if not rivals and detail.value == _THIS_DRUG and not passage.others():
+            continue
         if not rivals:
             loose = detail.axis in _LOOSE_AXES or detail.axis.startswith(_WHOSE)
             compared.append(Compared(detail, Agreement.LOOSE if loose else Agreement.MISSING))
@@ -90,9 +95,8 @@ def compare_details(
             and near[nearest] > _CLEARLY_NEARER * near[best]
         ):
             agreement = Agreement.DOUBTFUL
-        compared.append(
-            Compared(detail, agreement, passage.text[rivals[nearest].start : rivals[nearest].end])
-        )
+        instead, same = (passage.text[rivals[at].start : rivals[at].end] for at in (nearest, best))
+        compared.append(Compared(detail, agreement, instead, same if _is_equal(detail, rivals[best]) else ""))
     return compared
 
 
@@ -119,7 +123,7 @@ def _in_order(parsed: ParsedText, detail: Detail) -> Detail:
     for start, end, owner in _drugs(parsed):
         between = {token.text for token in parsed.tokens if detail.end <= token.start < start}
         if detail.end <= start and between <= _BEFORE_A_DRUG:
-            is_first = (detail.value == "after") == (owner == "this drug")
+            is_first = (detail.value == "after") == (owner == _THIS_DRUG)
             return Detail(f"{_WHOSE}turn", "first" if is_first else "second", detail.start, end)
     return detail
 
@@ -137,10 +141,10 @@ def _changes(parsed: ParsedText) -> Iterator[Detail]:
 
 
 def _drugs(parsed: ParsedText) -> list[tuple[int, int, str]]:
-    drugs = [(drug.start, drug.end, "this drug") for drug in parsed.own]
+    drugs = [(drug.start, drug.end, _THIS_DRUG) for drug in parsed.own]
     drugs += [(mark.start, mark.end, "another drug") for mark in parsed.others()]
     return drugs + [
-        (token.start, token.end, "this drug") for token in parsed.tokens if token.text in ("its", "it")
+        (token.start, token.end, _THIS_DRUG) for token in parsed.tokens if token.text in ("its", "it")
     ]
 
 
@@ -227,6 +231,15 @@ def _agreement(detail: Detail, other: Detail, claim: ParsedText, *, opposed: boo
     # "Any time" allows the morning, though it does not require it.
     either = other.value in ("with or without food", "any time") and claim.stance == "permitted"
     return Agreement.LOOSE if either else Agreement.CONTRARY
+
+
+def _is_equal(ours: Detail, theirs: Detail) -> bool:
+    match ours.value, theirs.value:
+        case Quantity() as first, Quantity() as second:
+            return first.unit == second.unit and first.range.same_as(second.range)
+        case Schedule() as first, Schedule() as second:
+            return first.total == second.total and first.hours.same_as(second.hours)
+    return False
 
 
 def _ranges(ours: Range, theirs: Range, tolerance: float, *, opposed: bool) -> Agreement:

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from clinvouch.drugs.comparing.candidates import USES, Candidate
-from clinvouch.drugs.comparing.details import Agreement
+from clinvouch.drugs.comparing.details import Agreement, Compared
 from clinvouch.drugs.conditions import Condition
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.labels import TOPIC_WORDS
@@ -80,7 +80,7 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
     }
     if is_word_for_word(candidate):
         return {"word for word": 1.0} | {name: float(value) for name, value in features.items()}
-    (inference,) = nli.infer([(premise(candidate), masked(claim))])
+    (inference,) = nli.infer([(premise(candidate), masked(claim, candidate.compared))])
     odds = {"entailment": inference.entailment, "contradiction": inference.contradiction}
     features |= odds | {f"{name} odds": _logit(value) / 4 for name, value in odds.items()}
     return {name: float(value) for name, value in features.items()}
@@ -118,11 +118,14 @@ def shipped() -> dict[str, Any]:
     return dict(json.loads((files(__package__) / WEIGHTS_FILE).read_text(encoding="utf-8")))
 
 
-def masked(parsed: ParsedText) -> str:
-    """The text in a label's usual wording, with `SUBJECT` for the drug."""
-    text = parsed.text
-    for drug in reversed(parsed.own):
-        text = f"{text[: drug.start]}{SUBJECT}{text[drug.end :]}"
+def masked(parsed: ParsedText, compared: Sequence[Compared] = ()) -> str:
+    """The text in a label's usual wording, with `SUBJECT` for the drug. A model is not left to do sums."""
+    changes = [(drug.start, drug.end, SUBJECT) for drug in parsed.own]
+    changes += [(each.detail.start, each.detail.end, each.rewording) for each in compared if each.rewording]
+    text, untouched = parsed.text, len(parsed.text)
+    for start, end, new in sorted(changes, reverse=True):
+        if end <= untouched:
+            text, untouched = f"{text[:start]}{new}{text[end:]}", start
     text = text if parsed.own else _PRONOUN.sub(SUBJECT, text, 1).replace(f"{SUBJECT}'s", f"{SUBJECT} is")
     text = re.sub(rf"{SUBJECT}(?: \({SUBJECT}\)| {SUBJECT})+", SUBJECT, text)
     return usual_wording(text, parsed.parser.abbreviations)

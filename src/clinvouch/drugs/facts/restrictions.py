@@ -79,9 +79,7 @@ def triggers_of(parsed: ParsedText, cues: Sequence[Cue]) -> Criteria:
     left_out = positions(
         [*_reasons(parsed.text, cue), *(Span(*m.span()) for m in _EXCEPTION.finditer(parsed.text))]
     )
-    left_out |= positions(
-        mark for mark in parsed.marks if _is_the_drugs_own_class(parsed, mark.condition, mark.start)
-    )
+    left_out |= positions(mark for mark in parsed.marks if parsed.means_the_drug(mark))
     spans = [token for token in parsed.tokens if token.start not in left_out]
     in_a_cue = positions(cues)
     return read_criteria(parsed, spans, [term for term in parsed.terms if term.start not in in_a_cue])
@@ -185,9 +183,7 @@ def _in_context(
 
 def _named(parsed: ParsedText) -> Criteria:
     """Every drug and group that a text names, in whatever role."""
-    others = [
-        mark for mark in parsed.marks if not _is_the_drugs_own_class(parsed, mark.condition, mark.start)
-    ]
+    others = [mark for mark in parsed.marks if not parsed.means_the_drug(mark)]
     left_out = positions(parsed.marks) - positions(others)
     return read_criteria(parsed, [token for token in parsed.tokens if token.start not in left_out], [])
 
@@ -250,24 +246,6 @@ def _reasons(text: str, cue: Cue | None) -> Iterator[Span]:
         elif reason.end() <= cue.start:
             comma = text.rfind(",", reason.end(), cue.start)
             yield Span(reason.start(), comma if comma > 0 else cue.start)
-
-
-def _is_the_drugs_own_class(parsed: ParsedText, condition: Condition, start: int) -> bool:
-    """As in "PPIs, including this one, are contraindicated with rilpivirine"."""
-    names, own = parsed.parser.names, parsed.parser.ingredients
-    is_own = condition.aspect is Aspect.DRUG_CLASS and any(
-        names.is_in(i, c) for i in own for c in condition.names
-    )
-    if (
-        is_own
-        and not parsed.own
-        and any(mark.end < start for mark in parsed.others())
-        and "other" not in parsed.text[:start]
-    ):
-        return True
-    return is_own and not re.search(
-        r"(?i)\b(?:other|another|with|concomitant\w*|concurrent\w*|taking|receiving)\b", parsed.text[:start]
-    )
 
 
 def _only(criteria: Criteria, *, worded: bool) -> Criteria:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clinvouch.text.lexicon import Term, data_lines
+from clinvouch.text.quantities import Quantity
 from clinvouch.text.tokens import Token, stem, tokenize, without_articles
 
 
@@ -41,6 +42,16 @@ def find_contrasts(tokens: Sequence[Token], terms: Sequence[Term]) -> list[Contr
         if len(phrase) == 1 and axis == "direction"
     ]
     return sorted([*written, *implied], key=lambda contrast: contrast.start)
+
+
+def timed_meal(found: Contrast, text: str, quantities: Sequence[Quantity]) -> list[Contrast]:
+    """ "2 hours after a meal" gives an order, and means an empty stomach though "after a meal" does not."""
+    order = text[found.start : found.end].split()[0].lower()
+    gap = next((q for q in quantities if q.unit == "hours" and q.end == found.start - 1), None)
+    if found.axis != "food" or gap is None or order not in ("before", "after"):
+        return [found]
+    meal = found._replace(value="without food") if gap.range.low >= 1 else found
+    return [Contrast("order", order, found.start, found.start + len(order)), meal]
 
 
 def _written(tokens: Sequence[Token]) -> Iterator[Contrast]:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
 from clinvouch.drugs.names import DrugMention, DrugNames, find_classes
-from clinvouch.drugs.parsing.contrasts import Contrast, find_contrasts
+from clinvouch.drugs.parsing.contrasts import Contrast, find_contrasts, timed_meal
 from clinvouch.drugs.parsing.marks import Mark, find_groups
 from clinvouch.drugs.parsing.stances import Cue, Stance, find_cues, strictest
 from clinvouch.drugs.parsing.words import listed
@@ -17,10 +17,11 @@ from clinvouch.text.lexicon import Term, find_terms, term_set
 from clinvouch.text.negation import Span, denied_spans
 from clinvouch.text.quantities import Quantity, find_quantities
 from clinvouch.text.schedules import Schedule, find_schedules
-from clinvouch.text.tokens import Token, tokenize, word_set
+from clinvouch.text.tokens import Token, stem, tokenize, word_set
 
 _TEXTS_REMEMBERED = 256
 _A_TEST = re.compile(r" (?:levels?|deficiency)\b")
+_BESIDE = re.compile(r"(?i)\b(?:other|another|with|concomitant\w*|concurrent\w*|taking|receiving)\b")
 _ENDS_ALLERGENS = word_set(
     "concomitant taking takes take receiving using on can could should is are but when"
 )
@@ -48,6 +49,8 @@ class Parser:
     ) -> None:
         """`abbreviations` are those that the drug's label defines."""
         self.names, self.ingredients, self.abbreviations = names, ingredients, abbreviations or {}
+        # A site's own document may be about a drug that no list of names has.
+        self.own_terms = frozenset(map(stem, ingredients))
         self._remembered = lru_cache(_TEXTS_REMEMBERED)(partial(ParsedText, parser=self))
 
     def __call__(self, text: str) -> "ParsedText":
@@ -97,11 +100,9 @@ class ParsedText:
     @cached_property
     def contrasts(self) -> list[Contrast]:
         taken = positions([*self.marks, *self._quantities])
-        return [
-            found
-            for found in find_contrasts(self.tokens, self.all_terms)
-            if not {found.start, found.end - 1} & taken
-        ]
+        found = find_contrasts(self.tokens, self.all_terms)
+        free = (each for each in found if not {each.start, each.end - 1} & taken)
+        return [timed for each in free for timed in timed_meal(each, self.text, self._quantities)]
 
     def contrasts_on(self, axis: str) -> list[Contrast]:
         return [contrast for contrast in self.contrasts if contrast.axis == axis]
@@ -119,9 +120,8 @@ class ParsedText:
     def terms(self) -> list[Term]:
         """The content words that no typed value accounts for."""
         taken = positions([*self.marks, *self.own, *self._quantities, *self.schedules])
-        return [
-            term for term in self.all_terms if term.start not in taken and term.stem not in listed("filler")
-        ]
+        silent = listed("filler") | self.parser.own_terms
+        return [term for term in self.all_terms if term.start not in taken and term.stem not in silent]
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -241,6 +241,16 @@ class ParsedText:
         return mark.condition.aspect is Aspect.DRUG_CLASS and any(
             gap in (" ", ", a ", ", an ", " (") for gap in gaps
         )
+
+    def means_the_drug(self, mark: Mark) -> bool:
+        """Whether a class stands for the drug, as in "PPIs are contraindicated with rilpivirine"."""
+        names, before = self.parser.names, self.text[: mark.start]
+        if mark.condition.aspect is not Aspect.DRUG_CLASS or not any(
+            names.is_in(own, name) for own in self.parser.ingredients for name in mark.condition.names
+        ):
+            return False
+        follows_another = not self.own and any(other.end < mark.start for other in self.others())
+        return (follows_another and "other" not in before) or not _BESIDE.search(before)
 
     def others(self) -> list[Mark]:
         """The other drugs and classes that are named."""

@@ -136,9 +136,10 @@ def _wrong_way(inquiry: Inquiry, fits: Sequence[Fit]) -> Finding | None:
         for fit in fits
         if fit.regimen.schedule and fit.regimen.stage is not Stage.INCREMENT
     }
-    for asked in (
-        inquiry.asked.schedules if gaps and inquiry.part.need in (None, needs.DOSE, needs.TAKING) else ()
-    ):
+    # Beside another drug, only a schedule that goes with this drug's dose is surely its own.
+    own = [order.schedule for order in inquiry.orders if order.schedule]
+    schedules = own if inquiry.whole.others() else inquiry.asked.schedules
+    for asked in schedules if gaps and inquiry.part.need in (None, needs.DOSE, needs.TAKING) else ():
         if all(asked.hours.high < given.hours.low and not given.total for given in gaps.values()):
             return decided(
                 Status.CONFLICTING, f"Too often: {next(iter(gaps))}.", label, next(iter(gaps)).dose.passage
@@ -373,7 +374,8 @@ def _proposal(inquiry: Inquiry) -> Finding:
     relevant = [
         each
         for each in inquiry.met
-        if not each.is_worded or all(c.names & set(inquiry.words) for c in each.trigger)
+        if not each.is_worded
+        or (_is_named(each, inquiry) and all(c.names & set(inquiry.words) for c in each.trigger))
     ]
     warned = [
         each

@@ -73,7 +73,7 @@ MONITORING = Need(
     "monitoring",
     Intent.MONITORING,
     r"monitor|(?:re)?check|test(?:s|ing|ed)?\b(?! (?:dose|positive))|labs?\b|screen|blood ?work|drawn"
-    r"|followed|measured"
+    r"|follow(?:ed)?\b|measured"
     r"|watch(?:ed)? for|(?=scans?\b|exams?\b|blood counts?|trough|genotyp|e[ck]gs?\b|mris?\b"
     r"|levels? .*(?:target|aim|range))"
     r"|target(?=.* level)|therapeutic(?=.* (?:level|range))",

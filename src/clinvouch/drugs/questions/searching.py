@@ -150,7 +150,8 @@ class Inquiry:
             return True
         if condition.aspect in (Aspect.PREGNANCY, Aspect.BREASTFEEDING):
             return bool(words_for(condition) & self.label.terms(number))
-        marks = self.label.parsed(number).marks
+        parsed = self.label.parsed(number)
+        marks = [mark for mark in parsed.marks if not parsed.means_the_drug(mark)]
         return any(
             meets(condition, mark.condition, self.label.names) > Match.UNKNOWN
             and not mark.condition.is_ordinary
@@ -209,16 +210,16 @@ class Inquiry:
             passage.in_context
         )
 
+    def _is_indicated_for(self, sex: str) -> bool:
+        uses = map(self.label.parsed, self.label.about(Topic.INDICATIONS))
+        named = [{found.value for found in use.contrasts_on("sex")} for use in uses if not use.stance]
+        return any(not sexes or sex in sexes for sexes in named)
+
     def _lacks(self, number: int) -> tuple[str, ...]:
         words = (self.words[stem] for stem in self.subjects if stem not in self.label.terms(number))
         circumstances = (c.text for c in self.circumstances if not self.speaks_of(number, c))
-        offered = self.label.parsed(number).contrasts if self.asked.contrasts_on("sex") else []
-        sexes = {found.value for found in offered if found.axis == "sex"}
-        others = (
-            found.value
-            for found in self.asked.contrasts_on("sex")
-            if sexes and found.value not in sexes and self.part.need is needs.USES
-        )
+        sexes = self.asked.contrasts_on("sex") if self.part.need is needs.USES else ()
+        others = (sex.value for sex in sexes if not self._is_indicated_for(sex.value))
         return tuple(dict.fromkeys([*circumstances, *words, *others]))
 
 
