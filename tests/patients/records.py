@@ -52,6 +52,13 @@ def meds(folder, *shards, codes=None, splits=None, **options):
     return patients.Dataset(folder, **options)
 
 
+def task(folder, rule):
+    """A task with this `label` rule, in YAML."""
+    folder.mkdir(exist_ok=True)
+    (path := folder / "task.yaml").write_text(f"question: Q?\nquery_for: a\nquery_against: b\nlabel: {rule}")
+    return path
+
+
 def cohort(folder, size=60):
     """Each patient has one stay, which is long if and only if sepsis was diagnosed on its first day."""
     chance, shards = random.Random(0), ([], [])

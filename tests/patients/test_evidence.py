@@ -8,6 +8,7 @@ import pytest
 
 from clinvouch import patients
 from clinvouch.patients.meanings import Meanings, load_meanings
+from clinvouch.patients.reference_ranges import reference_range
 from clinvouch.patients.retrieval import Retriever
 from tests.patients.records import cohort, event, meds
 
@@ -68,6 +69,49 @@ def test_indicators_show_the_last_five_values_and_never_mix_units(tmp_path, cli)
         ("", "single", [70.5]),
     ]
     assert "12, 11, 10, 9, 8" in cli(*command).out
+
+
+def test_a_very_abnormal_result_is_shown_before_normal_ones_whatever_the_query(tmp_path):
+    rows = [event(START, f"LAB//length of hospital stay {n}", 2) for n in range(12)]
+    rows += [event(START + timedelta(hours=n), "LAB//Lactate//mmol/L", v) for n, v in enumerate([2, 18, 7])]
+    rows.append(event(START, "LAB//Magnesium//mg/dL", 2))
+    found = patients.evidence("guo_los", meds(tmp_path, rows), subject=1, at="2000-01-02").indicators
+    assert (
+        found[0].summary
+        == "Lactate 7 mmol/L, high (usual 0.5 to 2), rising from 2 over 2 hours, worst lately 18"
+    )
+    assert not any("Magnesium" in each.name for each in found)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "usual"),
+    [
+        ("Creatinine [Mass/volume] in Serum or Plasma", "mg/dL", "0.5 to 1.2"),
+        ("Creatinine (serum)", "µmol/L", "44 to 106"),
+        ("Non-invasive systolic arterial blood pressure", "mm[Hg]", "90 to 140"),
+        ("Oxygen [Partial pressure] in Blood", "mm Hg", "75 or more"),
+        ("Creatinine [Mass/volume] in Urine", "mg/dL", "None"),
+        ("Creatinine", "", "None"),
+        ("Heart rate Alarm - High", "bpm", "None"),
+    ],
+)
+def test_a_usual_range_needs_the_test_its_specimen_and_its_unit(name, unit, usual):
+    assert str(reference_range(name, unit)) == usual
+
+
+def test_a_child_is_not_judged_by_an_adults_range(tmp_path):
+    rows = [event("1999-06-01", "MEDS_BIRTH"), event(START, "LAB//Heart rate//bpm", 130)]
+    (found,) = patients.evidence("guo_los", meds(tmp_path, rows), subject=1, at="2000-01-02").indicators
+    assert (found.flag, found.usual) == (None, "")
+
+
+def test_a_number_on_a_scale_keeps_its_words(tmp_path):
+    rows = [
+        event(START, "LAB//Mental status", 15, text_value="Forgets limitations"),
+        event(START, "LAB//Sodium", 140, text_value="140"),
+    ]
+    events = meds(tmp_path, rows).history(1, "2000-01-02").events([0, 1])
+    assert [each.result for each in events] == ["Forgets limitations (15)", "140"]
 
 
 def test_without_a_subject_every_label_gets_its_evidence(tmp_path, cli):

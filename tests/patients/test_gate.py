@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from clinvouch import patients
 from clinvouch.llm import Client
 from clinvouch.patients.local.features import Featuriser, Reading
+from clinvouch.patients.local.windows import choose_windows
 from tests.patients.records import answer, codes_in, event, meds, stay
 
 NOW = datetime(2020, 3, 1, 23, 59)
@@ -92,6 +93,19 @@ def test_the_year_1_is_a_missing_time(tmp_path):
     assert seen(tmp_path, [event(datetime.min, "DX//b"), event(NOW, "A")]) == ["A"]
 
 
+def test_a_stays_billing_codes_wait_for_its_discharge_whatever_time_they_bear(tmp_path):
+    rows = [
+        event("2020-03-01 08:00", "DIAGNOSIS//ICD//10//I219", hadm_id=1),
+        event("2020-03-01 08:00", "LAB//1", 5, hadm_id=1),
+        event("2020-03-09 12:00", "HOSPITAL_DISCHARGE//HOME", hadm_id=1),
+    ]
+    meds(tmp_path, rows)
+    shard = tmp_path / "data" / "0.parquet"
+    pq.write_table(pq.read_table(shard).drop_columns("storetime"), shard)
+    dataset = patients.Dataset(tmp_path)
+    assert [len(dataset.history(1, f"2020-03-09 {time}")) for time in ("11:59", "12:00")] == [1, 3]
+
+
 CODES = ["LOINC/718-7", "LAB//sodium//mmol/L", "DX//sepsis", "DX//anemia", "Visit/IP", "Weight", "MEDS_DEATH"]
 VALUES = st.one_of(st.none(), st.integers(5, 15).map(float), st.sampled_from(["12", "severe bleeding"]))
 SPANS = st.one_of(st.integers(1, 3000), st.integers(0, 400).map(lambda days: days * 1440 + 1)).map(
@@ -99,16 +113,16 @@ SPANS = st.one_of(st.integers(1, 3000), st.integers(0, 400).map(lambda days: day
 )
 
 
-def events(times, **columns):
+def events(times, codes=CODES, **columns):
     fixed = {"subject": st.sampled_from([1, 1, 2]), "unit": st.sampled_from([None, "g/dL", "g/L"])}
-    return st.lists(st.builds(event, times, st.sampled_from(CODES), VALUES, **fixed, **columns), max_size=25)
+    return st.lists(st.builds(event, times, st.sampled_from(codes), VALUES, **fixed, **columns), max_size=25)
 
 
 LATER, EARLIER = (
     SPANS.map(NOW.__add__),
     SPANS.map(lambda span: NOW + timedelta(minutes=2) - span - timedelta(days=1)),
 )
-PAST = events(st.one_of(EARLIER, st.just(datetime(2020, 3, 1)), st.just(NOW)))
+PAST = events(st.one_of(EARLIER, st.just(datetime(2020, 3, 1)), st.just(NOW)), CODES[:-1])
 FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER), events(st.none())).map(
     lambda kinds: [row for rows in kinds for row in rows]
 )
@@ -117,10 +131,10 @@ FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER), events(st.no
 def everything_derived(folder, rows, server):
     dataset, task = meds(folder, rows), patients.load_task("lab_anemia")
     budget = patients.Budget(chunk_size=3, overlap=1, chunks=2, indicators=1, baseline_events=6)
-    reading = Reading(Featuriser(task, dataset, None), dataset.history(1, NOW))
-    blocks = reading.features(["summary", "trajectories", "recency", "embeddings", "counts"])
+    reading = Reading(Featuriser(task, dataset, None, windows=(6, 720)), dataset.history(1, NOW))
+    blocks = reading.features(["summary", "trajectories", "windows", "recency", "embeddings", "counts"])
     with Client(server.config()) as client:
-        methods = ("ehr-rag", "direct", "rag", "random", "frequent", "react")
+        methods = ("brief", "ehr-rag", "direct", "rag", "random", "frequent", "react")
         predictors = [patients.LlmPredictor(task, client, method=method, budget=budget) for method in methods]
         # A call's id is the hash of its whole request.
         calls = [patients.predict_subject(each, dataset, subject=1, at=NOW).calls for each in predictors]
@@ -129,6 +143,7 @@ def everything_derived(folder, rows, server):
         patients.timeline(task, dataset, subject=1, at=NOW),
         {name: (block.keys.tobytes(), block.values.tobytes()) for name, block in blocks.items()},
         calls,
+        choose_windows([reading.history]),
     )
 
 

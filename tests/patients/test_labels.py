@@ -23,7 +23,8 @@ def labels(task, folder, rows, **options):
 @pytest.mark.parametrize("source", ["mimic-iv-demo", "pysynthea"])
 def test_labels_equal_the_reference_row_for_row(data, tmp_path, cli, source, task):
     folder, written = data / "patients", tmp_path / "labels.parquet"
-    assert cli("patients", "label", task, "--data", folder / f"{source}-meds", "--output", written).code == 0
+    options = ["--data", folder / f"{source}-meds", "--output", written, "--as-published"]
+    assert cli("patients", "label", task, *options).code == 0
     assert (
         pq.read_table(written).to_pylist()
         == pq.read_table(folder / "labels" / source / f"{task}.parquet").to_pylist()
@@ -41,14 +42,16 @@ def test_a_long_stay_is_168_hours_and_same_day_stays_are_dropped(tmp_path):
     assert labels("guo_los", tmp_path, rows[::-1]) == [("2020-01-01 23:59:00", 1), ("2020-02-01 23:59:00", 0)]
 
 
-def test_admissions_are_paired_with_their_own_discharges(tmp_path):
+def test_admissions_are_paired_with_their_own_discharges_and_a_stay_inside_another_joins_it(tmp_path):
     rows = [
         event("2020-01-01 10:00", "HOSPITAL_ADMISSION//URGENT", hadm_id=1),
         event("2020-01-02 10:00", "HOSPITAL_ADMISSION//URGENT", hadm_id=2),
         event("2020-01-03 10:00", "HOSPITAL_DISCHARGE//HOME", hadm_id=2),
         event("2020-01-20 10:00", "HOSPITAL_DISCHARGE//HOME", hadm_id=1),
     ]
-    assert [value for _, value in labels("guo_los", tmp_path, rows)] == [1, 0]
+    dataset = meds(tmp_path, rows)
+    assert [each.value for each in patients.label("guo_los", dataset, as_published=True)] == [1, 0]
+    assert [each.value for each in patients.label("guo_los", dataset)] == [1]
 
 
 def test_a_return_on_the_same_day_is_no_readmission_and_censored_negatives_are_dropped(tmp_path):

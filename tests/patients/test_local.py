@@ -1,8 +1,10 @@
+import gzip
 import json
 import pickle
 import shutil
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +15,12 @@ import pytest
 from clinvouch import patients
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.patients.local.folds import folds_by_subject
+from clinvouch.patients.local.windows import choose_windows, statistics_of, summarise
 from clinvouch.patients.predicting import merge_predictions, predict_shard, split_by_shard
-from tests.patients.records import at, cohort, event, meds
+from tests.patients.records import at, cohort, event, meds, stay
+
+FIRST_FORMAT = Path(__file__).with_name("model-1.json.gz")
+"""Trained by release 0.2.0 on `cohort`, for guo_los."""
 
 
 @pytest.fixture
@@ -139,6 +145,85 @@ def test_a_model_file_that_records_no_descriptions_still_opens(dataset, tmp_path
     del fields["descriptions"], fields["vector_width"]
     path.write_text(json.dumps(fields))
     assert chances(patients.load_model(path, "guo_los"), dataset) == expected
+
+
+def test_a_model_of_the_first_format_predicts_as_it_did(dataset, tmp_path):
+    (path := tmp_path / "model.json").write_bytes(gzip.decompress(FIRST_FORMAT.read_bytes()))
+    made = patients.predict(
+        patients.load_model(path, "guo_los"), dataset, patients.label("guo_los", dataset)[:4]
+    )
+    assert [each.probabilities[1] for each in made] == pytest.approx(
+        [0.9957, 0.0015, 0.0017, 0.9951], abs=0.002
+    )
+    assert "septic shock" in made[0].reasons[0].text
+
+
+@pytest.mark.parametrize(
+    ("task", "fingerprint"),
+    [("guo_readmission", "82ca0a660536690d"), ("new_acutemi", "dd7249e2176426ba")],
+)
+def test_the_built_in_tasks_accept_models_of_the_first_format(tmp_path, task, fingerprint):
+    text = gzip.decompress(FIRST_FORMAT.read_bytes()).decode().replace("2cd781c80b85efb4", fingerprint)
+    (tmp_path / "model.json").write_text(text)
+    assert patients.load_model(tmp_path / "model.json", task).method == "local"
+
+
+def test_window_statistics_equal_those_of_a_plain_loop(tmp_path):
+    chance, now = np.random.default_rng(0), at("2020-01-03")
+    rows = [
+        event(
+            now - timedelta(minutes=int(chance.integers(1, 3000))),
+            f"LAB//{n % 3}",
+            float(chance.integers(50)),
+        )
+        for n in range(60)
+    ]
+    history = meds(tmp_path, rows).history(1, now)
+    table = summarise(history, np.arange(3), [24])
+    for place, (measure, hours) in enumerate(statistics_of([24])):
+        ages = sorted(((now - row["time"]) / timedelta(hours=1), row["numeric_value"]) for row in rows[1::3])
+        age, value = np.array([pair for pair in ages if pair[0] <= (hours or 1000)]).T
+        expected = {
+            "lowest": value.min(),
+            "highest": value.max(),
+            "mean": value.mean(),
+            "count": np.log1p(len(value)),
+            "slope": np.polyfit(-age / 24, value, 1)[0],
+            "spread": value.std(),
+            "first": value[-1],
+            "hours since": np.log1p(age[0]),
+        }
+        assert table[1, place] == pytest.approx(expected[measure])
+
+
+@pytest.mark.parametrize(("step", "windows"), [(timedelta(hours=1), (12, 24)), (timedelta(days=40), (8760,))])
+def test_the_windows_follow_the_records_time_scale(tmp_path, step, windows):
+    rows = [
+        event(at("2020-01-03 08:00") - n * step, "LAB//1", 5) for n in range(48 if step.days == 0 else 24)
+    ]
+    assert choose_windows([meds(tmp_path, rows).history(1, "2020-01-03 08:00")]) == windows
+
+
+def test_reasons_name_the_abnormal_value_that_moved_the_prediction_and_no_bookkeeping(tmp_path):
+    rows = []
+    for subject in range(40):
+        own = [
+            event("1950-01-01", "MEDS_BIRTH"),
+            stay("2020-01-01 08:00", f"2020-01-{3 + 9 * (subject % 2):02} 08:00"),
+        ]
+        # The sick are also measured more often.
+        lactates = [3, 6, 9, 14 + subject / 10] if subject % 2 else [1 + subject / 100]
+        own += [
+            event(f"2020-01-01 {9 + 2 * n:02}:00", "LAB//Lactate//mmol/L", v) for n, v in enumerate(lactates)
+        ]
+        rows += [row | {"subject_id": subject} for row in own]
+    dataset = meds(tmp_path, rows)
+    labels = patients.label("guo_los", dataset)
+    well, sick = patients.predict(patients.train("guo_los", dataset, labels[2:]), dataset, labels[:2])
+    assert [(each.side, each.text) for each in (*sick.reasons, *well.reasons)] == [
+        ("for", "Lactate 14.1 mmol/L, high (usual 0.5 to 2), rising from 3 over 6 hours (2020-01-01 15:00)"),
+        ("against", "Lactate 1 mmol/L, normal (2020-01-01 09:00)"),
+    ]
 
 
 def test_one_class_is_refused(dataset):

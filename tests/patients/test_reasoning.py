@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -29,7 +30,7 @@ def dataset(tmp_path):
 
 def ask(config, dataset, task="guo_los", budget=SMALL, **options):
     with Client(config) as client:
-        predictor = patients.LlmPredictor(task, client, budget=budget, **options)
+        predictor = patients.LlmPredictor(task, client, budget=budget, **{"method": "ehr-rag"} | options)
         return patients.predict_subject(predictor, dataset, subject=1, at=NOW)
 
 
@@ -128,7 +129,7 @@ def test_batch_files_need_approval_and_then_take_four_rounds(llm_server, dataset
         "--format",
         "json",
     ]
-    command += ["--chunk-size", 10, "--indicators", 2, "--batch-requests", requests]
+    command += ["--method", "ehr-rag", "--chunk-size", 10, "--indicators", 2, "--batch-requests", requests]
     assert (cli(*command).code, requests.exists()) == (7, False)
     workspace.settings_path.write_text(f'approved_endpoints = ["{llm_server.url}"]')
     outcome, rounds = cli(*command), []
@@ -150,6 +151,26 @@ def test_evaluate_runs_llm_methods_and_their_ablations(llm_server, tmp_path, cli
     assert cards == dict.fromkeys(
         ["ehr-rag", *(f"ehr-rag without {s}" for s in ("ether", "air", "der"))], 1 / 3
     )
+
+
+def test_the_default_is_one_call_that_sees_a_model_trained_on_other_patients(llm_server, tmp_path, cli):
+    llm_server.respond = answer
+    common = ["guo_los", "--data", cohort(tmp_path / "meds", 36).folder]
+    asking = ["--llm", "openai:test", "--split", "held_out", "--format", "json"]
+    made = cli("patients", "predict", *common, *asking).json
+    assert {(each["method"], len(each["calls"]), each["trained_on_subject"]) for each in made} == {
+        ("brief", 1, False)
+    }
+    septic = next(
+        request.text for request in llm_server.requests if "for: DIAGNOSIS - septic shock" in request.text
+    )
+    assert int(re.search(r"STATISTICAL MODEL: .* class 1 (\d+)%", septic)[1]) > 50
+    assert re.search(r"NOTABLE MEASUREMENTS\nE\d+ \[.*\] heart rate [\d.]+, (normal|high|low)", septic)
+    cli(
+        "patients", "train", *common, "--split", "train", "--split", "held_out", "-o", tmp_path / "model.json"
+    )
+    made = cli("patients", "predict", *common, *asking, "--model", tmp_path / "model.json").json
+    assert {(each["method"], each["trained_on_subject"]) for each in made} == {("brief", True)}
 
 
 def test_ehr_rag_end_to_end_on_a_real_server(terse_llama_server, dataset):

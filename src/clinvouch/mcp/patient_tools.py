@@ -17,6 +17,8 @@ class Findings:
     indicators: dict[str, list[str]]
     events_for: list[str]
     events_against: list[str]
+    abnormal: list[str]
+    """The indicators that are, or lately were, outside an adult's usual range."""
 
 
 class PatientTools:
@@ -40,6 +42,11 @@ class PatientTools:
             {indicator.label: _lines(indicator.values) for indicator in found.indicators},
             _lines(_best(found.chunks_for)),
             _lines(_best(found.chunks_against)),
+            [
+                f"{each.values[-1].id} {each.summary}"
+                for each in found.indicators
+                if each.flag in ("low", "high") or each.worst
+            ],
         )
 
 

@@ -16,7 +16,11 @@ from .history import Event as Event
 from .history import History as History
 from .importers.convert import import_records as import_records
 from .importers.staging import ImportReport as ImportReport
-from .labelling import label as label
+from .indicators import Indicator as Indicator
+from .labelling.cohort import Attrition as Attrition
+from .labelling.cohort import Cohort as Cohort
+from .labelling.cohort import cohort as cohort
+from .labelling.cohort import label as label
 from .labels import Label as Label
 from .labels import read_labels as read_labels
 from .labels import write_labels as write_labels
@@ -24,6 +28,7 @@ from .local.model import LocalModel as LocalModel
 from .local.model import load_model as load_model
 from .local.training import labels_to_learn as labels_to_learn
 from .local.training import train as train
+from .local.training import train_adviser as train_adviser
 from .predicting import predict as predict
 from .predicting import predict_subject as predict_subject
 from .prediction_files import read_predictions as read_predictions
@@ -34,7 +39,6 @@ from .predictions import Predictor as Predictor
 from .predictions import Reason as Reason
 from .reasoning.predictor import LlmPredictor as LlmPredictor
 from .retrieval import Chunk as Chunk
-from .retrieval import Indicator as Indicator
 from .tasks import Task as Task
 from .tasks import built_in_tasks as built_in_tasks
 from .tasks import load_task as load_task

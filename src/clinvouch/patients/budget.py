@@ -25,6 +25,10 @@ class Budget:
     """Most rounds of retrieval from one starting query."""
     baseline_events: int = 1000
     """Events shown by the direct, rag, random and frequent baselines."""
+    brief_indicators: int = 30
+    """Indicators shown by the brief method, one line each."""
+    brief_events: int = 100
+    """Other events shown by the brief method, no two of one kind."""
     similarity_weight: float = 0.75
     """The share of a chunk's score that is similarity. The rest is time."""
     recent_days: float = 180

@@ -16,6 +16,10 @@ _STATIC = re.compile(
 )
 _UNIT_LAST = {"LAB", "SUBJECT_FLUID_OUTPUT"}
 UNKNOWN = "UNK"
+ADMISSIONS = ("HOSPITAL_ADMISSION", "HOSPITAL_ADMISSION//*", "Visit/IP", "Visit/ERIP")
+DISCHARGES = ("HOSPITAL_DISCHARGE", "HOSPITAL_DISCHARGE//*")
+BILLING_CODES = ("DIAGNOSIS//ICD*", "PROCEDURE//ICD*", "DRG//*", "HCPCS//*", "ICD9*/*", "ICD10*/*")
+"""Coders assign these after a stay, whatever time they bear."""
 
 # The same few thousand codes recur in every record.
 _remembered = lru_cache(maxsize=1 << 17)

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.parallel import map_parts
 from clinvouch.patients.clock import parse_moment, to_ticks
-from clinvouch.patients.gate import Record, RecordReader
+from clinvouch.patients.gate import Inventory, Record, RecordReader
 from clinvouch.patients.glossary import Glossary, Origin
 from clinvouch.patients.history import History
 from clinvouch.patients.parquet import read_parquet
+from clinvouch.patients.periods import PERIODS_FILE, Period, read_periods
 from clinvouch.patients.shards import Shard
 from clinvouch.patients.stamping import Stamping
 from clinvouch.terminology import Terminologies
@@ -30,6 +31,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 UNKNOWN_SUBJECT = "The subject is not in the dataset."
+AFTER_DEATH = "The patient had died by the prediction time."
 NOTHING_VISIBLE = "The prediction time is before the subject's first event."
 
 
@@ -85,6 +87,7 @@ class Dataset:
             )
         table = Path(descriptions).expanduser().resolve() if descriptions else None
         self.glossary = Glossary(self.folder / "metadata" / "codes.parquet", table, self.workspace)
+        self._periods_file = self.folder / "metadata" / PERIODS_FILE
         self._last: Record | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -104,7 +107,8 @@ class Dataset:
         self, function: Callable[[T], R], parts: Sequence[T], cluster: "Cluster | None", doing: str
     ) -> Iterable[R]:
         """The results of a function that reads this dataset, for each part in order."""
-        inputs = partial(_stamps, (*self.shards, *self.glossary.files), self.workspace)
+        files = (*self.shards, *self.glossary.files, *filter(Path.is_file, [self._periods_file]))
+        inputs = partial(_stamps, files, self.workspace)
         return track(map_parts(function, parts, cluster, inputs=inputs), doing, len(parts))
 
     def _survey(self, cluster: "Cluster | None") -> Survey:
@@ -141,6 +145,11 @@ class Dataset:
         except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(f"{path} must have the columns subject_id and split.") from None
 
+    @cached_property
+    def periods(self) -> dict[int, list[Period]]:
+        """Each subject's observation periods, where the dataset has any."""
+        return read_periods(self._periods_file)
+
     def refuse_split_subjects(self, subjects: Iterable[NDArray[np.int64]]) -> None:
         """`subjects` holds those of each shard. Half a record would give wrong labels and evidence."""
         groups = list(subjects)
@@ -157,6 +166,12 @@ class Dataset:
 
     def records(self, shard: Path, subjects: Iterable[int]) -> Iterator[Record]:
         return RecordReader(Shard(shard), self.survey.stamping, self.glossary).records(subjects)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        """Of the shard with the most subjects, which stands for the rest."""
+        shard = self.shards[int(np.argmax([len(each) for each in self.survey.subjects]))]
+        return RecordReader(Shard(shard), self.survey.stamping, self.glossary).inventory()
 
     def history(self, subject: int, at: datetime | date | str) -> History:
         """What was known about a subject at a moment."""

@@ -9,13 +9,13 @@ import numpy as np
 
 from clinvouch.patients.budget import PUBLISHED, Budget
 from clinvouch.patients.clock import DAY, to_datetime
-from clinvouch.patients.codes import matches
 from clinvouch.patients.dataset import Data, as_dataset
 from clinvouch.patients.history import Event, History
+from clinvouch.patients.indicators import Indicator
 from clinvouch.patients.labels import Label
 from clinvouch.patients.meanings import Meanings, load_meanings
 from clinvouch.patients.predicting import histories, split_by_shard
-from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
+from clinvouch.patients.retrieval import Chunk, Retriever
 from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import Workspace, notify
 
@@ -59,7 +59,7 @@ def evidence(
     budget: Budget = PUBLISHED,
     workspace: Workspace | None = None,
 ) -> Evidence:
-    """The indicators nearest a task, and the chunks nearest its queries for and against the outcome."""
+    """The results that are abnormal or bear on a task, and the chunks nearest its two opposed queries."""
     task, dataset = load_task(task), as_dataset(data, workspace)
     return find_evidence(task, dataset.history(subject, at), load_meanings(dataset.workspace), budget)
 
@@ -94,7 +94,7 @@ def find_evidence(task: Task, history: History, meanings: Meanings, budget: Budg
         age=history.age,
         visible_events=len(history),
         profile=history.profile,
-        indicators=retriever.indicators(task.search_text, budget.indicators),
+        indicators=retriever.notable_indicators(task.search_text, budget.indicators),
         chunks_for=retriever.chunks(task.query_for, budget.chunks),
         chunks_against=retriever.chunks(task.query_against, budget.chunks),
     )
@@ -103,7 +103,8 @@ def find_evidence(task: Task, history: History, meanings: Meanings, budget: Budg
 def timeline(
     task: TaskLike, data: Data, *, subject: int, at: datetime | str, workspace: Workspace | None = None
 ) -> Timeline:
-    stays, history = load_task(task).stays, as_dataset(data, workspace).history(subject, at)
+    stays, dataset = load_task(task).stays, as_dataset(data, workspace)
+    history, is_a = dataset.history(subject, at), dataset.glossary.is_a
     days, counts = np.unique(history.time[history.dated] // DAY, return_counts=True)
     return Timeline(
         subject_id=subject,
@@ -111,6 +112,6 @@ def timeline(
         age=history.age,
         sex=history.sex,
         days=tuple((to_datetime(day * DAY).date(), int(n)) for day, n in zip(days, counts, strict=True)),
-        admissions=history.events(history.where(lambda concept: matches(concept.code, stays.admission))),
-        discharges=history.events(history.where(lambda concept: matches(concept.code, stays.discharge))),
+        admissions=history.events(history.where(lambda concept: is_a(concept.code, stays.admission))),
+        discharges=history.events(history.where(lambda concept: is_a(concept.code, stays.discharge))),
     )

@@ -1,4 +1,4 @@
-"""Words for codes, from the best source that has any."""
+"""What a dataset's codes mean: their words, and their place in a hierarchy."""
 
 import hashlib
 import re
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clinvouch.errors import InputError, NotFoundError
-from clinvouch.patients.codes import BIRTH, DEATH, UNKNOWN, parts_of, unit_in
+from clinvouch.patients.codes import BIRTH, DEATH, UNKNOWN, matches, parts_of, unit_in
 from clinvouch.patients.parquet import read_parquet
-from clinvouch.terminology import Code, Release, Terminologies, system_label
+from clinvouch.terminology import RXNORM, Code, Release, Terminologies, system_label
 from clinvouch.terminology.formats.meds_codes import parse_meds_code, standard_codes
 from clinvouch.workspace import Workspace
 
@@ -20,6 +20,15 @@ Origin = Literal["your table", "metadata", "terminology", "parent code", "own wo
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")
 _NOT_WORDS = {"ICD", UNKNOWN}
 _STATUS = re.compile(r"START|STOP|END")
+_LISTS = ("parent_codes", "concept_codes", "ancestor_codes")
+_WITHIN_A_DRUG = (
+    "isa",
+    "tradename_of",
+    "has_ingredient",
+    "has_precise_ingredient",
+    "consists_of",
+    "contains",
+)
 _FIXED = {BIRTH: "Birth", DEATH: "Death"}
 
 
@@ -92,6 +101,27 @@ class Glossary:
         """The terminology codes that a MEDS code spells out or names as its parents."""
         return standard_codes(code, self._parents(code))
 
+    def names(self, code: str, *, ancestors: bool) -> set[str]:
+        """A code, its standard concepts and, if asked, all that the metadata puts above it."""
+        names = {code, *self._parents(code), *self._listed(code, "concept_codes")}
+        waiting = list(names) if ancestors else []
+        while waiting:
+            new = set(self._parents(waiting.pop())) - names
+            names |= new
+            waiting += new
+        return names.union(self._listed(code, "ancestor_codes")) if ancestors else names
+
+    def is_a(self, code: str, patterns: Sequence[str]) -> bool:
+        return any(matches(name, patterns) for name in self.names(code, ancestors=True))
+
+    def below(self, code: Code) -> list[Code]:
+        """A code and its descendants in the installed terminology. An ingredient's are its products."""
+        release = Terminologies(self._workspace).find(code.system)
+        if release is None or (row := release.row(code.code)) is None:
+            return [code]
+        graph = release.graph(_WITHIN_A_DRUG, reverse=True) if code.system == RXNORM else release.downward
+        return release.codes_at(graph.reach([row]))
+
     def _describe(self, code: str) -> Term:
         first, *rest = parts_of(code)
         kind = first.replace("_", " ") if rest else ""
@@ -129,7 +159,10 @@ class Glossary:
         return " ".join((self._rows.get(code, {}).get("description") or "").split())
 
     def _parents(self, code: str) -> Sequence[str]:
-        return [parent for parent in self._rows.get(code, {}).get("parent_codes") or () if parent]
+        return self._listed(code, "parent_codes")
+
+    def _listed(self, code: str, column: str) -> Sequence[str]:
+        return [name for name in self._rows.get(code, {}).get(column) or () if name]
 
     def _display(self, code: str) -> str:
         if not (parsed := parse_meds_code(code)):
@@ -169,10 +202,11 @@ class Glossary:
 
 
 def _read_codes(path: Path) -> dict[str, dict[str, Any]]:
-    rows = read_parquet(path, ["code", "description", "parent_codes"])
+    rows = read_parquet(path, ["code", "description", *_LISTS])
     for row in rows:
-        parents = row.get("parent_codes") or []
-        cells = [row.get("code", 0), row.get("description"), *(parents if isinstance(parents, list) else [0])]
+        cells = [row.get("code", 0), row.get("description")]
+        for names in (row.get(column) or [] for column in _LISTS):
+            cells += names if isinstance(names, list) else [0]
         if not all(isinstance(cell, str | None) for cell in cells):
             raise InputError(f"{path} needs text in code and description, and any parent_codes as lists.")
     return {row["code"]: row for row in rows if row["code"]}

@@ -5,19 +5,20 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.patients.clock import DAY, LAST_SECOND, NO_TIME, YEAR, to_datetime, to_ticks
-from clinvouch.patients.codes import BIRTH, sex_of
+from clinvouch.patients.codes import BIRTH, DEATH, sex_of
 from clinvouch.patients.glossary import Term
 
 Positions = NDArray[np.intp]
 
 
+@lru_cache(maxsize=1 << 17)
 def stable_key(*parts: str) -> int:
     """A 56-bit number for a name, the same in every process."""
     return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(), digest_size=7).digest())
@@ -63,7 +64,10 @@ class Event:
 
     @property
     def result(self) -> str:
-        return self.text if self.value is None else f"{self.value:g} {self.unit}".strip()
+        if self.value is None:
+            return self.text
+        number = f"{self.value:g} {self.unit}".strip()
+        return f"{self.text} ({number})" if self.text else number
 
     @property
     def name(self) -> str:
@@ -90,6 +94,8 @@ class History:
     time: NDArray[np.int64]
     value: NDArray[np.float32]
     """NaN for an event that has no number."""
+    wording: NDArray[Any]
+    """The words beside a number, such as `Forgets limitations` for 15 on a scale. Mostly empty."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -111,6 +117,10 @@ class History:
     def has_begun(self) -> bool:
         """False before the first event that has a time, which is usually the birth."""
         return bool(len(self) and self.time[-1] != NO_TIME)
+
+    @property
+    def is_after_death(self) -> bool:
+        return any(concept.code == DEATH for concept in self.concepts)
 
     @cached_property
     def profile(self) -> tuple[Event, ...]:
@@ -156,15 +166,16 @@ class History:
         time = self.time[chosen]
         moments = np.where(time == NO_TIME, np.datetime64("NaT", "us"), time.view("datetime64[us]")).tolist()
         columns = chosen.tolist(), moments, self.concepts[self.concept[chosen]], self.value[chosen]
-        return tuple(map(_event, *columns))
+        return tuple(map(_event, *columns, self.wording[chosen]))
 
     def find(self, ids: Iterable[str]) -> tuple[Event, ...]:
         """The events with these ids, each once, in time order."""
         return self.events(sorted({int(event_id[1:]) - 1 for event_id in ids}))
 
 
-def _event(position: int, time: datetime | None, concept: Concept, number: np.float32) -> Event:
+def _event(position: int, time: datetime | None, concept: Concept, number: np.float32, wording: str) -> Event:
     # The shortest decimal that gives this float32: 78.8, not 78.80000305.
     value = float(str(number)) if concept.numeric else None
     event_id, term = sys.intern(f"E{position + 1}"), concept.term
-    return Event(event_id, time, concept.code, term.kind, term.description, value, concept.unit, concept.text)
+    text = wording if concept.numeric else concept.text
+    return Event(event_id, time, concept.code, term.kind, term.description, value, concept.unit, text)

@@ -11,11 +11,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clinvouch.errors import InputError
 from clinvouch.patients.clock import to_ticks
-from clinvouch.patients.dataset import NOTHING_VISIBLE, UNKNOWN_SUBJECT, Data, Dataset, as_dataset
+from clinvouch.patients.dataset import (
+    AFTER_DEATH,
+    NOTHING_VISIBLE,
+    UNKNOWN_SUBJECT,
+    Data,
+    Dataset,
+    as_dataset,
+)
 from clinvouch.patients.history import History
 from clinvouch.patients.labels import Label
-from clinvouch.patients.predictions import Prediction, Predictor
+from clinvouch.patients.predictions import Checked, Prediction, Predictor
 from clinvouch.workspace import Workspace, notify, track
 
 if TYPE_CHECKING:
@@ -51,18 +59,19 @@ def histories(dataset: Dataset, part: Part, doing: str) -> Iterator[tuple[int, H
 
 
 def predict_shard(predictor: Predictor, dataset: Dataset, part: Part) -> dict[int, Prediction]:
-    rows: deque[int] = deque()
+    rows, causes = deque[int](), dict.fromkeys(part.labels, NOTHING_VISIBLE)
 
     def noting_rows() -> Iterator[History]:
         for row, history in histories(dataset, part, "Predicting"):
-            rows.append(row)
-            yield history
+            if history.is_after_death:
+                causes[row] = AFTER_DEATH
+            else:
+                rows.append(row)
+                yield history
 
     made = {rows.popleft(): each for each in predictor.predict(noting_rows(), dataset)}
     return {
-        row: replace(made[row], label=label.value)
-        if row in made
-        else _failed(predictor, label, NOTHING_VISIBLE)
+        row: replace(made[row], label=label.value) if row in made else _failed(predictor, label, causes[row])
         for row, label in part.labels.items()
     }
 
@@ -90,6 +99,8 @@ def predict(
     """One prediction for each label, in order. A row that cannot be predicted is failed, with the cause."""
     dataset = as_dataset(data, workspace, cluster)
     parts = split_by_shard(dataset, labels)
+    if parts and isinstance(predictor, Checked):
+        predictor.check(dataset)
     results = dataset.map(partial(predict_shard, predictor, dataset), parts, cluster, "Predicting shards")
     return merge_predictions(predictor, labels, results)
 
@@ -98,7 +109,11 @@ def predict_subject(
     predictor: Predictor, data: Data, *, subject: int, at: datetime | str, workspace: Workspace | None = None
 ) -> Prediction:
     dataset = as_dataset(data, workspace)
-    (prediction,) = predictor.predict([dataset.history(subject, at)], dataset)
+    if (history := dataset.history(subject, at)).is_after_death:
+        raise InputError(f"{AFTER_DEATH} Give an earlier time.")
+    if isinstance(predictor, Checked):
+        predictor.check(dataset)
+    (prediction,) = predictor.predict([history], dataset)
     _report([prediction])
     return prediction
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal, Protocol, Self
+from typing import Literal, Protocol, Self, runtime_checkable
 
 from clinvouch.patients.dataset import Dataset
 from clinvouch.patients.history import Event, History
@@ -82,6 +82,14 @@ class Predictor(Protocol):
 
     def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
         """One prediction for each history, in order."""
+
+
+@runtime_checkable
+class Checked(Protocol):
+    """A predictor that suits only some data."""
+
+    def check(self, dataset: Dataset) -> None:
+        """Raise an `InputError` if it cannot read the dataset."""
 
 
 def cited_events(history: History, reasons: Iterable[Reason]) -> tuple[Event, ...]:

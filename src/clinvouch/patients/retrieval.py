@@ -1,41 +1,23 @@
 """ETHER: numbers are retrieved as series and all other events as chunks, with weight for time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.patients.budget import Budget
 from clinvouch.patients.clock import DAY
-from clinvouch.patients.history import Concept, Event, History, Positions
+from clinvouch.patients.history import Event, History, Positions
+from clinvouch.patients.indicators import Indicator, Series
 from clinvouch.patients.meanings import Meanings
-
-Trend = Literal["rising", "falling", "steady", "single"]
 
 # One telling event among a hundred should carry its chunk; the mean only separates chunks that share it.
 _BEST_EVENT_WEIGHT = 0.9
-_STEADY_SHARE = 0.05
+# A very abnormal result counts for as much as the difference between a related name and an unrelated one.
+_ABNORMALITY_WEIGHT = 0.4
 _BEST_SHOWN = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Indicator:
-    """The latest values of one test in one unit."""
-
-    name: str
-    code: str
-    unit: str
-    similarity: float
-    count: int
-    """All its visible values, of which `values` are the last."""
-    trend: Trend
-    values: tuple[Event, ...]
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +51,38 @@ class Retriever:
 
     def indicators(self, query: str, count: int) -> tuple[Indicator, ...]:
         """The indicators whose names are nearest the query; of equals, the one measured last."""
-        history = self.history
-        measured = np.bincount(history.concept[history.dated], minlength=len(self._numeric)) > 0
-        places = np.flatnonzero(self._numeric & measured)
-        similarity = self._meanings.similarity(history.concepts[places].tolist(), query)
-        ranking = np.lexsort((-history.latest[places], -similarity))[:count]
-        return tuple(self._indicator(places[rank], similarity[rank]) for rank in ranking)
+        places, similarity = self._measured(query)
+        ranking = np.lexsort((-self.history.latest[places], -similarity))[:count]
+        return tuple(
+            Series(self.history, places[rank]).indicator(self.budget.values, float(similarity[rank]))
+            for rank in ranking
+        )
+
+    def notable_indicators(self, query: str, count: int) -> tuple[Indicator, ...]:
+        """The most abnormal indicators and those nearest the query. A test with several codes comes once."""
+        places, similarity = self._measured(query)
+        series = [Series(self.history, place) for place in places]
+        score = similarity + _ABNORMALITY_WEIGHT * np.log2([1 + each.abnormality for each in series])
+        best: dict[object, int] = {}
+        for rank in np.lexsort((-self.history.latest[places], -score)):
+            best.setdefault(series[rank].range or rank, rank)
+        return tuple(
+            series[rank].indicator(self.budget.values, float(similarity[rank]))
+            for rank in list(best.values())[:count]
+        )
+
+    def distinct_events(self, queries: Sequence[str], count: int) -> tuple[Event, ...]:
+        """The last event of each of the other concepts that are most recent and nearest any query."""
+        history, budget = self.history, self.budget
+        places = np.flatnonzero(~self._numeric & history.is_dated[history.latest])
+        concepts, latest = history.concepts[places].tolist(), history.latest[places]
+        similarity = np.max([self._meanings.similarity(concepts, query) for query in queries], axis=0)
+        recency = np.exp((history.time[latest] - history.at) / (budget.recent_days * DAY))
+        score = budget.similarity_weight * similarity + (1 - budget.similarity_weight) * recency
+        best: dict[str, int] = {}
+        for rank in np.lexsort((-latest, -score)):
+            best.setdefault(concepts[rank].term.meaning or concepts[rank].code, latest[rank])
+        return history.events(sorted(list(best.values())[:count]))
 
     def chunks(self, query: str, count: int) -> tuple[Chunk, ...]:
         """The best chunks for a query, in time order."""
@@ -106,15 +114,12 @@ class Retriever:
             self._opened[chunk] = self.history.events(self.positions(chunk))
         return self._opened[chunk]
 
-    def _indicator(self, place: int, similarity: float) -> Indicator:
+    def _measured(self, query: str) -> tuple[Positions, NDArray[np.float64]]:
+        """The places of the indicators, and how near their names are to the query."""
         history = self.history
-        concept: Concept = history.concepts[place]
-        positions = history.dated[history.concept[history.dated] == place]
-        last = positions[-self.budget.values :]
-        values, trend = history.events(last), _trend(history.value[last])
-        return Indicator(
-            values[0].name, concept.code, concept.unit, float(similarity), len(positions), trend, values
-        )
+        is_dated = np.bincount(history.concept[history.dated], minlength=len(self._numeric)) > 0
+        places = np.flatnonzero(self._numeric & is_dated)
+        return places, self._meanings.similarity(history.concepts[places].tolist(), query)
 
     def _event_similarity(self, query: str) -> NDArray[np.float64]:
         concept = self.history.concept[self._stream]
@@ -156,14 +161,3 @@ class Retriever:
 def _top(scores: NDArray[np.float64], count: int) -> Positions:
     """The places of the highest scores; of equals, the later."""
     return np.argsort(scores, kind="stable")[::-1][:count]
-
-
-def _trend(values: NDArray[np.float32]) -> Trend:
-    """The direction of the fitted line, if it moves by more than a twentieth of the values' size."""
-    if len(values) < 2:
-        return "single"
-    steps = np.arange(len(values)) - (len(values) - 1) / 2
-    change = float(steps @ values / (steps @ steps)) * (len(values) - 1)
-    if abs(change) <= _STEADY_SHARE * float(np.abs(values).mean()):
-        return "steady"
-    return "rising" if change > 0 else "falling"

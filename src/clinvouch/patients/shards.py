@@ -1,6 +1,6 @@
 """One MEDS data file as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
 from clinvouch.patients.clock import NEVER, NO_TIME, late_if_midnight, to_ticks
+from clinvouch.patients.codes import BILLING_CODES, DISCHARGES, matches
 from clinvouch.patients.parquet import UNREADABLE
 
 STORAGE_COLUMNS = ("storetime", "store_time", "stored_time", "storage_time", "stored_at", "recorded_time")
@@ -65,7 +66,27 @@ class Shard:
         found = [
             late_if_midnight(self.times(name, not_yet=NEVER)) for name in STORAGE_COLUMNS if self.has(name)
         ]
+        if not found and self.has("hadm_id"):
+            return self._billed()
         return np.maximum.reduce(found) if found else None
+
+    def _billed(self) -> NDArray[np.int64] | None:
+        """Where no time of storage is given, a stay's billing codes wait for its discharge."""
+        billed = self.rows_with(lambda code: matches(code, BILLING_CODES))
+        discharges = self.rows_with(lambda code: matches(code, DISCHARGES))
+        if not len(billed) or not len(discharges):
+            return None
+        stay = self.ids("hadm_id", np.concatenate([billed, discharges]))
+        ends = {(self.subject[row], stay[row]): self.time[row] for row in discharges}
+        stored = np.full(self._length, NO_TIME)
+        stored[billed] = [
+            ends.get((self.subject[row], stay[row]), NEVER) if stay[row] else NO_TIME for row in billed
+        ]
+        return stored
+
+    def rows_with(self, wanted: Callable[[str], bool]) -> NDArray[np.intp]:
+        """The rows whose code is wanted."""
+        return np.flatnonzero(np.array([wanted(code) for code in self.code.values])[self.code.index])
 
     @cached_property
     def value(self) -> NDArray[np.float32]:

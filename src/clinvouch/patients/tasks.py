@@ -1,10 +1,11 @@
 """Prediction tasks, read from small YAML files."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import yaml
 from pydantic import (
@@ -15,11 +16,39 @@ from pydantic import (
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.sources import as_file
+from clinvouch.patients.aces import AcesRule, as_task
 from clinvouch.patients.rules import OutcomeRule, ResultRule, Settings, Span, StayRule, Stays
-from clinvouch.terminology.codes import Code
+from clinvouch.terminology.codes import Code, CodeSet
 
 _BUILT_IN = Path(__file__).parent / "builtin"
 _LARGEST_FILE = 1 << 20
+_SIGNED_SET = re.compile(r"([\w-]+(?:\.\d+)*)(?:@(\d{1,9}))?")
+# A fingerprint holds other fields only if they are given, so that saved models outlive a new field.
+_ALWAYS_IN_FINGERPRINT = {
+    *(
+        "query_for",
+        "query_against",
+        "classes",
+        "label",
+        "stays",
+        "admission",
+        "discharge",
+        "codes",
+        "members",
+    ),
+    *("after", "first_only", "keep_censored", "below", "above"),
+}
+
+SignedSets = Callable[[str, int | None], CodeSet]
+"""Gives the members of a signed value set, by its id and its version, or None for the latest."""
+
+
+class Published(Settings):
+    """How the benchmark's version of a task differs from the rule."""
+
+    keep_censored: bool = False
+    fingerprint: str = ""
+    """Models that were trained for that version are accepted."""
 
 
 class Task(Settings):
@@ -33,11 +62,14 @@ class Task(Settings):
     classes: tuple[str, ...] = Field(("No", "Yes"), min_length=2, max_length=20)
     """Class 0 is the absence of the outcome."""
     instructions: str = ""
-    label: Annotated[StayRule | OutcomeRule | ResultRule, Field(discriminator="kind")] | None = None
+    label: Annotated[StayRule | OutcomeRule | ResultRule | AcesRule, Field(discriminator="kind")] | None = (
+        None
+    )
     """Left out when labels come from a file."""
     known_after: Span | None = None
-    """With no `label` rule: the longest that an outcome takes to be known. A split by time needs it."""
+    """The longest that an outcome takes to be known, if the rule does not say. A split by time needs it."""
     stays: Stays = Stays()
+    published: Published = Published()
 
     @model_validator(mode="after")
     def _classes_fit_the_rule(self) -> Self:
@@ -49,7 +81,7 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _one_horizon(self) -> Self:
-        if self.label and self.known_after:
+        if self._rules_horizon and self.known_after:
             raise ValueError("the label rule says when an outcome is known, so leave out `known_after`")
         return self
 
@@ -60,28 +92,48 @@ class Task(Settings):
     @property
     def fingerprint(self) -> str:
         """Changes with anything that a trained model depends on."""
-        parts = self.model_dump(
-            mode="json", include={"query_for", "query_against", "classes", "label", "stays"}
-        )
-        for part in (parts["label"] or {}).values():
-            if isinstance(part, dict) and "members" in part:
-                part["members"] = sorted((code["system"], code["code"]) for code in part["members"])
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        wanted = {"query_for", "query_against", "classes", "label", "stays"}
+        whole = self.model_dump(mode="json", include=wanted)
+        given = self.model_dump(mode="json", include=wanted, exclude_defaults=True)
+        return hashlib.sha256(repr(_settled(whole, given)).encode()).hexdigest()[:16]
 
     @property
     def horizon(self) -> timedelta:
         """How long after a prediction its label may still be unknown."""
-        if self.label is None:
-            if self.known_after:
-                return self.known_after
-            raise InputError(
-                f"A split by time must know when the labels of {self.name} are settled, or it would train "
-                "on the future. Add a line such as `known_after: 30 days` to the task."
-            )
-        if isinstance(self.label, StayRule):
-            return self.label.at_least
-        # A result that has only a date is predicted a minute before its day begins.
-        return self.label.within if isinstance(self.label, OutcomeRule) else timedelta(days=1, minutes=1)
+        if horizon := self._rules_horizon or self.known_after:
+            return horizon
+        raise InputError(
+            f"A split by time must know when the labels of {self.name} are settled, or it would train "
+            "on the future. Add a line such as `known_after: 30 days` to the task."
+        )
+
+    @property
+    def _rules_horizon(self) -> timedelta | None:
+        match self.label:
+            case StayRule():
+                return self.label.at_least
+            case OutcomeRule():
+                return self.label.within
+            case ResultRule():
+                # A result that has only a date is predicted a minute before its day begins.
+                return timedelta(days=1, minutes=1)
+        return None
+
+
+def _settled(whole: Any, given: Any) -> Any:
+    """Dumped fields in a form that every process shares. `given` lacks those that have their default."""
+    if isinstance(whole, list):
+        return [_settled(each, own) for each, own in zip(whole, given or whole, strict=True)]
+    if not isinstance(whole, dict):
+        return whole
+    given = given or {}
+    return {
+        key: sorted((code["system"], code["code"]) for code in value)
+        if key == "members" and isinstance(value, list)
+        else _settled(value, given.get(key))
+        for key, value in whole.items()
+        if key in given or key in _ALWAYS_IN_FINGERPRINT
+    }
 
 
 TaskLike = Task | str | Path
@@ -100,8 +152,8 @@ def task_path(task: str | Path) -> Path:
     return path
 
 
-def load_task(task: TaskLike) -> Task:
-    """A built-in task by name, or the task in a YAML file."""
+def load_task(task: TaskLike, *, signed_sets: SignedSets | None = None) -> Task:
+    """A built-in task by name, or the task in a YAML file, which may be one of ACES's."""
     if isinstance(task, Task):
         return task
     path = task_path(task)
@@ -115,10 +167,11 @@ def load_task(task: TaskLike) -> Task:
         raise InputError(f"{path} is not valid YAML: {cause}.") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path} must hold keys such as `question:`. Start from `clinvouch patients tasks`.")
-    if isinstance(rule := fields.get("label"), dict):
-        for part in rule.values():
-            if isinstance(part, dict) and isinstance(part.get("value_set"), str):
-                part["members"] = _members(path.parent / part.pop("value_set"))
+    if "trigger" in fields:
+        fields = as_task(fields)
+    for selection in _selections(fields.get("label")):
+        if isinstance(selection.get("value_set"), str):
+            selection["members"] = _members(selection.pop("value_set"), path.parent, signed_sets)
     try:
         return Task.model_validate({"name": path.stem} | fields)
     except ValidationError as error:
@@ -131,9 +184,26 @@ def _place(location: Sequence[int | str]) -> str:
     return ".".join(dict.fromkeys(str(step) for step in location if "[" not in str(step))) or "task"
 
 
-def _members(path: Path) -> frozenset[Code]:
+def _selections(rule: object) -> list[dict[str, Any]]:
+    """The mappings of a rule that may name a value set."""
+    parts = [part for part in rule.values() if isinstance(part, dict)] if isinstance(rule, dict) else []
+    lists = [
+        part[key] for part in parts for key in ("requires", "excludes") if isinstance(part.get(key), list)
+    ]
+    return [*parts, *(each for events in lists for each in events if isinstance(each, dict))]
+
+
+def _members(name: str, folder: Path, signed_sets: SignedSets | None) -> frozenset[Code]:
+    """`name` is a file beside the task, or a signed set's id, with `@VERSION` for any but the latest."""
     from clinvouch.terminology import read_sets
 
+    path = folder / name
+    if (signed := _SIGNED_SET.fullmatch(name)) and not path.is_file():
+        if signed_sets is None:
+            raise NotFoundError(
+                f"There is no file {path}. For a signed value set, load the task with `signed_sets=`."
+            )
+        return frozenset(signed_sets(signed[1], int(signed[2]) if signed[2] else None).codes)
     sets = list(read_sets(path))
     if len(sets) != 1:
         raise InputError(f"{path} holds {len(sets)} value sets. A task needs a file with exactly one.")

@@ -1,7 +1,6 @@
 """The commands that read and convert records, and need no trained model."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +15,7 @@ from clinvouch.cli.patients.options import (
     LabelFile,
     TaskName,
     labels_for,
+    open_task,
     require_parquet_name,
 )
 from clinvouch.errors import InputError
@@ -85,9 +85,11 @@ def label(
     *,
     data: DataOptions,
     output: Annotated[Path, OUTPUT],
+    as_published: bool = False,
+    format: TableOrJson = "table",
     cluster: ClusterAddress = None,
 ) -> None:
-    """Write a task's labels in the MEDS label format.
+    """Write a task's labels in the MEDS label format, and show how the cohort was reached.
 
     Example: `clinvouch patients label guo_readmission --data meds --output labels.parquet`
 
@@ -95,15 +97,19 @@ def label(
     ----------
     output
         The Parquet file to write.
+    as_published
+        Give EHRSHOT's rows, for comparison: they include the dead, and negatives without follow-up.
     """
     require_parquet_name(output)
-    loaded = patients.load_task(task)
+    loaded = open_task(task)
     with open_cluster(cluster, output) as workers:
-        labels = patients.label(loaded, data.open(), cluster=workers)
-        patients.write_labels(labels, loaded, output)
-    counts = Counter(each.value for each in labels)
-    classes = "; ".join(f"{name}: {counts[number]:,}" for number, name in enumerate(loaded.classes))
-    notify(f"Wrote {len(labels):,} labels to {output}. {classes}.")
+        found = patients.cohort(loaded, data.open(), as_published=as_published, cluster=workers)
+        if format == "json":
+            print_json(sys.stdout, found.attrition)
+        else:
+            views.show_attrition(console(sys.stdout), found.attrition)
+        patients.write_labels(found.checked_labels(), loaded, output)
+    notify(f"Wrote {len(found.labels):,} labels to {output}.")
 
 
 def evidence(
@@ -132,7 +138,7 @@ def evidence(
     all_events
         List every event of each chunk, and not only those nearest the query. JSON always has them all.
     """
-    loaded, dataset = patients.load_task(task), data.open()
+    loaded, dataset = open_task(task), data.open()
     if subject is None and at is None:
         found = patients.evidence_for_labels(
             loaded, dataset, labels_for(loaded, dataset, labels), budget=budget

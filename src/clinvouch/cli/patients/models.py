@@ -19,11 +19,12 @@ from clinvouch.cli.patients.options import (
     TaskName,
     VectorFile,
     labels_for,
+    open_task,
     require_parquet_name,
 )
 from clinvouch.errors import InputError
 from clinvouch.patients.budget import PUBLISHED
-from clinvouch.patients.methods import LlmMethod, LocalMethod, Source, Stage
+from clinvouch.patients.methods import LlmMethod, LocalMethod, Source, Stage, default_llm_method
 from clinvouch.workspace import notify
 
 Splits = Annotated[tuple[str, ...], Parameter(name="--split", show_default=False)]
@@ -56,7 +57,7 @@ def train(
     without
         Leave out these features of the local model.
     """
-    loaded, dataset = patients.load_task(task), data.open()
+    loaded, dataset = open_task(task), data.open()
     found = labels_for(loaded, dataset, labels)
     kept = _in_splits(found, dataset, splits) if splits else _not_held_out(found, dataset)
     patients.train(loaded, dataset, kept, method=method, without=without, vectors=vectors).save(output)
@@ -92,18 +93,20 @@ def predict(
     splits
         Predict only for subjects in this split of the dataset; may be repeated.
     model
-        A file from `patients train`.
+        A file from `patients train`. With --llm, its prediction goes into the brief.
     method
-        By default local, or ehr-rag with --llm.
+        By default local, or brief with --llm.
     without
         Leave out features of the local model, or the stages ether, air and der of ehr-rag.
     output
         Write Parquet for meds-evaluation here, and the reasons beside it as NAME.evidence.jsonl.
     """
-    if model and (llm.model or method or without):
-        raise InputError("A saved --model already has its method. Leave out --llm, --method and --without.")
+    if model and (without or method not in (None, "brief" if llm.model else None)):
+        raise InputError("A saved --model already has its method. Leave out --method and --without.")
     require_parquet_name(output)
-    loaded, dataset = patients.load_task(task), data.open()
+    loaded = open_task(task)
+    saved = patients.load_model(model, loaded, vectors=vectors) if model else None
+    dataset = data.open(saved)
     with open_cluster(cluster, output) as workers, llm.open() as client:
         found = labels_for(loaded, dataset, labels, workers)
         if not (wanted := _in_splits(found, dataset, splits) if splits else found):
@@ -112,18 +115,26 @@ def predict(
             )
         predictor: patients.Predictor
         if client:
-            chosen, stages = cast(LlmMethod, method or "ehr-rag"), cast(tuple[Stage, ...], without)
-            predictor = patients.LlmPredictor(loaded, client, method=chosen, without=stages, budget=budget)
-        elif model:
-            predictor = patients.load_model(model, loaded, vectors=vectors)
+            chosen, stages = (
+                cast(LlmMethod, method or default_llm_method(without)),
+                cast(tuple[Stage, ...], without),
+            )
+            if chosen == "brief" and not saved:
+                known = patients.labels_to_learn(loaded, dataset, found, workers) if labels else found
+                saved = patients.train_adviser(loaded, dataset, known, folds=5, cluster=workers)
+            predictor = patients.LlmPredictor(
+                loaded, client, method=chosen, without=stages, budget=budget, model=saved
+            )
+        elif saved:
+            predictor = saved
         else:
             local, sources = cast(LocalMethod, method or "local"), cast(tuple[Source, ...], without)
-            lessons = patients.labels_to_learn(loaded, dataset, found, workers) if labels else found
+            known = patients.labels_to_learn(loaded, dataset, found, workers) if labels else found
             notify("No --model was given, so each patient is scored by a model trained on other patients.")
             predictor = patients.train(
                 loaded,
                 dataset,
-                lessons,
+                known,
                 method=local,
                 without=sources,
                 vectors=vectors,
@@ -167,7 +178,7 @@ def evaluate(
     predictions
         Score this file from `patients predict`; may be repeated.
     method
-        May be repeated. By default ehr-rag with --llm, none with --predictions, else local and counts.
+        May be repeated. By default brief with --llm, none with --predictions, else local and counts.
     split
         Test in folds by patient, or on the latest 30% of the labels.
     folds
@@ -177,16 +188,20 @@ def evaluate(
     ablations
         Also run the local model and ehr-rag without each of their parts.
     report
-        Write an HTML report with plots here.
+        Write an HTML report with plots and a baseline table here.
     """
-    loaded, dataset = patients.load_task(task), data.open()
+    loaded, dataset = open_task(task), data.open()
     given = {str(path): patients.read_predictions(path, loaded) for path in predictions}
     if given and not labels:
         found = [each.as_label for each in next(iter(given.values()))]
     else:
         found = labels_for(loaded, dataset, labels)
     usual = (
-        ["ehr-rag"] if llm.model else [] if given else ["local", "counts", *(["vectors"] if vectors else [])]
+        ["ehr-rag" if ablations else default_llm_method()]
+        if llm.model
+        else []
+        if given
+        else ["local", "counts", *(["vectors"] if vectors else [])]
     )
     with llm.open() as client:
         evaluation = patients.evaluate(
@@ -231,7 +246,7 @@ def demo(
     mirror
         The address of a copy to download in place of PhysioNet's. The same hashes apply.
     """
-    loaded, dataset = patients.load_task(task), patients.Dataset(patients.download_demo(data, mirror=mirror))
+    loaded, dataset = open_task(task), patients.Dataset(patients.download_demo(data, mirror=mirror))
     labels = patients.label(loaded, dataset)
     predictions = patients.predict(patients.train(loaded, dataset, labels, folds=5), dataset, labels)
     out = console(sys.stdout)

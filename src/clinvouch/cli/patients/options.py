@@ -6,12 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clinvouch import parallel, patients
+from clinvouch import parallel, patients, terminology, valuesets
 from clinvouch.errors import InputError
 from clinvouch.patients.budget import Budget
 
 OUTPUT = Parameter(name=["--output", "-o"])
-TaskName = Annotated[str, Parameter(help="A built-in task (see `patients tasks`) or a YAML file.")]
+TaskName = Annotated[
+    str, Parameter(help="A built-in task (see `patients tasks`) or a YAML file, which may be an ACES task.")
+]
 LabelFile = Annotated[
     Path | None,
     Parameter(help="Labels from MEDS, ACES or EHRSHOT. By default, those of the task's own rule."),
@@ -31,8 +33,18 @@ class DataOptions:
     descriptions: Path | None = None
     """A table with the columns code and description, which overrides the dataset's metadata."""
 
-    def open(self) -> "patients.Dataset":
-        return patients.Dataset(self.data, descriptions=self.descriptions)
+    def open(self, model: "patients.LocalModel | None" = None) -> "patients.Dataset":
+        return patients.Dataset(self.data, descriptions=self.descriptions or (model and model.descriptions))
+
+
+def open_task(name: str) -> "patients.Task":
+    """A task that may name the workspace's signed value sets."""
+    return patients.load_task(name, signed_sets=_signed_set)
+
+
+def _signed_set(set_id: str, number: int | None) -> "terminology.CodeSet":
+    reviews = valuesets.Reviews()
+    return reviews.members(reviews.version(set_id, number))
 
 
 def labels_for(

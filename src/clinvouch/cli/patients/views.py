@@ -14,6 +14,7 @@ from clinvouch.cli.console import table
 
 if TYPE_CHECKING:
     from clinvouch.patients import (
+        Attrition,
         Chunk,
         Evaluation,
         Evidence,
@@ -55,15 +56,33 @@ def show_summary(out: Console, summary: Summary) -> None:
         out.print(f"{summary.mixed_units:,} codes have values in several units. Each unit is its own series.")
 
 
+def show_attrition(out: Console, attrition: Attrition) -> None:
+    matches = table("Part", "Code", *(Column(name, justify="right") for name in ("Events", "Patients")))
+    for match in attrition.matches:
+        matches.add_row(match.part, match.code, f"{match.events:,}", f"{match.subjects:,}")
+    steps = table("Step", *(Column(name, justify="right") for name in ("Removed", "Left")))
+    steps.add_row("Candidates", "", f"{attrition.candidates:,}")
+    for step in attrition.steps:
+        steps.add_row(f"without {step.without}", f"{step.removed:,}", f"{step.left:,}")
+    classes = table("Class", *(Column(name, justify="right") for name in ("Labels", "Prevalence")))
+    for name, count in attrition.classes.items():
+        classes.add_row(name, f"{count:,}", f"{count / max(attrition.labels, 1):.1%}")
+    total = f"{attrition.labels:,} labels of {attrition.subjects:,} patients."
+    out.print(matches, "", steps, "", classes, "", total, sep="\n")
+
+
 def show_evidence(out: Console, evidence: Evidence, *, all_events: bool) -> None:
     age = [] if evidence.age is None else [f"aged {int(evidence.age)}"]
     facts = ", ".join([*age, *(event.what for event in evidence.profile if event.time is None)])
     out.print(f"Subject {evidence.subject_id} at {evidence.prediction_time}: {facts}", style="bold")
     out.print(f"{evidence.visible_events:,} events are visible.\n")
-    measured = table("Indicator", "Latest values", "Trend", "Last", "Id", title="Measurements")
+    measured = table("Indicator", "Latest values", "Last is", "Trend", "Last", "Id", title="Measurements")
     for each in evidence.indicators:
         values, last = ", ".join(f"{event.value:g}" for event in each.values), each.values[-1]
-        measured.add_row(each.label, values, _ARROWS[each.trend], last.when, last.id)
+        if each.worst and each.worst not in each.values:
+            values = f"{values} (worst lately {each.worst.value:g})"
+        flag = f"{each.flag} (usual {each.usual})" if each.flag in ("low", "high") else each.flag or ""
+        measured.add_row(each.label, values, flag, _ARROWS[each.trend], last.when, last.id)
     out.print(measured if evidence.indicators else "No measurement is visible.")
     _show_chunks(out, "Retrieved for the outcome", evidence.chunks_for, all_events)
     _show_chunks(out, "Retrieved against the outcome", evidence.chunks_against, all_events)

@@ -23,8 +23,12 @@ label:
       - ICD9CM/410*
       - ICD10CM/I21*
       - ICD10CM/I22*
+    # Old myocardial infarction, which SNOMED CT places under myocardial infarction.
+    excluding: [SNOMED/1755008, OMOP/314666]
   after: 1 day
   within: 365 days
   first_only: true
-  # EHRSHOT counts a record that ends early as negative, even after a death. Do not copy this.
+published:
+  # With --as-published: EHRSHOT counts a record that ends early as negative, even after a death.
   keep_censored: true
+  fingerprint: dd7249e2176426ba

@@ -12,13 +12,15 @@ from clinvouch.errors import InputError
 from clinvouch.llm import Client, Waiting
 from clinvouch.patients.budget import PUBLISHED, Budget
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
+from clinvouch.patients.evaluation.population import Characteristic, Population
 from clinvouch.patients.evaluation.scores import HEADLINE, Curves, Outcomes, Scorecard, score
 from clinvouch.patients.labels import Label
+from clinvouch.patients.local.checks import refuse_settled
 from clinvouch.patients.local.folds import Split
-from clinvouch.patients.local.model import read_vectors
-from clinvouch.patients.local.training import Examples, blocks_of, gather
+from clinvouch.patients.local.model import LocalModel, read_vectors
+from clinvouch.patients.local.training import Examples, blocks_of, gather, train_adviser
 from clinvouch.patients.methods import LlmMethod, LocalMethod, Source, Stage, name_of
-from clinvouch.patients.predicting import histories, predict, split_by_shard
+from clinvouch.patients.predicting import predict
 from clinvouch.patients.predictions import Prediction
 from clinvouch.patients.reasoning.predictor import LlmPredictor
 from clinvouch.patients.tasks import Task, TaskLike, load_task
@@ -26,7 +28,6 @@ from clinvouch.workspace import Workspace, notify, track
 
 _SHOTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _LATER_SHARE = 0.3
-_AGE_GROUPS = {18: "under 18", 45: "18 to 44", 65: "45 to 64", 80: "65 to 79", 1000: "80 and over"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,9 @@ class Evaluation:
     classes: dict[str, int]
     """How many labels each class has."""
     results: tuple[Result, ...]
+    baseline: tuple[Characteristic, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """About features that all but give the label away."""
 
     @property
     def score_names(self) -> list[str]:
@@ -76,18 +80,26 @@ def evaluate(
     task, dataset = load_task(task), as_dataset(data, workspace)
     if not (labels := [label for label in labels if label.value is not None]):
         raise InputError("No label has a class, so there is nothing to score. Check the labels or the task.")
+    population = Population(task, dataset, labels)
+    refuse_settled(labels, settled := set(population.settled))
+    labels = [label for row, label in enumerate(labels) if row not in settled]
     asked = [method for method in get_args(LlmMethod) if client and method in methods]
     variants = {method: blocks_of(cast(LocalMethod, method)) for method in methods if method not in asked}
     tested = _latest(labels) if split == "time" else labels
-    runs = _ask(task, dataset, tested, client, asked, ablations, budget) if client else {}
+    adviser = (
+        _adviser(task, dataset, labels, tested if split == "time" else None, folds)
+        if "brief" in asked
+        else None
+    )
+    runs = _ask(task, dataset, tested, client, asked, ablations, budget, adviser) if client else {}
     runs |= {name: _relabel(run, tested) for name, run in (predictions or {}).items()}
-    curves = dict[str, dict[int, Scorecard]]()
+    curves, warnings = dict[str, dict[int, Scorecard]](), tuple[str, ...]()
     protocol = f"Tested on {'the latest' if split == 'time' else 'all'} {len(tested):,} labels."
     if variants:
         blocks = sorted({block for each in variants.values() for block in each})
         examples = gather(task, dataset, labels, blocks, read_vectors(blocks, vectors))
         splits, training = _by_time(examples, tested) if split == "time" else _by_patient(examples, folds)
-        protocol += f" {training}"
+        protocol, warnings = f"{protocol} {training}", examples.warnings
         if few_shot:
             curves = {name: dict(_few_shot(examples, splits, each)) for name, each in variants.items()}
         if ablations and "local" in methods:
@@ -102,13 +114,27 @@ def evaluate(
         notify("These methods were not all scored on the same labels, so compare them with care.")
     for name in (name for name, run in runs.items() if any(each.trained_on_subject for each in run)):
         notify(f"{name} includes patients that its model trained on, so its scores are too good.")
-    groups = _groups(dataset, list({p.as_label for run in runs.values() for p in run}))
+    groups = population.groups
     return Evaluation(
         task=task.name,
         question=task.question,
         protocol=protocol,
         classes={name: sum(label.value == k for label in tested) for k, name in enumerate(task.classes)},
         results=tuple(_result(task, name, run, groups, curves.get(name, {})) for name, run in runs.items()),
+        baseline=population.baseline(),
+        warnings=warnings,
+    )
+
+
+def _adviser(
+    task: Task, dataset: Dataset, labels: Sequence[Label], latest: Sequence[Label] | None, folds: int
+) -> LocalModel | None:
+    """A local model for the brief, which has seen no label that it is tested on."""
+    if latest is None:
+        return train_adviser(task, dataset, labels, folds=folds)
+    cut = min(label.prediction_time for label in latest)
+    return train_adviser(
+        task, dataset, [each for each in labels if each.prediction_time + task.horizon < cut]
     )
 
 
@@ -120,11 +146,16 @@ def _ask(
     methods: Sequence[LlmMethod],
     ablations: bool,
     budget: Budget,
+    adviser: LocalModel | None,
 ) -> dict[str, list[Prediction]]:
-    predictors = [LlmPredictor(task, client, method=method, budget=budget) for method in methods]
+    predictors = [
+        LlmPredictor(task, client, method=method, budget=budget, model=adviser if method == "brief" else None)
+        for method in methods
+    ]
     if ablations and "ehr-rag" in methods:
         predictors += [
-            LlmPredictor(task, client, without=[stage], budget=budget) for stage in get_args(Stage)
+            LlmPredictor(task, client, method="ehr-rag", without=[stage], budget=budget)
+            for stage in get_args(Stage)
         ]
     runs = {predictor.method: predict(predictor, dataset, labels) for predictor in predictors}
     if any(each.status == "waiting" for run in runs.values() for each in run):
@@ -194,20 +225,6 @@ def _few_shot(
             shots,
             score(examples.task, _test(examples, smaller, "", blocks), name=str(shots), only=HEADLINE),
         )
-
-
-def _groups(dataset: Dataset, labels: list[Label]) -> dict[str, set[Label]]:
-    names = ["Female", "Male", "Sex unknown", *(f"Age {name}" for name in (*_AGE_GROUPS.values(), "unknown"))]
-    groups = {name: set[Label]() for name in names}
-    for part in split_by_shard(dataset, labels):
-        for row, history in histories(dataset, part, "Grouping"):
-            age = history.age
-            band = next(
-                (name for limit, name in _AGE_GROUPS.items() if age is not None and age < limit), "unknown"
-            )
-            groups[(history.sex or "sex unknown").capitalize()].add(labels[row])
-            groups[f"Age {band}"].add(labels[row])
-    return groups
 
 
 def _result(

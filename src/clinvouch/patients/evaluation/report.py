@@ -27,10 +27,12 @@ class Plot:
     x_ticks: Sequence[tuple[float, str]] = _QUARTERS
     diagonal: bool = True
     marks: bool = True
+    reference: Points = ()
+    """A thin line that belongs to no result."""
 
 
 def write_report(evaluation: Evaluation, path: str | Path) -> None:
-    """The report holds scores and counts, and no patient's values."""
+    """The report holds scores, counts and quartiles, and no patient's values."""
     results = evaluation.results
     plots = [
         Plot(
@@ -47,6 +49,19 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
             [r.curves.calibration for r in results],
         ),
     ]
+    if treat_all := next((r.curves.treat_all for r in results if r.curves.treat_all), ()):
+        prevalence = treat_all[0][1]
+        plots.append(
+            Plot(
+                "Decision curve (the thin line acts on everyone)",
+                "Risk at which to act",
+                "Net benefit, as a share of the most possible",
+                [[(x, max(y, 0) / prevalence) for x, y in r.curves.net_benefit] for r in results],
+                diagonal=False,
+                marks=False,
+                reference=[(x, max(y, 0) / prevalence) for x, y in treat_all],
+            )
+        )
     if shots := sorted({count for result in results for count in result.few_shot}):
         place = {count: log2(count) / max(log2(shots[-1]), 1) for count in shots}
         ticks = [(x, str(count)) for count, x in place.items()]

@@ -17,6 +17,7 @@ HEADLINE = ("Macro F1", "AUROC")
 
 _CALIBRATION_BINS = 10
 _CURVE_POINTS = 101
+_THRESHOLDS = [percent / 100 for percent in range(100)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,10 @@ class Curves:
 
     roc: tuple[tuple[float, float], ...]
     calibration: tuple[tuple[float, float], ...]
+    net_benefit: tuple[tuple[float, float], ...] = ()
+    """The decision curve: at each threshold of risk, the true positives less the weighted false ones."""
+    treat_all: tuple[tuple[float, float], ...] = ()
+    """The net benefit of acting on everyone."""
 
 
 class Outcomes:
@@ -78,7 +83,11 @@ class Outcomes:
         roc = [(float((chance[~happened] >= c).mean()), float((chance[happened] >= c).mean())) for c in cuts]
         groups = np.array_split(np.argsort(chance), min(_CALIBRATION_BINS, max(2, len(chance) // 30)))
         calibration = [(float(chance[rows].mean()), float(happened[rows].mean())) for rows in groups]
-        return Curves(((0.0, 0.0), *roc), tuple(calibration))
+        benefit = [
+            (threshold, _net_benefit(chance >= threshold, happened, threshold)) for threshold in _THRESHOLDS
+        ]
+        treat_all = [(threshold, _net_benefit(chance >= 0, happened, threshold)) for threshold in _THRESHOLDS]
+        return Curves(((0.0, 0.0), *roc), tuple(calibration), tuple(benefit), tuple(treat_all))
 
     def _f1(self, rows: Rows) -> NDArray[np.float64]:
         """NaN for a class that is neither present nor predicted."""
@@ -121,6 +130,11 @@ def score(
         outcomes.trained_on,
         scores,
     )
+
+
+def _net_benefit(acted: NDArray[np.bool_], happened: NDArray[np.bool_], threshold: float) -> float:
+    """Vickers and Elkin's: whoever acts at a risk of 10% takes nine false alarms as the price of one case."""
+    return float((acted & happened).mean() - (acted & ~happened).mean() * threshold / (1 - threshold))
 
 
 def _mean(values: Sequence[float] | NDArray[np.float64]) -> float:

@@ -44,8 +44,8 @@ def import_records(source: str | Path, output: str | Path, *, timezone: str | No
             (built := scratch / "meds").mkdir(mode=0o700)
             with connect(scratch / "spill") as sql:
                 create_tables(sql)
-                not_read = stage(sql, files, zone)
-                hold_back(sql, zone_given=zone is not None)
+                not_read, clock = stage(sql, files, zone)
+                hold_back(sql, zone_given=zone is not None, clock=clock)
                 report = write_meds(sql, built, kind, not_read)
             built.replace(output)
     return report

@@ -21,7 +21,7 @@ from clinvouch.patients.importers.fhir_events import (
     patient_rows,
 )
 from clinvouch.patients.importers.fhir_times import Clock
-from clinvouch.patients.importers.staging import STAGED
+from clinvouch.patients.importers.staging import STAGED, Staged
 from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import notify, track
 
@@ -34,8 +34,7 @@ def is_fhir(file: File) -> bool:
     return file.suffix in JSON_SUFFIXES
 
 
-def stage_fhir(sql: Sql, files: Sequence[File], zone: tzinfo | None) -> dict[str, int | None]:
-    """Fill `staged` and `people`, and return how many resources of each other type were not read."""
+def stage_fhir(sql: Sql, files: Sequence[File], zone: tzinfo | None) -> Staged:
     stager = _Stager(sql, Clock(zone))
     for file in track([file for file in files if is_fhir(file)], "Reading"):
         for place, value in read_json_values(file):
@@ -45,7 +44,7 @@ def stage_fhir(sql: Sql, files: Sequence[File], zone: tzinfo | None) -> dict[str
         notify("The times are in several zones, so all were moved to UTC. Use --timezone for local days.")
         sql.execute("TRUNCATE staged; TRUNCATE people")
         return stage_fhir(sql, files, UTC)
-    return dict(sorted(stager.not_read.items()))
+    return Staged(dict(sorted(stager.not_read.items())), zone or stager.clock.place)
 
 
 class _Stager:
@@ -109,8 +108,10 @@ class _Stager:
         patient = resource.get("subject") or resource.get("patient") or {}
         origin["subject"] = _id_in(patient.get("reference", ""), ids)
         shape = SHAPES[resource["resourceType"]]
-        if not resource.get(shape.stored) and (visit := resource.get(shape.visit, {}).get("reference")):
-            origin["visit"] = _id_in(visit, ids)
+        if shape.visit and not resource.get(shape.stored):
+            origin["recorded"] = "unknown"
+            if visit := resource.get(shape.visit, {}).get("reference"):
+                origin["visit"] = _id_in(visit, ids)
         if not (reference := resource.get("medicationReference", {}).get("reference")):
             self._add_events(origin, resource)
         elif reference.startswith("#"):

@@ -25,7 +25,13 @@ class Clock:
             return True
         # Two offsets on one day are a change to or from summer time, or else neighbouring zones.
         clashes = [moment for day in self._samples.values() if len(day) > 1 for moment in day.values()]
-        return bool(clashes) and not _of_one_place(clashes)
+        return bool(clashes) and not _place_of(clashes)
+
+    @property
+    def place(self) -> tzinfo | None:
+        """A zone with the offsets of the times that were kept as written, if those are not all the same."""
+        moments = [moment for day in self._samples.values() for moment in day.values()]
+        return _place_of(moments) if len({moment.utcoffset() for moment in moments}) > 1 else None
 
     def read(self, text: str | None) -> datetime | None:
         return self._read(text)[0] if text else None
@@ -68,8 +74,8 @@ def _whole_day(day: date) -> tuple[datetime, datetime]:
     return (end := datetime.combine(day, time(23, 59, 59))), end
 
 
-def _of_one_place(moments: Collection[datetime]) -> bool:
-    return any(
-        all(moment.astimezone(zone).utcoffset() == moment.utcoffset() for moment in moments)
-        for zone in map(ZoneInfo, available_timezones())
-    )
+def _place_of(moments: Collection[datetime]) -> tzinfo | None:
+    for zone in map(ZoneInfo, sorted(available_timezones())):
+        if all(moment.astimezone(zone).utcoffset() == moment.utcoffset() for moment in moments):
+            return zone
+    return None

@@ -6,8 +6,11 @@ from zoneinfo import ZoneInfo
 
 from clinvouch.files.sources import File
 from clinvouch.patients.codes import BIRTH, DEATH
+from clinvouch.patients.importers import omop_concepts as concepts
 from clinvouch.patients.importers.omop_cells import define_cell_readers
 from clinvouch.patients.importers.omop_files import TableFile, table_of
+from clinvouch.patients.importers.staging import Staged
+from clinvouch.patients.importers.waiting import NOT_YET
 from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import notify, track
 
@@ -21,7 +24,7 @@ class _Domain:
     """Its date and datetime columns, without those words."""
     end: str = ""
     billing_codes: bool = False
-    """Its source codes are billing codes, which value sets name."""
+    """It holds diagnoses or procedures, whose source codes value sets name."""
 
     @property
     def columns(self) -> str:
@@ -32,7 +35,8 @@ class _Domain:
         )
         return (
             f"{self.table}_id {times} {own} visit_occurrence_id condition_status_concept_id value_as_number "
-            "value_as_string value_as_concept_id value_source_value unit_concept_id unit_source_value"
+            "value_as_string value_as_concept_id value_source_value unit_concept_id unit_source_value "
+            "operator_concept_id"
         )
 
 
@@ -47,30 +51,6 @@ _DOMAINS = (
     _Domain("observation", "observation", "observation"),
     _Domain("specimen", "specimen", "specimen"),
 )
-
-# Type concepts for claims, billing records and discharge records, ending with the retired inpatient ones.
-_CODED_AT_DISCHARGE = (
-    32810,
-    32812,
-    32821,
-    32823,
-    32824,
-    *range(32844, 32847),
-    *range(32853, 32856),
-    *range(38000183, 38000215),
-    *range(38000248, 38000266),
-)
-# Statuses: a discharge diagnosis, a primary one, a secondary one, and the final diagnosis of CDM 5.3.
-_DISCHARGE_DIAGNOSES = (32896, 32903, 32909, 4230359)
-_FIRST_LOCAL_CONCEPT = 2_000_000_000
-
-# Exports often leave out the vocabulary, and stays cannot be found without these.
-_VISITS = """
-    (9201, 'Visit/IP', 'IP', 'Inpatient Visit'),
-    (9202, 'Visit/OP', 'OP', 'Outpatient Visit'),
-    (9203, 'Visit/ER', 'ER', 'Emergency Room Visit'),
-    (262, 'Visit/ERIP', 'ERIP', 'Emergency Room and Inpatient Visit')
-"""
 
 _BIRTHS = f"""
     coalesce(clock(birth_datetime), try(make_date(
@@ -113,33 +93,27 @@ def _trait(name: str) -> str:
 def _events(domain: _Domain) -> str:
     prefix = domain.prefix
     end = f"either({domain.end}_datetime, {domain.end}_date)" if domain.end else "NULL"
-    by_source = f"source.id < {_FIRST_LOCAL_CONCEPT}" if domain.billing_codes else "false"
+    # The vocabulary sends some diagnoses to other tables, such as Z79.4 to `observation`.
+    coded = "true" if domain.billing_codes else "source.code LIKE 'ICD%'"
+    by_source = f"{coded} AND source.id < {concepts.FIRST_LOCAL_CONCEPT}"
     standard = f"coalesce(standard.code, 'OMOP/' || number({prefix}_concept_id))"
     unmapped = f"'{domain.table.upper()}//' || {prefix}_source_value"
     code = f"CASE WHEN {by_source} THEN source.code ELSE coalesce({standard}, source.code, {unmapped}) END"
     # A ward inside a stay must not count as another stay.
-    kind = "VISIT_DETAIL//" if domain.table == "visit_detail" else ""
-    at_discharge = f"""
-        number({prefix}_type_concept_id) IN {_CODED_AT_DISCHARGE}
-        OR number(condition_status_concept_id) IN {_DISCHARGE_DIAGNOSES}
-    """
+    is_ward = domain.table == "visit_detail"
     return f"""
         time, zoned, shift,
         {end} AS "end",
-        '{kind}' || {code} AS code,
+        '{"VISIT_DETAIL//" if is_ward else ""}' || {code} AS code,
         CASE WHEN {by_source} THEN source.name ELSE coalesce(standard.name, source.name) END AS description,
         CASE WHEN {by_source} AND source.code <> {standard} THEN {standard} END AS parent_code,
-        amount(value_as_number) AS numeric_value,
-        coalesce(value_as_string, answer.name,
-            CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END
-        ) AS text_value,
-        coalesce(unit.bare, unit_source_value) AS unit,
-        {"false" if prefix.startswith("visit") else at_discharge} AS billed,
-        CASE WHEN billed THEN whole(visit_occurrence_id) END AS visit,
+        {"NULL" if is_ward else f"number({prefix}_concept_id)"} AS concept_id,
+        {_VALUES},
+        {"" if prefix.startswith("visit") else _waiting(prefix, coded)}
         whole({domain.table}_id) AS source_id,
         coalesce(undated,
             CASE WHEN {code} IS NULL THEN 'it has no concept and no source value' END) AS problem
-        FROM {_timed(domain.start)}
+        FROM (SELECT *, {_BOUND} AS bound FROM {_timed(domain.start)})
         LEFT JOIN concept AS standard ON standard.id = number({prefix}_concept_id)
         LEFT JOIN concept AS source ON source.id = number({prefix}_source_concept_id)
         LEFT JOIN concept AS answer ON answer.id = number(value_as_concept_id)
@@ -147,12 +121,51 @@ def _events(domain: _Domain) -> str:
     """
 
 
+# "<7.0" is not 7.0, so it is kept as text.
+_BOUND = f"""coalesce(
+    (MAP {concepts.OPERATORS})[number(operator_concept_id)],
+    nullif(regexp_extract(value_source_value, '^[<>]=?'), '')
+) || amount(value_as_number)"""
+_VALUES = """
+    CASE WHEN bound IS NULL THEN amount(value_as_number) END AS numeric_value,
+    coalesce(unit.bare, unit_source_value) AS unit,
+    CASE WHEN bound IS NOT NULL THEN concat_ws(' ', bound, coalesce(unit.bare, unit_source_value))
+    ELSE coalesce(value_as_string, answer.name,
+        CASE WHEN numeric_value IS NULL THEN coalesce(value_as_number, value_source_value) END
+    ) END AS text_value
+"""
+
+
+def _waiting(prefix: str, coded: str) -> str:
+    """`coded` says whether a row is a diagnosis or procedure."""
+    kind = f"coalesce(number({prefix}_type_concept_id), 0)"
+    return f"""
+        CASE
+            WHEN {kind} IN {concepts.BILLED}
+                OR number(condition_status_concept_id) IN {concepts.DISCHARGE_DIAGNOSES} THEN 'billed'
+            WHEN {coded} AND {kind} NOT IN {concepts.RECORDED_AT_THE_TIME} THEN 'unknown'
+        END AS recorded,
+        CASE WHEN recorded IS NOT NULL THEN whole(visit_occurrence_id) END AS visit,
+    """
+
+
+# That an emergency will end in admission is not known when it begins, and the CDM does not say when it was.
+_EMERGENCIES = f"""
+    UPDATE staged SET storetime = coalesce("end", {NOT_YET})
+        WHERE concept_id = {concepts.EMERGENCY_THEN_INPATIENT};
+    INSERT INTO staged BY NAME SELECT
+        subject, time, zoned, shift, concept.code, name AS description, id AS concept_id,
+        source_table, source_id
+    FROM staged JOIN concept ON id = {concepts.EMERGENCY}
+    WHERE concept_id = {concepts.EMERGENCY_THEN_INPATIENT} AND problem IS NULL
+"""
+
+
 def is_omop(files: Sequence[File]) -> bool:
     return any(table_of(file) == "person" for file in files)
 
 
-def stage_omop(sql: Sql, files: Sequence[File], zone: ZoneInfo | None) -> dict[str, int | None]:
-    """Fill `staged` and `people`, and return the tables that were not read."""
+def stage_omop(sql: Sql, files: Sequence[File], zone: ZoneInfo | None) -> Staged:
     define_cell_readers(sql, zone)
     stager = _Stager(sql, files)
     stager.concepts()
@@ -160,7 +173,10 @@ def stage_omop(sql: Sql, files: Sequence[File], zone: ZoneInfo | None) -> dict[s
     stager.deaths()
     for domain in _DOMAINS:
         stager.events(domain)
-    return dict.fromkeys(sorted(stager.unread))
+    sql.execute(_EMERGENCIES)
+    stager.periods()
+    stager.ancestry()
+    return Staged(dict.fromkeys(sorted(stager.unread)), zone)
 
 
 class _Stager:
@@ -174,7 +190,8 @@ class _Stager:
     def concepts(self) -> None:
         if "concept" not in self.unread:
             notify("The export has no concept table, so codes are OMOP/CONCEPT_ID. Add it to name them.")
-        self._sql.execute(f"CREATE TABLE listed AS FROM (VALUES {_VISITS}) AS t(id, code, bare, name)")
+        self._sql.execute("CREATE TABLE listed (id INTEGER, code VARCHAR, bare VARCHAR, name VARCHAR)")
+        self._sql.executemany("INSERT INTO listed VALUES (?, ?, ?, ?)", concepts.VISITS)
         for _ in self._batches("concept", "concept_id vocabulary_id concept_code concept_name"):
             self._sql.execute("""
                 INSERT INTO listed SELECT try_cast(concept_id AS INTEGER),
@@ -203,6 +220,38 @@ class _Stager:
     def events(self, domain: _Domain) -> None:
         for place in self._batches(domain.table, f"person_id {domain.prefix}_concept_id", domain.columns):
             self._insert(domain.table, place, _events(domain))
+
+    def periods(self) -> None:
+        start, end = "observation_period_start_date", "observation_period_end_date"
+        for place in self._batches("observation_period", f"person_id {start} {end}", "observation_period_id"):
+            self._sql.execute(f"""
+                CREATE OR REPLACE VIEW spans AS
+                    SELECT *, clock({start})::DATE AS first_day, clock({end})::DATE AS last_day FROM batch;
+                INSERT INTO periods SELECT whole(person_id), first_day, last_day + TIME '23:59:59'
+                    FROM spans WHERE first_day <= last_day
+            """)
+            problem = "whole(observation_period_id) AS source_id, 'its dates give no period' AS problem"
+            self._insert(
+                "observation_period", place, f"{problem} FROM spans WHERE (first_day <= last_day) IS NOT true"
+            )
+
+    def ancestry(self) -> None:
+        """Fill `lineage` for the concepts that the events use. The whole table is very large."""
+        self._sql.execute(f"""
+            CREATE TABLE used AS SELECT DISTINCT concept_id AS id FROM staged WHERE concept_id IS NOT NULL;
+            CREATE TABLE above AS SELECT id, id AS ancestor FROM used;
+            INSERT INTO above SELECT id, {concepts.INPATIENT}
+                FROM used WHERE id IN {concepts.KINDS_OF_INPATIENT}
+        """)
+        for _ in self._batches("concept_ancestor", "ancestor_concept_id descendant_concept_id"):
+            self._sql.execute("""
+                INSERT INTO above SELECT id, number(ancestor_concept_id)
+                FROM batch JOIN used ON id = number(descendant_concept_id)
+            """)
+        self._sql.execute("""
+            INSERT INTO lineage SELECT above.id, unnest(['OMOP/' || ancestor, code]), above.id = ancestor
+            FROM above LEFT JOIN concept ON concept.id = ancestor
+        """)
 
     def _insert(self, table: str, place: str, query: str) -> None:
         origin = "whole(person_id) AS subject, ? AS source_table, ? AS place"

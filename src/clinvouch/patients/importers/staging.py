@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from importlib.metadata import version
 from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 from clinvouch.errors import InputError
 from clinvouch.files.csv_text import write_csv
 from clinvouch.patients.codes import BIRTH
+from clinvouch.patients.periods import PERIODS_FILE
 from clinvouch.terminology.staging import Sql
 from clinvouch.workspace import track
 
@@ -29,9 +31,10 @@ STAGED = pa.schema(
         "zoned": pa.bool_(),
         "shift": pa.int32(),
         "visit": pa.string(),
-        "billed": pa.bool_(),
+        "recorded": pa.string(),
         "description": pa.string(),
         "parent_code": pa.string(),
+        "concept_id": pa.int64(),
         "source_table": pa.string(),
         "source_id": pa.string(),
         "place": pa.string(),
@@ -41,12 +44,20 @@ STAGED = pa.schema(
 """The table `staged`. `subject` is the source's id, and a row with a `problem` is reported and not used.
 
 `zoned` says that the time was written with an offset. If that was not UTC's, `shift` is the seconds by which
-the time was moved. A row waits for the end of the `visit` that it names, and a `billed` one needs a visit.
+the time was moved. A row waits for the end of the `visit` that it names. `recorded` is `billed` for a
+row that is written after its visit, `unknown` for one that may have been, and otherwise null.
 """
 
 UNUSED_ROWS = "metadata/unused_rows.csv"
 _EVENTS_PER_SHARD = 2_000_000
 _MEDS_VERSION = "0.4.1"
+
+
+class Staged(NamedTuple):
+    not_read: dict[str, int | None]
+    """The tables or resource types that hold no events, with the number of resources."""
+    clock: tzinfo | None
+    """The zone that the staged times are in, if that is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +79,19 @@ class ImportReport:
 
 
 def create_tables(sql: Sql) -> None:
-    """`staged`, and `people`, which lists the source's id of each patient."""
+    """`staged`; `people`, by the source's ids; their observation `periods`; and each concept's `lineage`."""
     sql.register("no_rows", STAGED.empty_table())
-    sql.execute("CREATE TABLE staged AS FROM no_rows; CREATE TABLE people (subject VARCHAR)")
+    sql.execute("""
+        CREATE TABLE staged AS FROM no_rows;
+        CREATE TABLE people (subject VARCHAR);
+        CREATE TABLE periods (subject VARCHAR, start TIMESTAMP, "end" TIMESTAMP);
+        CREATE TABLE lineage (concept_id BIGINT, name VARCHAR, is_itself BOOLEAN)
+    """)
 
 
 def write_meds(sql: Sql, folder: Path, source: str, not_read: dict[str, int | None]) -> ImportReport:
     (folder / "metadata").mkdir()
+    _one_description_of_each_person(sql)
     _number_subjects(sql)
     sql.execute("""
         CREATE VIEW judged AS SELECT * REPLACE (coalesce(
@@ -97,6 +114,28 @@ def write_meds(sql: Sql, folder: Path, source: str, not_read: dict[str, int | No
     with (folder / UNUSED_ROWS).open("w", encoding="utf-8", newline="") as out:
         write_csv(out, ["source_table", "source_id", "place", "reason"], iter(rows.fetchone, None))
     return ImportReport(source, subjects, events, unused, not_read)
+
+
+def _one_description_of_each_person(sql: Sql) -> None:
+    """Two people under one id would share a record, so that is refused. A mere repeat is only listed."""
+    traits = f"problem IS NULL AND (code = '{BIRTH}' OR time IS NULL)"
+    doubled = sql.execute(f"""
+        SELECT count(DISTINCT subject) FROM (
+            SELECT subject FROM staged WHERE {traits}
+            GROUP BY subject, split_part(code, '/', 1) HAVING count(DISTINCT (code, time)) > 1
+        )
+    """).fetchall()[0][0]
+    if doubled:
+        raise InputError(
+            f"{doubled:,} patient id(s) are listed twice, with another birth, sex, race or ethnicity. "
+            "Keep one row for each patient, and import again."
+        )
+    sql.execute(f"""
+        UPDATE staged SET problem = 'it repeats another patient' WHERE rowid IN (
+            SELECT rowid FROM staged WHERE {traits}
+            QUALIFY row_number() OVER (PARTITION BY subject, code ORDER BY rowid) > 1
+        )
+    """)
 
 
 def _number_subjects(sql: Sql) -> None:
@@ -131,11 +170,22 @@ def _write_shards(sql: Sql, folder: Path, count: int) -> None:
 def _write_metadata(sql: Sql, folder: Path, source: str) -> None:
     # The first wording of a code: a later one, such as "sepsis, fatal", would reach every earlier history.
     codes = sql.sql("""
-        SELECT code, arg_min(description, (greatest(time, storetime), description)) AS description,
-            list_sort(list(DISTINCT parent_code) FILTER (parent_code IS NOT NULL)) AS parent_codes
-        FROM usable GROUP BY code ORDER BY code
+        WITH described AS (
+            SELECT code, arg_min(description, (greatest(time, storetime), description)) AS description,
+                list_sort(list(DISTINCT parent_code) FILTER (parent_code IS NOT NULL)) AS parent_codes
+            FROM usable GROUP BY code
+        ), related AS (
+            SELECT code, list_sort(list(DISTINCT name) FILTER (is_itself)) AS concept_codes,
+                list_sort(list(DISTINCT name) FILTER (NOT is_itself)) AS ancestor_codes
+            FROM (SELECT DISTINCT code, concept_id FROM usable) JOIN lineage USING (concept_id)
+            WHERE name <> code GROUP BY code
+        )
+        FROM described LEFT JOIN related USING (code) ORDER BY code
     """)
     pq.write_table(codes.to_arrow_table(), folder / "codes.parquet")
+    query = 'SELECT subject_id, start, "end" FROM periods JOIN subjects USING (subject) ORDER BY ALL'
+    if len(periods := sql.sql(query).to_arrow_table()):
+        pq.write_table(periods, folder / PERIODS_FILE)
     ids = sql.sql("SELECT subject_id, subject AS source_id FROM subjects ORDER BY subject_id")
     pq.write_table(ids.to_arrow_table(), folder / "subject_ids.parquet")
     about = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clinvouch.patients.local.columns import Columns, Numbers
 from clinvouch.patients.local.features import Features
 
-TREE_BLOCKS = ("summary", "trajectories", "recency")
+TREE_BLOCKS = ("summary", "trajectories", "recency", "windows")
 _LARGEST = np.finfo(np.float32).max
 
 
@@ -69,7 +69,13 @@ class Classifier:
 
     def _from_trees(self, rows: Sequence[Features], **kind: bool) -> NDArray[np.float64]:
         inputs = tree_inputs(self.columns, rows)
-        return np.asarray(self.tree_weight * _booster(self.trees).predict(inputs, num_threads=1, **kind))
+        return self.tree_weight * tree_outputs(_booster(self.trees), inputs, **kind)
+
+
+def tree_outputs(booster: Any, inputs: NDArray[np.float32], **options: object) -> NDArray[np.float64]:
+    """Each row's outputs for each class in turn. Trees for two classes give only the second's."""
+    outputs = booster.predict(inputs, num_threads=1, **options).reshape(len(inputs), -1)
+    return np.asarray(outputs if booster.num_model_per_iteration() > 1 else np.hstack([0 * outputs, outputs]))
 
 
 def tree_inputs(columns: Mapping[str, Columns], rows: Sequence[Features]) -> NDArray[np.float32]:

@@ -14,10 +14,12 @@ _AS_LIST = PlainSerializer(lambda array: array.tolist())
 Numbers = Annotated[NDArray[np.float64], PlainValidator(lambda cells: np.array(cells, float)), _AS_LIST]
 Keys = Annotated[NDArray[np.int64], PlainValidator(lambda cells: np.array(cells, np.int64)), _AS_LIST]
 
-MEASURED = {"summary", "trajectories", "vectors"}
+MEASURED = {"summary", "trajectories", "windows", "vectors"}
 """Blocks whose columns each have their own unit, and in which an absent key is unknown rather than zero."""
 
-_MOST_COLUMNS = {"trajectories": 300, "recency": 2000, "counts": 2000}
+_MOST_COLUMNS = {"trajectories": 300, "windows": 900, "recency": 2000, "counts": 2000}
+# Thousands of statistics of the same few tests would drown the rest of a small cohort's features.
+_PATIENTS_PER_WINDOW_COLUMN = 4
 _OUTLIER_SHARE = 0.01
 
 
@@ -32,7 +34,10 @@ class Columns:
 
     @classmethod
     def learn(cls, name: str, blocks: Sequence[Block], subjects: NDArray[np.int64]) -> "Columns":
-        keys, measured = _common_keys(blocks, subjects, _MOST_COLUMNS.get(name)), name in MEASURED
+        most = _MOST_COLUMNS.get(name)
+        if name == "windows":
+            most = min(_MOST_COLUMNS[name], len(np.unique(subjects)) // _PATIENTS_PER_WINDOW_COLUMN)
+        keys, measured = _common_keys(blocks, subjects, most), name in MEASURED
         table = _table(keys, measured, blocks)
         low, high = (
             np.nanquantile(table, [_OUTLIER_SHARE, 1 - _OUTLIER_SHARE], axis=0).reshape(2, -1)

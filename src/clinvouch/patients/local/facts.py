@@ -1,20 +1,22 @@
 """A few dozen named numbers that sum up a history for a task."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from math import log1p, nan
-from typing import SupportsFloat
+from typing import Literal, SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.patients.clock import DAY, HOUR, NEVER
-from clinvouch.patients.codes import matches
 from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.history import History, Positions
+from clinvouch.patients.matching import Matcher
 from clinvouch.patients.rules import ResultRule, Selection
 from clinvouch.patients.tasks import Task
+
+About = Literal["age", "sex", "admissions", "target"]
 
 _WINDOWS = {
     "the last day": 1,
@@ -35,6 +37,8 @@ class Fact:
     events: Positions
     scale: Callable[[float], float] = log1p
     """From the value to what the model sees. Most facts are counts and spans, which are skewed."""
+    about: About | None = None
+    """None for a fact about the record and not the patient. `target` is the task's own test or outcome."""
 
 
 class Summariser:
@@ -42,25 +46,36 @@ class Summariser:
 
     def __init__(self, task: Task, glossary: Glossary) -> None:
         self._rule = rule = task.label
-        self._is_admission = cache(lambda code: matches(code, task.stays.admission))
-        self._is_discharge = cache(lambda code: matches(code, task.stays.discharge))
+        self._is_admission = cache(lambda code: glossary.is_a(code, task.stays.admission))
+        self._is_discharge = cache(lambda code: glossary.is_a(code, task.stays.discharge))
         target = rule.test if isinstance(rule, ResultRule) else getattr(rule, "outcome", None)
-        self._is_target = cache(lambda code: isinstance(target, Selection) and target.picks(code, glossary))
+        matcher = Matcher(target, glossary) if isinstance(target, Selection) else None
+        self._is_target = cache(lambda code: matcher is not None and matcher.picks(code))
 
     def facts(self, history: History) -> list[Fact]:
         admissions = history.where(lambda concept: self._is_admission(concept.code))
         discharges = history.where(lambda concept: self._is_discharge(concept.code))
-        facts = [*_person(history), *_activity(history), *_occurrences(history, admissions, "admission")]
+        facts = [
+            *_person(history),
+            *_activity(history),
+            *_about("admissions", _occurrences(history, admissions, "admission")),
+        ]
         facts.append(_days_since("Days since the last discharge", history, discharges[-1:]))
         targets = history.where(lambda concept: self._is_target(concept.code))
         if isinstance(self._rule, ResultRule):
-            return [*facts, *_results(history, targets, admissions, self._rule)]
-        return [*facts, *_occurrences(history, targets, "outcome event")]
+            return [*facts, *_about("target", _results(history, targets, admissions, self._rule))]
+        return [*facts, *_about("target", _occurrences(history, targets, "outcome event"))]
+
+
+def _about(about: About, facts: Iterable[Fact]) -> Iterator[Fact]:
+    return (replace(fact, about=about) for fact in facts)
 
 
 def _person(history: History) -> Iterator[Fact]:
-    yield Fact("Age", nan if history.age is None else history.age // 1, history.birth, scale=float)
-    yield Fact("Male", nan if history.sex is None else history.sex == "male", history.sex_events, scale=float)
+    yield Fact("Age", nan if history.age is None else history.age // 1, history.birth, float, "age")
+    yield Fact(
+        "Male", nan if history.sex is None else history.sex == "male", history.sex_events, float, "sex"
+    )
 
 
 def _activity(history: History) -> Iterator[Fact]:

@@ -1,6 +1,6 @@
 """A history as numbers, in blocks. Each block can say which events its share of a prediction came from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from clinvouch.patients.glossary import Sources, Term
 from clinvouch.patients.history import History, Positions, stable_key
 from clinvouch.patients.local.facts import Fact, Summariser
 from clinvouch.patients.local.vectors import PatientVectors
+from clinvouch.patients.local.windows import summarise
 from clinvouch.patients.meanings import Meanings, load_meanings
 from clinvouch.patients.tasks import Task
 from clinvouch.search.embedder import Vectors
@@ -22,6 +23,7 @@ HALF_LIVES = np.array([2, 365]) * DAY
 """One for the present episode of care, and one for the background."""
 
 _STATISTICS_PER_KEY = 4
+_WINDOW_STATISTICS_PER_KEY = 32
 _RELATED = 0.25
 
 
@@ -46,13 +48,24 @@ class Block:
 Features = dict[str, Block]
 
 
+def owners(block: str, keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The concepts' keys, for keys of `trajectories` or `recency`. Those of `counts` are codes' keys."""
+    return keys if block == "counts" else keys // _STATISTICS_PER_KEY
+
+
 class Featuriser:
     """`sources` are those of a trained model's descriptions. Without them, the dataset's own are used."""
 
     def __init__(
-        self, task: Task, dataset: Dataset, vectors: PatientVectors | None, sources: Sources | None = None
+        self,
+        task: Task,
+        dataset: Dataset,
+        vectors: PatientVectors | None,
+        windows: Sequence[int] = (),
+        sources: Sources | None = None,
     ) -> None:
         self.task, self.vectors, self._workspace = task, vectors, dataset.workspace
+        self.windows = windows
         self.glossary = dataset.glossary.as_trained(sources) if sources else dataset.glossary
         self.summariser = Summariser(task, dataset.glossary)
 
@@ -65,13 +78,14 @@ class Reading:
     """The features of one history, each computed when it is first needed."""
 
     def __init__(self, featuriser: Featuriser, history: History) -> None:
-        self._featuriser, self.history = featuriser, history
+        self._featuriser, self.history, self.windows = featuriser, history, featuriser.windows
 
     def features(self, blocks: Collection[str]) -> Features | None:
         """None if a patient vector is wanted and there is none."""
         makers = {
             "summary": self._summary,
             "trajectories": self._trajectories,
+            "windows": self._windows,
             "recency": lambda: Block.by_concept(self.keys, self.freshness),
             "embeddings": lambda: Block.dense(self.shares.T @ self.vectors),
             "counts": self._counts,
@@ -97,6 +111,15 @@ class Reading:
     def indicators(self) -> Positions:
         """The places of the numeric concepts."""
         return np.flatnonzero(~np.isnan(self.history.value[self.history.latest]))
+
+    @cached_property
+    def window_cells(self) -> tuple[Positions, ...]:
+        """For each value of the `windows` block, its indicator and its statistic."""
+        return np.nonzero(~np.isnan(self._window_table))
+
+    @cached_property
+    def _window_table(self) -> NDArray[np.float64]:
+        return summarise(self.history, self.indicators, self.windows)
 
     @cached_property
     def freshness(self) -> NDArray[np.float64]:
@@ -164,6 +187,11 @@ class Reading:
         before = np.where(previous[places] < 0, np.nan, history.value[previous[places]])
         mean = (np.bincount(history.concept, history.value) / np.bincount(history.concept))[places]
         return Block.by_concept(self.keys[places], np.column_stack([last, last - before, last - mean]))
+
+    def _windows(self) -> Block:
+        rows, statistics = self.window_cells
+        keys = self.keys[self.indicators[rows]] * _WINDOW_STATISTICS_PER_KEY + statistics
+        return Block(keys, self._window_table[rows, statistics].astype(np.float32))
 
     def _counts(self) -> Block:
         codes, _, code_of_concept = self.codes

@@ -1,4 +1,4 @@
-"""Fitting a classifier: a penalised linear model and boosted trees, blended and calibrated.
+"""Fitting a classifier: ridge regression, lasso regression and boosted trees, blended and calibrated.
 
 Every choice (penalties, number of trees, blend, decision rule) is made by cross-validation by patient
 inside the training rows.
@@ -15,10 +15,11 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from clinvouch.patients.local.classifier import TREE_BLOCKS, Classifier, tree_inputs
+from clinvouch.patients.local.classifier import TREE_BLOCKS, Classifier, tree_inputs, tree_outputs
 from clinvouch.patients.local.columns import Columns
 from clinvouch.patients.local.features import Features
 from clinvouch.patients.local.folds import Split, split_by_subject
+from clinvouch.patients.local.lasso import lasso_path
 
 Matrix = NDArray[np.float64]
 Classes = NDArray[np.int64]
@@ -29,16 +30,21 @@ _USUAL_COMPONENTS = 32
 # A wide block is scaled to the variance of this many columns of the summary, so that one grid suits both.
 _BLOCK_VARIANCE = 16
 _PENALTIES = (3.0, 30.0, 300.0)
-_MOST_ROUNDS, _PATIENCE = 400, 30
+# The ridge takes these only if they are all that there is. The lasso does better among so many columns.
+_WIDE_BLOCKS = {"windows", "counts"}
+_LASSO_BLOCKS = (*TREE_BLOCKS, "counts")
+_LASSO_STRENGTHS = (2.8, 1.8, 1.1)
+# A rare code is not scaled up all the way, as its few patients say little.
+_LEAST_SPREAD = 0.1
+_MOST_ROUNDS, _PATIENCE = 1000, 40
 _BLEND_PRIOR = 10.0
 _TREES = {
     "learning_rate": 0.05,
     "num_leaves": 8,
     "min_data_in_leaf": 10,
-    "feature_fraction": 0.3,
-    "lambda_l2": 5.0,
+    "feature_fraction": 0.1,
     "extra_trees": True,
-    "max_bin": 63,
+    "max_bin": 31,
     "deterministic": True,
     "force_col_wise": True,
     "num_threads": 1,
@@ -61,17 +67,27 @@ def fit_classifier(
     columns = {name: Columns.learn(name, [row[name] for row in rows], subjects) for name in rows[0]}
     columns = {name: each for name, each in columns.items() if len(each.keys)}
     splits = _splits(subjects, classes)
-    linear = _fit_linear(columns, rows, classes, count, splits)
-    members, trees = [linear.held_out], ""
+    tables = {name: each.scaled([row[name] for row in rows]) for name, each in columns.items()}
+    narrow = {name: table for name, table in tables.items() if name not in _WIDE_BLOCKS}
+    linear = [_fit_ridge(narrow or tables, classes, count, splits)]
+    members, trees = [linear[0].held_out], ""
     if splits and columns.keys() & TREE_BLOCKS:
+        linear.append(
+            _fit_lasso({n: tables[n] for n in _LASSO_BLOCKS if n in tables}, classes, count, splits)
+        )
         trees, held_out = _fit_trees(tree_inputs(columns, rows), classes, count, splits)
-        members.append(held_out)
+        members += [linear[1].held_out, held_out]
     blend, offset = _fit_blend(members, classes) if splits else (np.ones(1), np.zeros(count))
     probabilities = softmax(np.tensordot(blend, members, 1) + offset, axis=1)
+    weights = {name: np.zeros((len(each.keys), count)) for name, each in columns.items()}
+    for share, member in zip(blend, linear, strict=False):
+        offset = offset + share * member.intercept
+        for name, own in member.weights.items():
+            weights[name] += share * own
     return Classifier(
         columns,
-        {name: blend[0] * weights for name, weights in linear.weights.items()},
-        blend[0] * linear.intercept + offset,
+        weights,
+        offset,
         trees,
         float(blend[-1]),
         *(_fit_decisions(probabilities) if splits else (np.ones(count), np.zeros(count))),
@@ -84,12 +100,9 @@ def _splits(subjects: NDArray[np.int64], classes: Classes) -> list[Split]:
     return splits if all(len(np.unique(classes[train])) > 1 for train, _ in splits) else []
 
 
-def _fit_linear(
-    columns: dict[str, Columns], rows: Sequence[Features], classes: Classes, count: int, splits: list[Split]
-) -> _Linear:
-    tables = {name: each.scaled([row[name] for row in rows]) for name, each in columns.items()}
+def _fit_ridge(tables: dict[str, Matrix], classes: Classes, count: int, splits: list[Split]) -> _Linear:
     bases = {name: _basis(name, table) for name, table in tables.items()}
-    inputs = np.hstack([*(tables[name] @ basis for name, basis in bases.items()), np.ones((len(rows), 1))])
+    inputs = np.hstack([*(tables[name] @ basis for name, basis in bases.items()), np.ones((len(classes), 1))])
     block_of = np.repeat(list(bases), [basis.shape[1] for basis in bases.values()])
 
     def penalty(summary: float, others: float) -> Matrix:
@@ -97,7 +110,7 @@ def _fit_linear(
         return np.append(np.where(block_of == "summary", summary, others), 0.1)
 
     def cross_validated(penalties: Matrix) -> Matrix:
-        logits = np.zeros((len(rows), count))
+        logits = np.zeros((len(classes), count))
         for train, test in splits:
             logits[test] = inputs[test] @ _softmax_regression(inputs[train], classes[train], count, penalties)
         return logits
@@ -111,6 +124,21 @@ def _fit_linear(
     return _Linear(
         {name: basis @ fitted[:-1][block_of == name] for name, basis in bases.items()}, fitted[-1], held_out
     )
+
+
+def _fit_lasso(tables: dict[str, Matrix], classes: Classes, count: int, splits: list[Split]) -> _Linear:
+    inputs = np.hstack([*tables.values(), np.ones((len(classes), 1))], dtype=np.float32)
+    spread = np.append(np.maximum(inputs[:, :-1].std(axis=0), _LEAST_SPREAD), 1).astype(np.float32)
+    inputs /= spread
+    held_out = np.zeros((len(_LASSO_STRENGTHS), len(classes), count))
+    for train, test in splits:
+        for place, weights in enumerate(lasso_path(inputs[train], classes[train], count, _LASSO_STRENGTHS)):
+            held_out[place, test] = inputs[test] @ weights
+    best = int(np.argmin([_loss_and_slope(logits, classes)[0] for logits in held_out]))
+    *_, fitted = lasso_path(inputs, classes, count, _LASSO_STRENGTHS[: best + 1])
+    ends = np.cumsum([table.shape[1] for table in tables.values()])
+    *by_block, intercept = np.split((fitted / spread[:, None]).astype(float), ends)
+    return _Linear(dict(zip(tables, by_block, strict=True)), intercept[0], held_out[best])
 
 
 def _basis(name: str, table: Matrix) -> Matrix:
@@ -152,15 +180,20 @@ def _softmax_regression(inputs: Matrix, classes: Classes, count: int, penalties:
 def _fit_trees(inputs: NDArray[Any], classes: Classes, count: int, splits: list[Split]) -> tuple[str, Matrix]:
     import lightgbm
 
-    settings = _TREES | {"objective": "multiclass", "num_class": count}
+    objective = {"objective": "binary"} if count == 2 else {"objective": "multiclass", "num_class": count}
+    # More rows bear more trees, each of which should then be more cautious.
+    settings = _TREES | objective | {"lambda_l2": len(classes) ** 0.5 / 3}
     data = lightgbm.Dataset(inputs, classes, params=settings | {"feature_pre_filter": False})
     stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
     trial: Any = lightgbm.cv(settings, data, _MOST_ROUNDS, splits, callbacks=[stop], return_cvbooster=True)
     rounds = max(trial["cvbooster"].best_iteration, 1)
     held_out = np.zeros((len(classes), count))
     for booster, (_, test) in zip(trial["cvbooster"].boosters, splits, strict=True):
-        held_out[test] = booster.predict(inputs[test], num_iteration=rounds, raw_score=True, num_threads=1)
-    return lightgbm.train(settings, data, rounds).model_to_string(), held_out
+        held_out[test] = tree_outputs(booster, inputs[test], num_iteration=rounds, raw_score=True)
+    # The last fit has more rows than the inner ones, and bears more rounds in proportion.
+    return lightgbm.train(
+        settings, data, rounds * len(splits) // (len(splits) - 1)
+    ).model_to_string(), held_out
 
 
 def _fit_blend(members: list[Matrix], classes: Classes) -> tuple[Matrix, Matrix]:

@@ -12,6 +12,7 @@ from clinvouch.files.sources import as_file
 from clinvouch.patients.dataset import Dataset
 from clinvouch.patients.glossary import Sources
 from clinvouch.patients.history import History
+from clinvouch.patients.local.checks import refuse_unfamiliar
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.drivers import drivers
 from clinvouch.patients.local.features import Featuriser, Reading
@@ -22,7 +23,7 @@ from clinvouch.patients.tasks import Task, TaskLike, load_task
 from clinvouch.workspace import atomic_file
 
 NO_VECTOR = "There is no patient vector at or before the prediction time."
-_BLOCKS = {*get_args(Source), "counts", "vectors"}
+_BLOCKS = {*get_args(Source), "vectors"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Member:
 
 @dataclass(frozen=True, kw_only=True)
 class Saved:
-    format: Literal["clinvouch-patient-model-1"] = "clinvouch-patient-model-1"
+    format: Literal["clinvouch-patient-model-1", "clinvouch-patient-model-2"] = "clinvouch-patient-model-2"
     task: str
     """The task's fingerprint."""
     method: str
@@ -44,6 +45,8 @@ class Saved:
     descriptions: Sources | None = None
     """Likewise. The first files of this format did not record them."""
     vector_width: int | None = None
+    windows: Annotated[tuple[Annotated[int, Field(gt=0, lt=10**6)], ...], Field(max_length=4)] = ()
+    """In hours, for the block of that name."""
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -64,8 +67,19 @@ class LocalModel:
     def method(self) -> str:
         return self.fitted.method
 
+    @property
+    def descriptions(self) -> Path | None:
+        """The table of descriptions that it was trained with, if that is still there."""
+        table = self.fitted.descriptions and self.fitted.descriptions.table
+        return table if table and table.is_file() else None
+
+    def check(self, dataset: Dataset) -> None:
+        refuse_unfamiliar(self.fitted.members[0].classifier, dataset.inventory)
+
     def predict(self, histories: Iterable[History], dataset: Dataset) -> Iterator[Prediction]:
-        featuriser = Featuriser(self.task, dataset, self.vectors, self.fitted.descriptions)
+        featuriser = Featuriser(
+            self.task, dataset, self.vectors, self.fitted.windows, self.fitted.descriptions
+        )
         if self.fitted.embedder and self.fitted.embedder != featuriser.meanings.embedder.fingerprint:
             raise InputError("The model was trained with another embedder. Set that one, or train again.")
         return (self._predict(Reading(featuriser, history)) for history in histories)
@@ -100,7 +114,7 @@ def load_model(path: str | Path, task: TaskLike, *, vectors: str | Path | None =
         saved = TypeAdapter(Saved).validate_json(as_file(path).read_bytes())
     except (ValidationError, TypeError, OverflowError):
         raise unreadable from None
-    if saved.task != task.fingerprint:
+    if saved.task not in (task.fingerprint, task.published.fingerprint or None):
         raise InputError(
             f"{path} was trained for another task, or {task.name} has changed since. Train it again."
         )

@@ -1,7 +1,7 @@
 """From labels to a trained model."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from clinvouch.errors import InputError
 from clinvouch.patients.dataset import Data, Dataset, as_dataset
-from clinvouch.patients.history import Positions
-from clinvouch.patients.labelling import label
+from clinvouch.patients.history import Positions, stable_key
+from clinvouch.patients.labelling.cohort import cohort
 from clinvouch.patients.labels import Label
+from clinvouch.patients.local.checks import Settled, giveaways, refuse_settled
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.features import Features, Featuriser, Reading
 from clinvouch.patients.local.fitting import fit_classifier
 from clinvouch.patients.local.folds import Split, split_by_subject
 from clinvouch.patients.local.model import LocalModel, Member, Saved, read_vectors
 from clinvouch.patients.local.vectors import PatientVectors
+from clinvouch.patients.local.windows import choose_windows
 from clinvouch.patients.meanings import load_meanings
 from clinvouch.patients.methods import LocalMethod, Source, name_of
 from clinvouch.patients.predicting import Part, histories, split_by_shard
@@ -29,6 +31,9 @@ from clinvouch.workspace import Workspace, notify, track
 if TYPE_CHECKING:
     from clinvouch.parallel import Cluster
 
+_HISTORIES_FOR_WINDOWS = 200
+_FEWEST_TO_ADVISE = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Examples:
@@ -37,6 +42,8 @@ class Examples:
     task: Task
     labels: list[Label]
     features: list[Features]
+    windows: tuple[int, ...]
+    warnings: tuple[str, ...] = ()
 
     @property
     def subjects(self) -> NDArray[np.int64]:
@@ -84,26 +91,43 @@ def blocks_of(method: LocalMethod, without: Collection[Source] = ()) -> tuple[st
     return tuple(part for part in parts if part not in without) or (method,)
 
 
-def shard_features(
-    task: Task, dataset: Dataset, blocks: Collection[str], vectors: PatientVectors | None, part: Part
-) -> dict[int, Features]:
-    featuriser = Featuriser(task, dataset, vectors)
-    found = (
-        (row, Reading(featuriser, history).features(blocks))
-        for row, history in histories(dataset, part, "Reading")
+@dataclass(slots=True)
+class _ShardFeatures:
+    by_row: dict[int, Features] = field(default_factory=dict)
+    settled: list[int] = field(default_factory=list)
+    codes: dict[int, str] = field(default_factory=dict)
+    """By the keys of their concepts, and by their own."""
+
+
+def _shard_features(
+    task: Task,
+    dataset: Dataset,
+    blocks: Collection[str],
+    vectors: PatientVectors | None,
+    windows: tuple[int, ...],
+    part: Part,
+) -> _ShardFeatures:
+    featuriser, is_settled, found = (
+        Featuriser(task, dataset, vectors, windows),
+        Settled(task, dataset),
+        _ShardFeatures(),
     )
-    return {row: features for row, features in found if features}
+    for row, history in histories(dataset, part, "Reading"):
+        if is_settled(history):
+            found.settled.append(row)
+        elif features := Reading(featuriser, history).features(blocks):
+            found.by_row[row] = features
+            found.codes.update((concept.key, concept.code) for concept in history.concepts)
+    found.codes |= {stable_key(code): code for code in found.codes.values()}
+    return found
 
 
-def merge_features(task: Task, labels: Sequence[Label], results: Iterable[dict[int, Features]]) -> Examples:
-    found = {row: features for result in results for row, features in result.items()}
-    rows = [row for row in sorted(found) if labels[row].value is not None]
-    if len(rows) < len(labels):
-        notify(
-            f"{len(labels) - len(rows):,} of {len(labels):,} labels cannot be learned from: they have no "
-            "class, an unknown subject, no earlier event or no vector."
-        )
-    return Examples(task, [labels[row] for row in rows], [found[row] for row in rows])
+def _windows_for(dataset: Dataset, parts: Sequence[Part]) -> tuple[int, ...]:
+    """From a sample of the shard with the most labels. No class is looked at."""
+    part = max(parts, key=lambda part: len(part.labels))
+    sample = sorted(part.labels.items(), key=lambda pair: (pair[1].subject_id, pair[1].prediction_time))
+    thinned = Part(part.shard, dict(sample[:: 1 + len(sample) // _HISTORIES_FOR_WINDOWS]))
+    return choose_windows(history for _, history in histories(dataset, thinned, "Sampling"))
 
 
 def gather(
@@ -114,11 +138,25 @@ def gather(
     vectors: PatientVectors | None,
     cluster: "Cluster | None" = None,
 ) -> Examples:
+    """The features of each label, unless its outcome is already in its history."""
     require_two_classes(np.array([each.value for each in labels if each.value is not None]), "The labels")
-    read = partial(shard_features, task, dataset, blocks, vectors)
-    return merge_features(
-        task, labels, dataset.map(read, split_by_shard(dataset, labels), cluster, "Reading shards")
-    )
+    parts = split_by_shard(dataset, labels)
+    windows = _windows_for(dataset, parts) if parts and "windows" in blocks else ()
+    read = partial(_shard_features, task, dataset, blocks, vectors, windows)
+    results = list(dataset.map(read, parts, cluster, "Reading shards"))
+    refuse_settled(labels, settled := [row for result in results for row in result.settled])
+    found = {row: features for result in results for row, features in result.by_row.items()}
+    rows = [row for row in sorted(found) if labels[row].value is not None]
+    if unusable := len(labels) - len(rows) - len(settled):
+        notify(
+            f"{unusable:,} of {len(labels):,} labels cannot be learned from: they have no "
+            "class, an unknown subject, no earlier event or no vector."
+        )
+    examples = Examples(task, [labels[row] for row in rows], [found[row] for row in rows], windows)
+    codes = {key: code for result in results for key, code in result.codes.items()}
+    for warning in (warnings := giveaways(examples.features, examples.classes, examples.subjects, codes)):
+        notify(warning)
+    return replace(examples, warnings=tuple(warnings))
 
 
 def train(
@@ -154,14 +192,33 @@ def train(
         embedder=embedder,
         descriptions=dataset.glossary.sources if embedder else None,
         vector_width=supplied.width if supplied else None,
+        windows=examples.windows,
         members=members,
     )
     return LocalModel(task, saved, supplied)
+
+
+def train_adviser(
+    task: Task,
+    dataset: Dataset,
+    labels: Sequence[Label],
+    *,
+    folds: int | None = None,
+    cluster: "Cluster | None" = None,
+) -> LocalModel | None:
+    """A local model whose predictions go into an LLM's brief. None if the labels are too few for one."""
+    with_outcome = {each.subject_id for each in labels if each.value}
+    without = {each.subject_id for each in labels if each.value == 0}
+    if min(len(with_outcome), len(without)) < _FEWEST_TO_ADVISE:
+        notify("The labels are too few to train a local model, so the LLM sees the evidence alone.")
+        return None
+    return train(task, dataset, labels, folds=folds, cluster=cluster)
 
 
 def labels_to_learn(
     task: Task, dataset: Dataset, given: Sequence[Label], cluster: "Cluster | None" = None
 ) -> Sequence[Label]:
     """All the labels of the task's rule, unless the classes in `given` follow some other definition."""
-    own = label(task, dataset, cluster=cluster) if task.label else []
+    found = cohort(task, dataset, cluster=cluster) if task.label else None
+    own = found.labels if found and not found.attrition.refusal else []
     return own if {each for each in given if each.value is not None} <= set(own) else given

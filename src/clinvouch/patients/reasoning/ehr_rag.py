@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from clinvouch.patients.indicators import Indicator
 from clinvouch.patients.methods import Stage
 from clinvouch.patients.predictions import Argument, Prediction, Side
 from clinvouch.patients.reasoning.inquiry import Exhibit, Inquiry, checked
 from clinvouch.patients.reasoning.prompts import ARGUE, QUERY_WORDS, REFINE, choice_prompt
-from clinvouch.patients.retrieval import Chunk, Indicator, Retriever
+from clinvouch.patients.retrieval import Chunk, Retriever
 
 _DATE = re.compile(r"\b\d{4}-\d\d(-\d\d)?\b|\b\d\d?/\d\d?/\d{2,4}\b")
 

@@ -7,9 +7,10 @@ from typing import Any
 from clinvouch.llm import Prompt, Session, estimate_tokens
 from clinvouch.llm.prompts import A
 from clinvouch.patients.history import Event, History
+from clinvouch.patients.indicators import Indicator
 from clinvouch.patients.predictions import Argument, Prediction, Reason, Side, cited_events
 from clinvouch.patients.reasoning.prompts import Point, Verdict, verdict_prompt
-from clinvouch.patients.retrieval import Chunk, Indicator
+from clinvouch.patients.retrieval import Chunk
 from clinvouch.patients.tasks import Task
 
 _TOKENS_FOR_HEADINGS = 40
@@ -23,6 +24,10 @@ class Exhibit:
     indicators: tuple[Indicator, ...] = ()
     essential: frozenset[str] = frozenset()
     """The ids of the events that caused their chunks to be retrieved."""
+    findings: tuple[Indicator, ...] = ()
+    """Indicators that are summed up in a line, and not listed value by value."""
+    local: Prediction | None = None
+    """What the local model made of the same history."""
 
     @classmethod
     def of(cls, chunks: Iterable[Chunk], indicators: tuple[Indicator, ...] = ()) -> "Exhibit":
@@ -41,8 +46,9 @@ class Inquiry:
 
     def ask(self, prompt: Prompt[A], exhibit: Exhibit, question: str) -> tuple[A, frozenset[str]]:
         """The answer, and the ids of the events that were shown."""
+        sections = [self._task_text(), self._patient_text(), _local_text(exhibit.local)]
         opening = "\n\n".join(
-            filter(None, [self._task_text(), self._patient_text(), _series(exhibit.indicators)])
+            filter(None, [*sections, _findings(exhibit.findings), _series(exhibit.indicators)])
         )
         room = self.session.room(prompt) - estimate_tokens(opening + question) - _TOKENS_FOR_HEADINGS
         events = self.history.find(event.id for event in _fitting(exhibit, room))
@@ -54,11 +60,15 @@ class Inquiry:
             )
         listing = "\n".join([heading, *map(str, events)]) if events else ""
         answer = self.session.ask(prompt, "\n\n".join(filter(None, [opening, listing, question])))
-        measured = (event for indicator in exhibit.indicators for event in indicator.values)
+        measured = [event for indicator in exhibit.indicators for event in indicator.values]
+        measured += [finding.values[-1] for finding in exhibit.findings]
+        measured += exhibit.local.events if exhibit.local else ()
         return answer, frozenset(event.id for event in (*self.history.profile, *measured, *events))
 
     def decide(self, exhibit: Exhibit, arguments: Sequence[Argument] = ()) -> Prediction:
-        prompt: Prompt[Any] = verdict_prompt(len(self.task.classes), weighing=bool(arguments))
+        prompt: Prompt[Any] = verdict_prompt(
+            len(self.task.classes), weighing=bool(arguments), advised=bool(exhibit.local)
+        )
         verdict: Verdict
         verdict, shown = self.ask(prompt, exhibit, "\n\n".join(map(_case_text, arguments)))
         reasons = tuple(checked(point, point.side, shown) for point in verdict.reasons)
@@ -112,6 +122,19 @@ def _series(indicators: Sequence[Indicator]) -> str:
         for indicator in indicators
     ]
     return "\n".join(["LATEST MEASUREMENTS", *lines]) if lines else ""
+
+
+def _findings(findings: Sequence[Indicator]) -> str:
+    lines = [f"{each.values[-1].id} [{each.values[-1].when}] {each.summary}" for each in findings]
+    return "\n".join(["NOTABLE MEASUREMENTS", *lines]) if lines else ""
+
+
+def _local_text(local: Prediction | None) -> str:
+    if local is None:
+        return ""
+    chances = "; ".join(f"class {number} {chance:.0%}" for number, chance in enumerate(local.probabilities))
+    lines = [f"- {reason.side}: {reason.text} [{', '.join(reason.event_ids)}]" for reason in local.reasons]
+    return "\n".join([f"STATISTICAL MODEL: {chances}", *lines])
 
 
 def _case_text(argument: Argument) -> str:

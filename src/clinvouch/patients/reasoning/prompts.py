@@ -22,6 +22,15 @@ _DECIDING = (
     "Give the reasons that matter most, a probability in percent for each class in order, and the class "
     "that you predict. Follow the task's guidance if it has any. "
 )
+_WEIGHING = (
+    "Two opposed cases follow the evidence. Check each against it, and weigh them. If they are even, or "
+    "both are weak, predict class 0. Otherwise pick the class that the stronger case points to. "
+)
+_ADVISED = (
+    "A statistical model, calibrated on other patients of the same source, has read the whole record. Its "
+    "probabilities and main reasons come first. Start from them, and move as far as your clinical knowledge "
+    "of the findings warrants: it may have seen too few patients to know what a rare finding means. "
+)
 
 _Sentence = Annotated[str, Field(max_length=400)]
 _Ids = Annotated[list[Annotated[str, Field(max_length=10)]], Field(max_length=10)]
@@ -109,7 +118,7 @@ def choice_prompt(count: int) -> Prompt[Any]:
 
 
 @cache
-def verdict_prompt(classes: int, *, weighing: bool) -> Prompt[Any]:
+def verdict_prompt(classes: int, *, weighing: bool, advised: bool = False) -> Prompt[Any]:
     """The last question. Its schema counts the classes, so that a constrained decoder gets them right."""
 
     class Decision(Verdict):
@@ -117,11 +126,11 @@ def verdict_prompt(classes: int, *, weighing: bool) -> Prompt[Any]:
         percent: list[Annotated[int, Field(ge=0, le=100)]] = Field(min_length=classes, max_length=classes)
         predicted_class: int = Field(ge=0, le=classes - 1)
 
-    task = (
-        "Two opposed cases follow the evidence. Check each against it, and weigh them. If they are even, or "
-        "both are weak, predict class 0. Otherwise pick the class that the stronger case points to. "
+    name, task = (
+        ("patient-weigh", _WEIGHING)
         if weighing
-        else ""
+        else ("patient-brief", _ADVISED)
+        if advised
+        else ("patient-decide", "")
     )
-    name = "patient-weigh" if weighing else "patient-decide"
     return Prompt(name=name, version=1, system=_SETTING + task + _DECIDING + _CITING, answer=Decision)

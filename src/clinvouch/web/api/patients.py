@@ -102,7 +102,7 @@ def router(cohort: Cohort | None) -> APIRouter:
 
         def work() -> Moments:
             if task not in labels:
-                labels[task] = patients.label(definition, dataset) if definition.label else []
+                labels[task] = patients.cohort(definition, dataset).labels if definition.label else []
             found = [each for each in labels[task] if str(each.subject_id).startswith(subject)]
             page = found[offset : offset + limit]
             return Moments(

@@ -101,7 +101,7 @@ function timelinePlot(timeline, first, marked) {
 
 export const amount = (value) => String(Number(value.toPrecision(5)));
 
-export function indicatorCard({ name, unit, trend, values, count: total }) {
+export function indicatorCard({ name, unit, trend, values, count: total, flag, usual, worst }) {
   const [times, levels] = [values.map(({ time }) => ticks(time)), values.map(({ value }) => value)];
   const scale = (all, from, to, leastSpan = 0) => {
     const [least, most] = [Math.min(...all), Math.max(...all)];
@@ -134,7 +134,11 @@ export function indicatorCard({ name, unit, trend, values, count: total }) {
     h(
       ".spread",
       h("span", h("b", amount(levels.at(-1))), " ", h("span.muted", unit)),
-      TRENDS[trend] && badge("plain", TRENDS[trend], trend),
+      h(
+        ".wrap",
+        (flag === "low" || flag === "high") && badge("warn", "alert", flag),
+        TRENDS[trend] && badge("plain", TRENDS[trend], trend),
+      ),
     ),
     plot,
     h(
@@ -145,5 +149,7 @@ export function indicatorCard({ name, unit, trend, values, count: total }) {
       "small",
       `${values.length < total ? `Last ${values.length} of ` : ""}${count(total, "value")}: ${range}`,
     ),
+    usual && h("small", `Usual in adults: ${usual}`),
+    worst && h("small", `Worst lately: ${amount(worst.value)}, ${clock(worst.time)}`),
   );
 }

@@ -2,10 +2,12 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { afterPause, empty, field, form, working } from "../widgets.js";
+import { afterPause, button, empty, field, form, working } from "../widgets.js";
 import { count, number } from "../words.js";
 import { showRecord } from "./record.js";
 import { clock } from "./times.js";
+
+const PAGE = 100;
 
 export async function patientsPage(signal, named, subject, at) {
   const { dataset, tasks } = await call("/patients");
@@ -33,7 +35,7 @@ export async function patientsPage(signal, named, subject, at) {
     pattern: "-?[0-9]+",
     inputmode: "numeric",
     placeholder: "Any",
-    oninput: afterPause(list),
+    oninput: afterPause(() => list()),
   });
   const timeInput = h("input", { required: true, placeholder: "2180-07-23 12:00" });
   const [question, moments, record] = [h("p.muted"), h(".moments"), h(".stack.record")];
@@ -48,9 +50,9 @@ export async function patientsPage(signal, named, subject, at) {
     return showRecord(record, task(), moment);
   }
 
-  async function list() {
+  async function list(offset = 0) {
     question.textContent = task().question;
-    const query = { task: task().name, subject: subjectInput.value.trim() };
+    const query = { task: task().name, subject: subjectInput.value.trim(), offset, limit: PAGE };
     const found = await working(moments, "Finding prediction times", (report) =>
       call("/patients/moments", { query, report }),
     );
@@ -69,8 +71,15 @@ export async function patientsPage(signal, named, subject, at) {
         h("span.muted", clock(moment.at)),
       );
     });
-    const some = buttons.length < found.total ? `First ${number(buttons.length)} of ` : "";
-    fill(moments, h("h3", `${some}${count(found.total, "prediction time")}`), h(".choices", buttons));
+    const last = offset + buttons.length;
+    const some = buttons.length < found.total ? `${number(offset + 1)} to ${number(last)} of ` : "";
+    const turn = (label, to, possible) => button(".small", null, label, () => list(to), { disabled: !possible });
+    fill(
+      moments,
+      h("h3", `${some}${count(found.total, "prediction time")}`),
+      some && h(".spread", turn("Previous", offset - PAGE, offset > 0), turn("Next", last, last < found.total)),
+      h(".choices", buttons),
+    );
   }
 
   function changeTask() {

@@ -34,7 +34,7 @@ export async function showRecord(place, task, { subject, at, label }) {
     predicted,
     h(
       "section.card.stack",
-      h("h2", "Indicators"),
+      h("h2", "Results that are abnormal or bear on the question"),
       evidence.indicators.length
         ? h(".indicators", evidence.indicators.map(indicatorCard))
         : h("p.muted", "No numeric results are known at this time."),
@@ -164,7 +164,8 @@ function retrieved(title, chunks) {
 }
 
 function eventLine({ id, time, kind, description, value, unit, text }) {
-  const result = value === null ? text : `${amount(value)} ${unit}`;
+  const measured = value === null ? "" : `${amount(value)} ${unit}`.trim();
+  const result = text && measured ? `${text} (${measured})` : text || measured;
   return h(
     "li",
     { tabindex: -1 },

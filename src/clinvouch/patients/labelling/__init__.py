@@ -1,0 +1,1 @@
+"""Making labels. This is the only code that may look past a prediction time."""
