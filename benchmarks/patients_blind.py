@@ -25,19 +25,19 @@ app = App(help=__doc__, help_format="plaintext")
 METHODS = ("brief", "direct", "ehr-rag")
 ENDPOINT = "https://api.openai.com/v1"
 
-# A last prompt holds up to 32 events. EHR-RAG's has 2 paths x 2 rounds x 4 events, and 8 x 2 values.
+# A last prompt holds up to 22 events. EHR-RAG's has 2 paths x 2 rounds x 3 events, and 5 x 2 values.
 RETRIEVED = patients.Budget(
-    chunk_size=4,
+    chunk_size=3,
     overlap=0,
     chunks=1,
     rounds=2,
-    indicator_candidates=20,
-    indicators=8,
+    indicator_candidates=12,
+    indicators=5,
     values=2,
-    baseline_events=32,
+    baseline_events=22,
 )
-# The brief's: 8 reasons of the local model, 10 indicators and 10 other events. An indicator takes one line.
-BRIEF = patients.Budget(brief_indicators=10, brief_events=10)
+# The brief's: about as many tokens, in up to 8 reasons of the local model, 6 indicators and 5 events.
+BRIEF = patients.Budget(brief_indicators=6, brief_events=5)
 
 
 @dataclass

@@ -18,6 +18,7 @@ from clinvouch.errors import ClinvouchError
 from clinvouch.patients.clock import parse_moment
 from clinvouch.patients.local.vectors import PatientVectors
 from tests.patients.records import SCHEMA, TIME, cohort, event, stay
+from tests.patients.test_aces import TASK as ACES_TASK
 from tests.patients.test_import import PATIENT, coded, hemoglobin, resource
 from tests.terminology.formats.test_fuzz import STRANGE, places, spliced
 
@@ -28,6 +29,9 @@ TABLES = {
     "data/0": pa.Table.from_pylist(ROWS, SCHEMA),
     "metadata/codes": pa.table({"code": ["Visit/IP"], "description": ["Stay"], "parent_codes": [["A/1"]]}),
     "metadata/subject_splits": pa.table({"subject_id": [1], "split": ["train"]}),
+    "metadata/observation_periods": pa.table(
+        {"subject_id": [1], "start": [datetime(2019, 1, 1)], "end": [NOW]}
+    ),
     "labels": pa.table(MOMENT | {"boolean_value": [True]}),
     "predictions": pa.table(
         MOMENT
@@ -46,8 +50,8 @@ CELLS = [
 ]
 
 
-def use_files(tables, damage=lambda folder: None):
-    with TemporaryDirectory() as name, suppress(ClinvouchError):
+def use_files(tables, damage=lambda folder: None, *, allowed=ClinvouchError):
+    with TemporaryDirectory() as name, suppress(allowed):
         folder = Path(name)
         for part, table in tables.items():
             (folder / part).parent.mkdir(exist_ok=True)
@@ -85,6 +89,7 @@ def test_a_damaged_parquet_file(indexed, name, data):
 
 TEXTS = {
     "task.yaml": (patients.load_task, patients.task_path("new_acutemi").read_bytes()),
+    "aces.yaml": (patients.load_task, ACES_TASK.encode()),
     "labels.csv": (
         lambda path: patients.read_labels(path, "guo_los"),
         b"patient_id,prediction_time,value\n-5,2020-01-01T23:59:00,True\n2,2020-01-02,0\n",
@@ -120,8 +125,8 @@ def test_any_time(text, zone):
         import_files(files, zone)
 
 
-def import_files(files, zone=None):
-    with TemporaryDirectory() as name, suppress(ClinvouchError):
+def import_files(files, zone=None, *, allowed=ClinvouchError):
+    with TemporaryDirectory() as name, suppress(allowed):
         (source := Path(name) / "in").mkdir()
         for file, text in files.items():
             (source / file).write_text(text, encoding="utf-8")
@@ -158,6 +163,16 @@ def model_file(tmp_path_factory):
         dataset.folder / "model.json"
     )
     return dataset.folder / "model.json"
+
+
+def test_the_inputs_are_accepted_until_they_are_damaged(indexed, model_file, tmp_path):
+    use_files(TABLES, allowed=())
+    import_files({"export.ndjson": "\n".join(map(json.dumps, [PATIENT, *RESOURCES]))}, allowed=())
+    for name, (read, content) in TEXTS.items():
+        (tmp_path / name).write_bytes(content)
+        assert read(tmp_path / name)
+    model = patients.load_model(model_file, "guo_los")
+    assert patients.predict_subject(model, model_file.parent, subject=3, at="2021-01-01").status == "done"
 
 
 @given(value=st.sampled_from(STRANGE), data=st.data())

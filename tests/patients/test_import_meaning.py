@@ -73,13 +73,11 @@ def test_a_visit_of_any_inpatient_kind_is_a_stay(tmp_path, concept):
     ],
 )
 def test_a_bound_is_not_read_as_its_number(tmp_path, cells, classes):
-    header = "person_id,measurement_concept_id,measurement_date,unit_concept_id,operator_concept_id"
+    header = "person_id,measurement_concept_id,measurement_date,unit_concept_id,operator_concept_id,"
+    header += "value_as_number,value_source_value"
     omop(
         tmp_path,
-        OMOP
-        | {
-            "measurement": f"{header},value_as_number,value_source_value\n-7,3000963,2020-03-02,8713,{cells}\n"
-        },
+        OMOP | {"measurement": f"{header}\n-7,3000963,2020-03-02,8713,{cells}\n"},
     )
     assert [each.value for each in patients.label("lab_anemia", tmp_path / "meds")] == classes
 

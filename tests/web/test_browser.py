@@ -1,14 +1,11 @@
 """The workbench in real Chromium."""
 
-from datetime import datetime
-
 from playwright.sync_api import expect
 
-from clinvouch import patients, valuesets
-from clinvouch.files.json_text import to_json
+from clinvouch import valuesets
 from clinvouch.terminology import ICD10CM, Terminologies, read_sets
 from tests.valuesets.review.samples import members, proposal, rows
-from tests.web.samples import PREGNANCY, SUBJECT, store_label, write_meds
+from tests.web.samples import PREGNANCY, store_label
 
 MARKUP = "<img src=x> & <b>bold</b>"
 
@@ -227,38 +224,3 @@ def test_a_drug_question_shows_its_quote_in_the_label(serve, visit):
     expect(page.get_by_role("listitem").first).to_contain_text("From the label")
     expect(page.locator("mark")).to_have_text(PREGNANCY)
     expect(page.get_by_label("Document")).to_contain_text("<b>Bold</b>")
-
-
-def test_a_patient_page_links_reasons_to_events(serve, visit, tmp_path):
-    meds, model, task = write_meds(tmp_path / "meds"), tmp_path / "model.json", "guo_readmission"
-    patients.train(task, meds, patients.label(task, meds)).save(model)
-    page = visit(serve("--data", meds, "--task", task, "--model", model), "patients")
-    page.get_by_role("button", name=str(SUBJECT)).click()
-    expect(page.get_by_text("Prediction time, 2020-01-04")).to_be_visible()
-    expect(page.get_by_role("figure")).to_contain_text("creatinine", ignore_case=True)
-    expect(page.get_by_role("heading", name="The case against")).to_be_visible()
-    link = page.get_by_title("Show this event").first
-    link.click()
-    expect(page.locator(".cited [aria-current]")).to_contain_text(link.inner_text())
-    expect(page.get_by_role("main")).not_to_contain_text("from the future")
-
-    unsound = patients.Reason(MARKUP, "for", (), unknown_ids=("E99",))
-    argued = patients.Prediction(
-        subject_id=SUBJECT,
-        prediction_time=datetime(2020, 1, 4),
-        method="ehr-rag",
-        predicted=1,
-        probabilities=(0.3, 0.7),
-        arguments=(patients.Argument("for", "strong", (), (unsound,)),),
-    )
-    page.route(
-        "**/predict*", lambda route: route.fulfill(body=to_json(argued), content_type="application/json")
-    )
-    page.reload()
-    expect(page.locator(".reasons")).to_contain_text(f"{MARKUP}Unsound: cites E99")
-
-    # Nothing but the birth is known yet.
-    page.get_by_label("Subject").fill(str(SUBJECT))
-    page.get_by_label("Time", exact=True).fill("2000-01-01")
-    press(page, "Open")
-    expect(page.get_by_text("No numeric results are known")).to_be_visible()

@@ -9,12 +9,13 @@ from cyclopts import Parameter
 
 from clinvouch import patients
 from clinvouch.cli.llm_options import NO_LLM, LlmOptions
+from clinvouch.cli.patients.options import DataOptions, open_task
 from clinvouch.errors import InputError
 from clinvouch.workspace import notify
 
 if TYPE_CHECKING:
     from clinvouch.llm import Client
-    from clinvouch.patients import Predictor, Task
+    from clinvouch.patients import LocalModel, Predictor, Task
 
 Data = Annotated[Path | None, Parameter(group="Patients", help="A MEDS folder.")]
 Tasks = Annotated[
@@ -80,9 +81,9 @@ def serve(
         cohort = None
         if data:
             tasks = _load_tasks(task)
-            cohort = Cohort(
-                patients.Dataset(data, descriptions=descriptions), tasks, _predictors(tasks, model, client)
-            )
+            saved = _load_model(model, tasks)
+            dataset = DataOptions(data=data, descriptions=descriptions).open(saved)
+            cohort = Cohort(dataset, tasks, _predictors(tasks, saved, client))
         if access.is_shared and not tls_certificate:
             notify("Tokens and data will travel unencrypted. Add --tls-certificate, or a proxy with TLS.")
         app = create_app(access=access, cohort=cohort, llm=client)
@@ -113,17 +114,21 @@ def _need_data(data: Path | None, *options: object) -> None:
 
 
 def _load_tasks(names: tuple[str, ...]) -> "dict[str, Task]":
-    tasks = {task.name: task for task in map(patients.load_task, names or patients.built_in_tasks())}
+    tasks = {task.name: task for task in map(open_task, names or patients.built_in_tasks())}
     if len(tasks) < len(set(names)):
         raise InputError("Two tasks have the same name. Rename one.")
     return tasks
 
 
-def _predictors(
-    tasks: "dict[str, Task]", model: Path | None, client: "Client | None"
-) -> "dict[str, Predictor]":
-    if model and len(tasks) > 1:
+def _load_model(path: Path | None, tasks: "dict[str, Task]") -> "LocalModel | None":
+    if path and len(tasks) > 1:
         raise InputError("A model belongs to one task. Name it with --task.")
+    return patients.load_model(path, *tasks.values()) if path else None
+
+
+def _predictors(
+    tasks: "dict[str, Task]", model: "LocalModel | None", client: "Client | None"
+) -> "dict[str, Predictor]":
     if model:
-        return {name: patients.load_model(model, task) for name, task in tasks.items()}
+        return dict.fromkeys(tasks, model)
     return {name: patients.LlmPredictor(task, client) for name, task in tasks.items()} if client else {}

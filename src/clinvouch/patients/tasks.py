@@ -196,6 +196,7 @@ def _selections(rule: object) -> list[dict[str, Any]]:
 def _members(name: str, folder: Path, signed_sets: SignedSets | None) -> frozenset[Code]:
     """`name` is a file beside the task, or a signed set's id, with `@VERSION` for any but the latest."""
     from clinvouch.terminology import read_sets
+    from clinvouch.terminology.formats.layout import ListLayout
 
     path = folder / name
     if (signed := _SIGNED_SET.fullmatch(name)) and not path.is_file():
@@ -204,7 +205,7 @@ def _members(name: str, folder: Path, signed_sets: SignedSets | None) -> frozens
                 f"There is no file {path}. For a signed value set, load the task with `signed_sets=`."
             )
         return frozenset(signed_sets(signed[1], int(signed[2]) if signed[2] else None).codes)
-    sets = list(read_sets(path))
+    sets = list(read_sets(path, layout=ListLayout(category="none")))
     if len(sets) != 1:
         raise InputError(f"{path} holds {len(sets)} value sets. A task needs a file with exactly one.")
     return frozenset(sets[0].codes)

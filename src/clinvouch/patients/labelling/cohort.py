@@ -162,8 +162,8 @@ def _censoring(task: Task, tally: Tally, negatives: int, positives: int) -> str 
     apparent, least = positives / max(positives + negatives, 1), positives / (positives + negatives + lost)
     return (
         f"Censoring removes {lost:,} of the {lost + negatives:,} negatives of {task.name}, as their "
-        f"follow-up is too short. So {apparent:.0%} of the labels would be positive, where {least:.0%} of the "
-        "cases are known to be. If records end at discharge, end the window there with "
+        f"follow-up is too short. So {apparent:.0%} of the labels would be positive, where {least:.0%} of "
+        "the cases are known to be. If records end at discharge, end the window there with "
         "`until: discharge`. Otherwise shorten `within`, or raise `most_censored` to accept the bias."
     )
 

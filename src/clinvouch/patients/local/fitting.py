@@ -1,7 +1,7 @@
 """Fitting a classifier: ridge regression, lasso regression and boosted trees, blended and calibrated.
 
-Every choice (penalties, number of trees, blend, decision rule) is made by cross-validation by patient
-inside the training rows.
+The ridge's penalties, the number of trees, the blend and the decision rule are chosen by cross-validation
+by patient inside the training rows.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from clinvouch.patients.local.classifier import TREE_BLOCKS, Classifier, tree_in
 from clinvouch.patients.local.columns import Columns
 from clinvouch.patients.local.features import Features
 from clinvouch.patients.local.folds import Split, split_by_subject
-from clinvouch.patients.local.lasso import lasso_path
+from clinvouch.patients.local.lasso import fit_lasso
 
 Matrix = NDArray[np.float64]
 Classes = NDArray[np.int64]
@@ -33,11 +33,13 @@ _PENALTIES = (3.0, 30.0, 300.0)
 # The ridge takes these only if they are all that there is. The lasso does better among so many columns.
 _WIDE_BLOCKS = {"windows", "counts"}
 _LASSO_BLOCKS = (*TREE_BLOCKS, "counts")
-_LASSO_STRENGTHS = (2.8, 1.8, 1.1)
-# A rare code is not scaled up all the way, as its few patients say little.
-_LEAST_SPREAD = 0.1
+# A column must be more telling to enter the lasso if its own spread is less than this: rare codes,
+# and the summary's facts, which mostly repeat each other.
+_USUAL_SPREAD = {"summary": 2.0, "recency": 0.5, "counts": 0.5}
 _MOST_ROUNDS, _PATIENCE = 1000, 40
-_BLEND_PRIOR = 10.0
+# Fewer patients than this cannot say which of thousands of codes matter, or which member to trust.
+_LARGE_COHORT = 500
+_PULL_TO_THE_MEAN = {"small": 200.0, "alone": 10.0, "large": 0.3}
 _TREES = {
     "learning_rate": 0.05,
     "num_leaves": 8,
@@ -70,14 +72,17 @@ def fit_classifier(
     tables = {name: each.scaled([row[name] for row in rows]) for name, each in columns.items()}
     narrow = {name: table for name, table in tables.items() if name not in _WIDE_BLOCKS}
     linear = [_fit_ridge(narrow or tables, classes, count, splits)]
-    members, trees = [linear[0].held_out], ""
-    if splits and columns.keys() & TREE_BLOCKS:
+    has_trees = bool(splits and columns.keys() & TREE_BLOCKS)
+    is_large = len(np.unique(subjects)) >= _LARGE_COHORT
+    if has_trees and is_large:
         linear.append(
             _fit_lasso({n: tables[n] for n in _LASSO_BLOCKS if n in tables}, classes, count, splits)
         )
+    members, trees = [each.held_out for each in linear], ""
+    if has_trees:
         trees, held_out = _fit_trees(tree_inputs(columns, rows), classes, count, splits)
-        members += [linear[1].held_out, held_out]
-    blend, offset = _fit_blend(members, classes) if splits else (np.ones(1), np.zeros(count))
+        members.append(held_out)
+    blend, offset = _choose_blend(members, classes, is_large) if splits else (np.ones(1), np.zeros(count))
     probabilities = softmax(np.tensordot(blend, members, 1) + offset, axis=1)
     weights = {name: np.zeros((len(each.keys), count)) for name, each in columns.items()}
     for share, member in zip(blend, linear, strict=False):
@@ -88,7 +93,7 @@ def fit_classifier(
         columns,
         weights,
         offset,
-        trees,
+        trees if blend[-1] else "",
         float(blend[-1]),
         *(_fit_decisions(probabilities) if splits else (np.ones(count), np.zeros(count))),
     )
@@ -127,18 +132,16 @@ def _fit_ridge(tables: dict[str, Matrix], classes: Classes, count: int, splits: 
 
 
 def _fit_lasso(tables: dict[str, Matrix], classes: Classes, count: int, splits: list[Split]) -> _Linear:
-    inputs = np.hstack([*tables.values(), np.ones((len(classes), 1))], dtype=np.float32)
-    spread = np.append(np.maximum(inputs[:, :-1].std(axis=0), _LEAST_SPREAD), 1).astype(np.float32)
-    inputs /= spread
-    held_out = np.zeros((len(_LASSO_STRENGTHS), len(classes), count))
+    spreads = [np.full(table.shape[1], _USUAL_SPREAD.get(name, 1)) for name, table in tables.items()]
+    spread = np.concatenate([*spreads, [1]], dtype=np.float32)
+    inputs = np.hstack([*tables.values(), np.ones((len(classes), 1))], dtype=np.float32) / spread
+    held_out = np.zeros((len(classes), count))
     for train, test in splits:
-        for place, weights in enumerate(lasso_path(inputs[train], classes[train], count, _LASSO_STRENGTHS)):
-            held_out[place, test] = inputs[test] @ weights
-    best = int(np.argmin([_loss_and_slope(logits, classes)[0] for logits in held_out]))
-    *_, fitted = lasso_path(inputs, classes, count, _LASSO_STRENGTHS[: best + 1])
+        held_out[test] = inputs[test] @ fit_lasso(inputs[train], classes[train], count)
+    fitted = fit_lasso(inputs, classes, count)
     ends = np.cumsum([table.shape[1] for table in tables.values()])
     *by_block, intercept = np.split((fitted / spread[:, None]).astype(float), ends)
-    return _Linear(dict(zip(tables, by_block, strict=True)), intercept[0], held_out[best])
+    return _Linear(dict(zip(tables, by_block, strict=True)), intercept[0], held_out)
 
 
 def _basis(name: str, table: Matrix) -> Matrix:
@@ -196,7 +199,23 @@ def _fit_trees(inputs: NDArray[Any], classes: Classes, count: int, splits: list[
     ).model_to_string(), held_out
 
 
-def _fit_blend(members: list[Matrix], classes: Classes) -> tuple[Matrix, Matrix]:
+def _choose_blend(members: list[Matrix], classes: Classes, is_large: bool) -> tuple[Matrix, Matrix]:
+    """In a large cohort one member stands alone, unless the others earn their place by Akaike's criterion."""
+    if len(members) == 1 or not is_large:
+        return _fit_blend(members, classes, _PULL_TO_THE_MEAN["alone" if len(members) == 1 else "small"])
+    choices = [_fit_blend(members, classes, _PULL_TO_THE_MEAN["large"])]
+    for only, member in zip(np.eye(len(members)), members, strict=True):
+        weight, offset = _fit_blend([member], classes, _PULL_TO_THE_MEAN["large"])
+        choices.append((only * weight, offset))
+
+    def criterion(choice: tuple[Matrix, Matrix]) -> float:
+        loss, _ = _loss_and_slope(np.tensordot(choice[0], members, 1) + choice[1], classes)
+        return loss + int(np.count_nonzero(choice[0]))
+
+    return min(choices, key=criterion)
+
+
+def _fit_blend(members: list[Matrix], classes: Classes, pull: float) -> tuple[Matrix, Matrix]:
     """A weight for each member's logits and an offset for each class, drawn towards the plain mean."""
     size, count = len(members), members[0].shape[1]
     prior = np.concatenate([np.full(size, 1 / size), np.zeros(count)])
@@ -205,9 +224,9 @@ def _fit_blend(members: list[Matrix], classes: Classes) -> tuple[Matrix, Matrix]
         loss, slope = _loss_and_slope(np.tensordot(both[:size], members, 1) + both[size:], classes)
         gradient = np.concatenate([[(member * slope).sum() for member in members], slope.sum(axis=0)])
         gap = both - prior
-        return loss + _BLEND_PRIOR * float((gap**2).sum()) / 2, gradient + _BLEND_PRIOR * gap
+        return loss + pull * float((gap**2).sum()) / 2, gradient + pull * gap
 
-    bounds = [(0.05, None)] * size + [(None, None)] * count
+    bounds = [(0, None)] * size + [(None, None)] * count
     both = minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
     return both[:size], both[size:]
 

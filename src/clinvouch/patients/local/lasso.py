@@ -1,7 +1,5 @@
 """Softmax regression with an L1 penalty, which finds the few codes that matter among thousands."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
@@ -9,16 +7,14 @@ from scipy.special import softmax
 Table = NDArray[np.float32]
 
 _MOST_COLUMNS = 600
-_STEPS = 80
+_STEPS = 150
+# A z-score: a column stays out until its correlation with the errors is this significant. Choosing it by
+# cross-validation did no better on large cohorts, and worse on small ones.
+_STRENGTH = 1.1
 
 
-def lasso_path(
-    inputs: Table, classes: NDArray[np.int64], count: int, strengths: Sequence[float]
-) -> Iterator[Table]:
-    """The weights for each of the falling `strengths`. The last column is ones, and the rest standardised.
-
-    A strength is a z-score: a column stays out until its correlation with the errors is that significant.
-    """
+def fit_lasso(inputs: Table, classes: NDArray[np.int64], count: int) -> Table:
+    """A weight for each column and class. The last column is all ones, and the rest are standardised."""
     wanted = np.eye(count, dtype=np.float32)[classes]
     shares = (wanted.sum(axis=0) + 0.5) / (len(classes) + count / 2)
     noise = np.sqrt(len(classes) * shares * (1 - shares))
@@ -29,17 +25,16 @@ def lasso_path(
     step = 2 / _largest_eigenvalue(table)
     weights = np.zeros((len(kept), count), np.float32)
     weights[-1] = np.log(shares)
-    for strength in strengths:
-        shrinkage = np.outer(kept < inputs.shape[1] - 1, strength * step * noise).astype(np.float32)
-        ahead = weights
-        # Proximal gradient descent with momentum (FISTA), which SciPy does not have.
-        for number in range(_STEPS):
-            moved = ahead - step * (table.T @ (softmax(table @ ahead, axis=1) - wanted))
-            shrunk = moved - np.clip(moved, -shrinkage, shrinkage)
-            weights, ahead = shrunk, shrunk + number / (number + 3) * (shrunk - weights)
-        whole = np.zeros((inputs.shape[1], count), np.float32)
-        whole[kept] = weights
-        yield whole
+    shrinkage = np.outer(kept < inputs.shape[1] - 1, _STRENGTH * step * noise).astype(np.float32)
+    ahead = weights
+    # Proximal gradient descent with momentum (FISTA), which SciPy does not have.
+    for number in range(_STEPS):
+        moved = ahead - step * (table.T @ (softmax(table @ ahead, axis=1) - wanted))
+        shrunk = moved - np.clip(moved, -shrinkage, shrinkage)
+        weights, ahead = shrunk, shrunk + number / (number + 3) * (shrunk - weights)
+    whole = np.zeros((inputs.shape[1], count), np.float32)
+    whole[kept] = weights
+    return whole
 
 
 def _largest_eigenvalue(table: Table) -> float:
