@@ -70,6 +70,7 @@ def test_the_report_has_every_part_and_keeps_text_as_text(tmp_path, cli):
     assert page.xpath("//figcaption/text()") == [
         "ROC curve",
         "Calibration",
+        "Decision curve (the thin line acts on everyone)",
         "Few-shot learning",
         "Few-shot learning",
     ]

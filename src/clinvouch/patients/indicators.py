@@ -59,11 +59,12 @@ class Indicator:
         parts = [f"{last.description or last.kind} {last.result}"]
         if self.flag:
             parts.append("normal" if self.flag == "normal" else f"{self.flag} (usual {self.usual})")
-        if self.trend == "steady":
-            parts.append("steady")
-        elif self.trend != "single" and first.time and last.time:
+        moves = self.trend in ("rising", "falling")
+        if moves and first.time and last.time:
             parts.append(f"{self.trend} from {first.value:g} over {_in_words(last.time - first.time)}")
-        if self.worst:
+        elif self.trend == "steady":
+            parts.append("steady")
+        if self.worst and not (moves and self.worst.value == first.value):
             parts.append(f"worst lately {self.worst.value:g}")
         return ", ".join(parts)
 
@@ -85,13 +86,18 @@ class Series:
         return np.flatnonzero((history.concept == self._place) & history.is_dated)
 
     @property
+    def freshness(self) -> float:
+        """1 if it was measured at the end of the record, and less as the record moves on without it."""
+        time = self._history.time
+        return float(np.exp2((time[self.positions[-1]] - time[-1]) / _HALF_LIFE))
+
+    @property
     def abnormality(self) -> float:
-        """The severity of the last value or of a recent one, which fades as the record moves on."""
+        """The severity of the last value or of a recent one, which fades with its freshness."""
         if self.range is None:
             return 0
-        history, (last, worst, _) = self._history, self._severities
-        silence = history.time[-1] - history.time[self.positions[-1]]
-        return float(max(last, _PAST_WEIGHT * worst) * np.exp2(-silence / _HALF_LIFE))
+        last, worst, _ = self._severities
+        return max(last, _PAST_WEIGHT * worst) * self.freshness
 
     def indicator(self, values: int, similarity: float = 0) -> Indicator:
         history, latest = self._history, self.positions[-values:]

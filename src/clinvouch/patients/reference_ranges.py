@@ -54,7 +54,7 @@ def _words(name: str) -> frozenset[str]:
 
 @cache
 def _ranges() -> dict[tuple[frozenset[str], str], ReferenceRange]:
-    ranges = {}
+    ranges: dict[tuple[frozenset[str], str], ReferenceRange] = {}
     for row in csv.DictReader(_TABLE.read_text(encoding="utf-8").splitlines()):
         names = row["names"].split("|")
         lows = (float(row[column] or -inf) for column in ("very_low", "low"))

@@ -1,5 +1,6 @@
 """ETHER: numbers are retrieved as series and all other events as chunks, with weight for time."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,9 @@ from clinvouch.patients.meanings import Meanings
 _BEST_EVENT_WEIGHT = 0.9
 # A very abnormal result counts for as much as the difference between a related name and an unrelated one.
 _ABNORMALITY_WEIGHT = 0.4
+_FRESHNESS_WEIGHT = 0.1
+# Hundreds of bedside observations would otherwise crowd out a few diagnoses and drugs.
+_SAME_KIND_PENALTY = 0.05
 _BEST_SHOWN = 3
 
 
@@ -63,9 +67,10 @@ class Retriever:
         places, similarity = self._measured(query)
         series = [Series(self.history, place) for place in places]
         score = similarity + _ABNORMALITY_WEIGHT * np.log2([1 + each.abnormality for each in series])
+        score += _FRESHNESS_WEIGHT * np.array([each.freshness for each in series])
         best: dict[object, int] = {}
         for rank in np.lexsort((-self.history.latest[places], -score)):
-            best.setdefault(series[rank].range or rank, rank)
+            best.setdefault(series[rank].range or series[rank].concept.term.meaning or rank, rank)
         return tuple(
             series[rank].indicator(self.budget.values, float(similarity[rank]))
             for rank in list(best.values())[:count]
@@ -81,8 +86,12 @@ class Retriever:
         score = budget.similarity_weight * similarity + (1 - budget.similarity_weight) * recency
         best: dict[str, int] = {}
         for rank in np.lexsort((-latest, -score)):
-            best.setdefault(concepts[rank].term.meaning or concepts[rank].code, latest[rank])
-        return history.events(sorted(list(best.values())[:count]))
+            best.setdefault(concepts[rank].term.meaning or concepts[rank].code, rank)
+        of_kind = Counter[str]()
+        for rank in best.values():
+            of_kind[kind := concepts[rank].term.kind] += 1
+            score[rank] -= _SAME_KIND_PENALTY * np.log2(of_kind[kind])
+        return history.events(sorted(latest[sorted(best.values(), key=lambda rank: -score[rank])[:count]]))
 
     def chunks(self, query: str, count: int) -> tuple[Chunk, ...]:
         """The best chunks for a query, in time order."""

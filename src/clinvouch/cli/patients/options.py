@@ -34,7 +34,8 @@ class DataOptions:
     """A table with the columns code and description, which overrides the dataset's metadata."""
 
     def open(self, model: "patients.LocalModel | None" = None) -> "patients.Dataset":
-        return patients.Dataset(self.data, descriptions=self.descriptions or (model and model.descriptions))
+        own = model.descriptions if model else None
+        return patients.Dataset(self.data, descriptions=self.descriptions or own)
 
 
 def open_task(name: str) -> "patients.Task":

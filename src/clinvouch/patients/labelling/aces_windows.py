@@ -60,7 +60,7 @@ class _Moments:
 
     def subjects_with(self, predicate: Predicate) -> Times:
         rows = self.rows(predicate)
-        return self._shard.subject[rows[self._shard.time[rows] == NO_TIME]]
+        return np.asarray(self._shard.subject[rows[self._shard.time[rows] == NO_TIME]])
 
     def rows(self, predicate: Predicate) -> Positions:
         shard, code = self._shard, predicate.code
@@ -96,11 +96,11 @@ class _Moments:
             return np.asarray(dated & special[name], np.int64)
         predicate = self._rule.definitions[name]
         if name in self._rule.static:
-            return dated.astype(np.int64)
+            return np.asarray(dated, np.int64)
         if predicate.inputs:
             join = np.logical_and if predicate.expr.startswith("and") else np.logical_or
             return np.asarray(join.reduce([self.counts(each) > 0 for each in predicate.inputs]), np.int64)
-        return np.bincount(self._of_row[self.rows(predicate)], minlength=len(dated)) * dated
+        return np.asarray(np.bincount(self._of_row[self.rows(predicate)], minlength=len(dated)) * dated)
 
 
 def aces_labels(rule: AcesRule, shard: Shard, tally: Tally) -> Iterator[tuple[int, int, int | None]]:
