@@ -40,7 +40,10 @@ def drivers(
     }
     by_concept = _of_presence(reading, moved)
     if "embeddings" in moved:
-        by_concept += _through_embeddings(classifier, reading, contrast)
+        # What every patient has differs between them only by how much else was recorded.
+        by_concept += _through_embeddings(classifier, reading, contrast) * ~_everyone_had(
+            classifier, features, reading
+        )
     # That a test was made is a finding only if it has one value, like a ventilator's "on".
     by_concept[reading.indicators] *= _is_marker(history)[reading.indicators]
     by_concept[reading.indicators] += _of_values(reading, moved)
@@ -88,6 +91,14 @@ def _of_values(reading: Reading, moved: dict[str, Weights]) -> Weights:
 
 def _is_marker(history: History) -> NDArray[np.bool_]:
     return np.asarray(np.bincount(history.concept, history.value != 1) == 0)
+
+
+def _everyone_had(classifier: Classifier, features: Features, reading: Reading) -> NDArray[np.bool_]:
+    """For each concept, whether it was in all the histories that the model trained on."""
+    if (columns := classifier.columns.get("recency")) is None:
+        return np.zeros(len(reading.keys), bool)
+    least = columns.for_keys(columns.low, features["recency"].keys)
+    return np.asarray(least.reshape(len(reading.keys), -1).any(axis=1))
 
 
 def _through_embeddings(classifier: Classifier, reading: Reading, contrast: Weights) -> Weights:
