@@ -131,6 +131,10 @@ def test_a_table_for_the_who_s_edition_invents_no_icd10cm_code(read, caplog):
     assert "Matching no code: I79.2" in caplog.text
 
 
+def test_a_modifier_with_an_x_is_no_pattern(cell):
+    assert cell("KX", "hcpcs") == ["KX"]
+
+
 def test_a_bare_category_is_pointed_out_and_can_be_taken_with_its_subdivisions(read, caplog):
     assert len(read("icd10cm\nI11\n")[0].codes) == 1
     assert "write I11* or add --subcodes" in caplog.text

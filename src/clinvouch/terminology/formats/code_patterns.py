@@ -46,7 +46,8 @@ def is_pattern(mention: Mention, known: KnownCodes) -> bool:
     if "x" not in text[1:].lower():
         return False
     if system in (ICD9CM, CPT, HCPCS):
-        return True
+        # HCPCS has modifiers such as KX.
+        return len(text) > 3
     stands_out = "x" in text[1:] and not text[0].islower()
     if system in (ICD10PCS, ATC):
         return stands_out and text.endswith("x") and text.rstrip("x") == text.rstrip("x").upper()
