@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from clinvouch import drugs
+from clinvouch import drugs, valuesets
 from clinvouch.cli.main import app
 from clinvouch.errors import NotFoundError
+from clinvouch.terminology import read_sets
 from tests.docs.samples import write_samples
 
 ROOT = Path(__file__).parents[2]
@@ -76,6 +77,8 @@ def test_the_examples_work(page, cli, indexed, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     if "drugs fetch" in page.read_text(encoding="utf-8"):
         drugs.import_documents("labels.json.zip")
+    if "--library" in page.read_text(encoding="utf-8"):
+        valuesets.Library().add(read_sets("obesity.json"))
     ran, passed_over = [], []
     for language, text in blocks(page):
         if language == "python":
