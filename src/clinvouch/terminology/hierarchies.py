@@ -1,6 +1,6 @@
 """What lies above a code that a record holds, be it retired or of a system that is not installed."""
 
-from clinvouch.terminology.formats.code_shapes import has_shape
+from clinvouch.terminology.code_shapes import has_shape
 from clinvouch.terminology.graph import Graph
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import ATC, ICD9CM, ICD10, ICD10CM, ICD10PCS, RXNORM, dotted_icd9

@@ -14,6 +14,7 @@ from filelock import FileLock
 from clinvouch.errors import InputError, NotFoundError, WorkspaceError
 from clinvouch.files.archives import is_archive, open_archive
 from clinvouch.files.sources import File
+from clinvouch.terminology import tabular_list
 from clinvouch.terminology.importers import (
     athena,
     code_system,
@@ -21,7 +22,6 @@ from clinvouch.terminology.importers import (
     gems,
     hcpcs,
     icd9cm,
-    icd10cm,
     icd10cm_index,
     loinc,
     ndc,
@@ -37,7 +37,7 @@ from clinvouch.workspace.building import scratch_folder
 from clinvouch.workspace.checksums import seal
 
 _IMPORTERS = (
-    icd10cm,
+    tabular_list,
     icd10cm_index,
     order_files,
     icd9cm,

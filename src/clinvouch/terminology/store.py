@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clinvouch.errors import NotFoundError, WorkspaceError
-from clinvouch.terminology.formats.identifiers import version_order
+from clinvouch.terminology.identifiers import version_order
 from clinvouch.terminology.publishers import how_to_install
 from clinvouch.terminology.release import NDC_DIRECTORY, ORDER_FILE, Release, damaged
 from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
@@ -110,8 +110,8 @@ class Terminologies:
 
         def build(folder: Path) -> None:
             from clinvouch.files.sources import as_file
-            from clinvouch.terminology.importers.icd10cm import stage_tabular
             from clinvouch.terminology.staging import build_release, connect
+            from clinvouch.terminology.tabular_list import stage_tabular
 
             notify("Installing ICD-10-CM (first use only).")
             with connect() as sql:

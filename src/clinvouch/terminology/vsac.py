@@ -11,8 +11,8 @@ from clinvouch.llm.privacy import is_loopback
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.fhir_reader import Page, join_pages, read_header, read_page, resources_in
 from clinvouch.terminology.formats.fields import Json, children, located, text
-from clinvouch.terminology.formats.identifiers import OID, version_order
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.identifiers import OID, version_order
 from clinvouch.workspace import notify, track
 
 VSAC_URL = "https://cts.nlm.nih.gov/fhir/"

@@ -11,7 +11,7 @@ import orjson
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.terminology.formats.identifiers import version_order
+from clinvouch.terminology.identifiers import version_order
 from clinvouch.valuesets.review.handover import hand_over
 from clinvouch.workspace import Workspace
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from clinvouch.errors import InputError
 from clinvouch.files.tables import Record, read_records
+from clinvouch.terminology.code_shapes import ruin
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats.code_columns import CODE_COLUMNS
-from clinvouch.terminology.formats.code_shapes import ruin
 from clinvouch.terminology.formats.meds_codes import parse_meds_code, standard_codes
 from clinvouch.terminology.formats.system_names import SystemName, names_a_system, stated_name
 from clinvouch.terminology.hierarchies import Hierarchies

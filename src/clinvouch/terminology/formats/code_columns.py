@@ -11,7 +11,7 @@ from clinvouch.files import limits
 from clinvouch.files.sheets import Sheet, read_sheets
 from clinvouch.files.sources import File
 from clinvouch.files.tables import Columns, NoHeaderError, Record, Table, header_key, read_tables, table_under
-from clinvouch.terminology.formats.code_shapes import is_loinc_code, is_snomed_id
+from clinvouch.terminology.code_shapes import is_loinc_code, is_snomed_id
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.mentions import looks_like_codes, split_cell, stem_of

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.tables import Record
 from clinvouch.files.workbooks import NumberText
+from clinvouch.terminology.code_shapes import has_shape, is_shaped, ruin
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.formats import code_patterns
 from clinvouch.terminology.formats.code_columns import CodeColumn, CodeTable
 from clinvouch.terminology.formats.code_patterns import Expander, is_pattern, is_range
-from clinvouch.terminology.formats.code_shapes import has_shape, is_shaped, ruin
 from clinvouch.terminology.formats.icd9_spelling import settle_icd9
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.meds_codes import system_named

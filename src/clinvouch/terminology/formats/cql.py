@@ -6,8 +6,8 @@ from typing import Any, TextIO
 from clinvouch.files.json_text import to_json
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats.fields import Json, child, children, text
-from clinvouch.terminology.formats.identifiers import canonical_url, reference_key
 from clinvouch.terminology.formats.members import Members
+from clinvouch.terminology.identifiers import canonical_url, reference_key
 
 
 def is_valueset_db(document: Json) -> bool:

@@ -11,7 +11,7 @@ from clinvouch.terminology.expressions import Clause, Compose
 from clinvouch.terminology.formats.fhir_compose import compose_json
 from clinvouch.terminology.formats.fhir_reader import OWN_ID_SYSTEM
 from clinvouch.terminology.formats.fields import filled
-from clinvouch.terminology.formats.identifiers import canonical_url, own_urn
+from clinvouch.terminology.identifiers import canonical_url, own_urn
 
 Resource = dict[str, Any]
 

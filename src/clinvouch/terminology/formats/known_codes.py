@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from clinvouch.terminology.code_shapes import is_shaped
 from clinvouch.terminology.concepts import HEADING_KINDS
-from clinvouch.terminology.formats.code_shapes import is_shaped
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import normalize_code

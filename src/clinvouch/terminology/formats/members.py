@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from clinvouch.errors import InputError
+from clinvouch.terminology.code_shapes import ruin
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.formats.code_shapes import ruin
 from clinvouch.terminology.formats.fields import Json, text
 from clinvouch.terminology.formats.system_names import SystemName, stated_name
 from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, normalize_code, resolve_system

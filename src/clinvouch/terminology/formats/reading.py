@@ -16,11 +16,11 @@ from clinvouch.terminology.formats.documents import Documents, Entry
 from clinvouch.terminology.formats.fhir_compose import read_compose
 from clinvouch.terminology.formats.fhir_reader import join_pages
 from clinvouch.terminology.formats.fields import child, children, located
-from clinvouch.terminology.formats.identifiers import reference_key, version_order
 from clinvouch.terminology.formats.layout import ListLayout
 from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.review_sheet import ReviewSheet
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.terminology.identifiers import reference_key, version_order
 from clinvouch.terminology.release import Release
 from clinvouch.workspace import Workspace, notify, track
 

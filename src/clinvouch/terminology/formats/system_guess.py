@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from clinvouch.errors import InputError
 from clinvouch.files.tables import Table, header_key
-from clinvouch.terminology.formats.code_shapes import has_shape, is_loinc_code, is_snomed_id
+from clinvouch.terminology.code_shapes import has_shape, is_loinc_code, is_snomed_id
 from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.mentions import Mention, some
 from clinvouch.terminology.systems import (

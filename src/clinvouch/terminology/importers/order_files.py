@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from clinvouch.errors import InputError
 from clinvouch.files.sources import File, as_file
-from clinvouch.terminology import store
+from clinvouch.terminology import store, tabular_list
 from clinvouch.terminology.concepts import ADDED, DELETED, HEADING_KINDS, IS_A
-from clinvouch.terminology.importers import entries, icd10cm, icd10pcs
+from clinvouch.terminology.importers import entries, icd10pcs
 from clinvouch.terminology.importers.entries import Entry
 from clinvouch.terminology.importers.loading import named
 from clinvouch.terminology.release import ORDER_FILE
@@ -87,7 +87,7 @@ def _with_bundled_notes(sql: Sql, staged: Staged) -> Staged:
     # The name of the bundled file saves parsing it for each of the earlier years.
     if int(staged.version) < max(map(int, re.findall(r"20\d\d", tabular.name)), default=0):
         return staged
-    bundled = icd10cm.stage_tabular(sql, as_file(tabular))
+    bundled = tabular_list.stage_tabular(sql, as_file(tabular))
     if staged.date < bundled.date:
         return staged
     concepts = f"""

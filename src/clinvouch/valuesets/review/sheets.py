@@ -8,9 +8,9 @@ from clinvouch.errors import InputError
 from clinvouch.files.sources import Source
 from clinvouch.terminology import formats
 from clinvouch.terminology.codes import Code
-from clinvouch.terminology.formats.identifiers import own_urn
 from clinvouch.terminology.formats.review_sheet import ReviewRow, ReviewSheet
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.terminology.identifiers import own_urn
 from clinvouch.valuesets.review.history import History, reviewer_name
 from clinvouch.valuesets.review.placement import vouched_for
 from clinvouch.valuesets.review.proposals import import_header

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from clinvouch.errors import InputError
-from clinvouch.terminology.formats.identifiers import own_urn
 from clinvouch.terminology.formats.verdicts import Verdict
+from clinvouch.terminology.identifiers import own_urn
 from clinvouch.valuesets.review.handover import announce
 from clinvouch.valuesets.review.history import History, reviewer_name
 from clinvouch.valuesets.review.placement import release_names

@@ -8,7 +8,7 @@ from threading import Lock
 from clinvouch.errors import NotFoundError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.formats.fhir_writer import Resource, to_fhir
-from clinvouch.terminology.formats.identifiers import canonical_url, reference_key
+from clinvouch.terminology.identifiers import canonical_url, reference_key
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.review.exchange import signed_resource
 from clinvouch.valuesets.review.store import Reviews

@@ -8,7 +8,7 @@ from starlette.datastructures import URL
 from clinvouch.errors import InputError
 from clinvouch.terminology.formats.fhir_writer import Resource
 from clinvouch.terminology.formats.fields import filled
-from clinvouch.terminology.formats.identifiers import reference_key
+from clinvouch.terminology.identifiers import reference_key
 from clinvouch.web.fhir.arguments import Arguments
 from clinvouch.web.fhir.holdings import Holdings
 
