@@ -38,18 +38,18 @@ TARGET = Path(paraphrase.__file__).with_name(paraphrase.WEIGHTS_FILE)
 
 # Each weight's sign is fixed, so that a quirk of the cases cannot make a fault count in a claim's favour.
 SUPPORT = {
-    +1: "entailment, entailment odds, word for word, coverage, backed, same, in its place, matter",
+    +1: "entailment, entailment odds, word for word, coverage, nothing uncovered, backed, same, in its place, matter",
     -1: "contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered, "
-    "joined, loose, doubtful, "
+    "clinical word uncovered, joined, loose, doubtful, proviso, order, direction, numbers left out, "
     "nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ, "
     "from a study, use from elsewhere, for another use, about another drug",
 }
 CONFLICT = {
     +1: "contradiction, contradiction odds, coverage, contrary number, contrary group, "
-    "contrary word, matter, backed, "
+    "contrary word, matter, backed, nothing uncovered, "
     "only the claim forbids, only the passage forbids, denials differ, in its place, doubtful",
     -1: "entailment, entailment odds, word for word, uncovered, heaviest uncovered, "
-    "rare word uncovered, missing, "
+    "rare word uncovered, clinical word uncovered, missing, "
     "nearer supporter, behind the nearest, from a study, for another use, about another drug, joined",
 }
 TRUE_FLAGGED = 0.012

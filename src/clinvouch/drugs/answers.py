@@ -6,11 +6,10 @@ from dataclasses import replace
 from clinvouch.drugs.comparing.findings import Finding
 from clinvouch.drugs.labels import Label, Labels
 from clinvouch.drugs.names import DrugMention
-from clinvouch.drugs.parsing.words import listed
+from clinvouch.drugs.parsing.words import is_food
 from clinvouch.drugs.results import Action, Answer, Claim, Evidence, Status, action_for
 from clinvouch.drugs.store import Entry
 from clinvouch.errors import InputError
-from clinvouch.text.lexicon import term_set
 
 SILENCE = "Silence is not a finding of safety: ask a pharmacist or the prescriber."
 # What comes along with text pasted from a page. Each becomes one character, so that offsets hold.
@@ -77,9 +76,7 @@ def compose(
     action = action_for(claims)
     read = dict.fromkeys(entry for found in entries.values() for entry in found)
     unlabelled = {
-        drug.ingredients: drug
-        for drug, found in entries.items()
-        if not found and not term_set(drug.name) & listed("taken like a drug")
+        drug.ingredients: drug for drug, found in entries.items() if not found and not is_food(drug)
     }
     notices = [_describe(entry, old=labels.open(entry).document.old) for entry in read]
     if any(claim.status is Status.OMITTED for claim in claims):

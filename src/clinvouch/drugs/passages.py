@@ -17,11 +17,10 @@ _TITLE = re.compile(rf"(?:\d{{1,2}}(?:\.\d{{1,2}})? )?({_CAPITAL}(?:(?: (?:{_SMA
 _LABELLED = re.compile(r"([A-Z](?:[^.:]|\.[0-9]){2,180}?) ?: +(?=\S)")
 _DOSE = re.compile(r"[0-9] ?(?:mg|mcg|g)\b")
 _CLOSED = re.compile(rf"{SECTION_NUMBERS} ?\.?$")
-_ORDERS = word_set(
+ORDERS = word_set(
     """add adjust administer advise apply assess avoid check confirm consider continue counsel decrease
     discard discontinue do evaluate give increase inform initiate inject instruct interrupt limit measure
-    monitor obtain
-    perform reduce refer resume see start stop store swallow take test titrate verify withhold"""
+    monitor obtain perform reduce refer resume see start stop store swallow take test titrate verify withhold"""
 )
 _NUMBERED = re.compile(r"\d{1,2}\.\d{1,2} [A-Z]")
 _REFERENCE = re.compile(
@@ -193,7 +192,7 @@ class _Cutter:
         words = title[1].split() if title else []
         rest = sentence[title.end() :] if title else sentence
         # The last capital opens the sentence that follows the heading.
-        kept = next((at for at, word in enumerate(words) if at and word.lower() in _ORDERS), len(words) - 1)
+        kept = next((at for at, word in enumerate(words) if at and word.lower() in ORDERS), len(words) - 1)
         heading = re.sub(rf"(?: (?:{_SMALL}|The|In|For|An?|If|Table|\d+))+$", "", " ".join(words[:kept]))
         body = sentence[title.start(1) + len(heading) :] if title else sentence
         stands_alone = not _clean(rest).strip(".") or (ends_line and sentence[-1] not in ".:;,")
@@ -221,7 +220,7 @@ class _Cutter:
         """Tells "Renal Impairment Reduce the dose" from "Discontinue Lipitor if" and "In Study A"."""
         if self._own_words & _words(" ".join(capitals[:-1])) or re.fullmatch(_SMALL, capitals[-2]):
             return False
-        if capitals[0].lower() in _ORDERS or re.fullmatch(r"The|In|For|If|When|Table", capitals[0]):
+        if capitals[0].lower() in ORDERS or re.fullmatch(r"The|In|For|If|When|Table", capitals[0]):
             return False
         if self._own_words & _words(capitals[-1]):
             return bool(re.match(r" \S+ (?:®|is|are|can|may|has|was|should|must|\(|tablets|capsules)", body))
@@ -250,7 +249,7 @@ def _is_label(phrase: str) -> bool:
     says = (
         set(main) & (AUXILIARIES | MODALS | {"include", "includes"})
         or "following" in words[-4:]
-        or words[0] in _ORDERS
+        or words[0] in ORDERS
     )
     return not (says or _DOSE.search(phrase) or len(words) > 30)
 

@@ -69,7 +69,7 @@ _BOUND = re.compile(
 )
 _OPEN_END = re.compile(
     r"\+|(?:[ -]olds?| of age)?,? (?:or|and) (?:(?P<down>less|younger|lower|under|below|fewer)"
-    r"|more|older|higher|greater|over|above|up|longer)\b(?! than| to| [0-9])",
+    r"|more|older|higher|greater|over|above|up|longer)\b(?! than| to| [0-9])| (?:up|on)wards?",
     re.IGNORECASE,
 )
 _LINK = re.compile(

@@ -47,6 +47,7 @@ _INSTRUCTIONS = {
 }
 """The terms that find what a label says on these axes, whichever value it gives."""
 _GROUPS = (Aspect.AGE, Aspect.WEIGHT, Aspect.CLEARANCE, Aspect.DIALYSIS, Aspect.LIVER)
+_MOTHERS, _OF_MOTHERS = (Aspect.PREGNANCY, Aspect.BREASTFEEDING), (Topic.PREGNANCY, Topic.LACTATION)
 USES = (Topic.INDICATIONS,)
 EFFECTS = (Topic.ADVERSE_REACTIONS, Topic.BOXED_WARNING, Topic.WARNINGS)
 _A_USE = re.compile(
@@ -74,20 +75,16 @@ class Query:
     ) -> None:
         self.claim, self.details, self.label, self.patient = claim, details, label, context.patient
         self.use, self.settled = context.use, settled
-        exact = (
-            positions([*claim.contrasts, *(cue for cue in claim.cues if cue.stance is not Stance.CAUTION)])
-            | settled
-        )
+        cues = positions(cue for cue in claim.cues if cue.stance is not Stance.CAUTION)
+        # "Can be split" is a permission, and also says of what.
+        acts = positions(term for term in claim.terms if term.stem in listed("act"))
+        exact = positions(claim.contrasts) | (cues - acts) | settled
         self.written = {t.stem: claim.text[t.start : t.end] for t in claim.terms if t.start not in exact}
         self.weights = {stem: self._weight(stem, word) for stem, word in self.written.items()}
 
     def _weight(self, stem: str, word: str) -> float:
         everyday = min(max(zipf(word.lower()) - _EVERYDAY, 0), 1.5) / 1.5
         return self.label.weight(stem) * (1 - (0.4 if self.label.has(stem) else 0.8) * everyday)
-
-    @property
-    def raises_the_dose(self) -> bool:
-        return any(term.stem in listed("stage raised") for term in self.claim.stage_words)
 
     @cached_property
     def topics(self) -> tuple[Topic, ...]:
@@ -176,7 +173,7 @@ class Candidate:
         # The "once weekly" of a dose does not say how often the dose is raised.
         schedules = (
             [regimen.schedule for regimen in find_regimens(self.parsed)]
-            if self.backed and query.raises_the_dose
+            if self.backed and query.claim.raises_the_dose
             else []
         )
         spent = positions(filter(None, schedules))
@@ -197,6 +194,8 @@ class Candidate:
     def does_the_same(self) -> bool:
         """A ban shows no permission and a caution no contraindication. A use is no harm, nor a harm a use."""
         claimed, stances = self.query.claim.stance, {cue.stance for cue in self.parsed.cues}
+        if self.is_out_of_place:
+            return False
         if claimed is Stance.CONTRAINDICATED:
             return (
                 claimed in stances
@@ -210,6 +209,7 @@ class Candidate:
         if self.query.topics == USES:
             return self.backed or not (
                 self.topic in (*EFFECTS, Topic.CONTRAINDICATIONS)
+                or (self.topic is Topic.PATIENT_ADVICE and _AN_EFFECT.search(self.parsed.text))
                 or (self.forbids and not claimed and not self.query.claim.denials)
             )
         return not (
@@ -217,6 +217,12 @@ class Candidate:
             and self.topic is Topic.INDICATIONS
             and "effect" in self.query.claim.text
         )
+
+    @cached_property
+    def is_out_of_place(self) -> bool:
+        """What a label says of an overdose is no evidence on the drug as it is usually taken."""
+        said = {term.stem for term in self.query.claim.all_terms}
+        return self.topic is Topic.OVERDOSE and not said & term_set("overdose antidote dialysis")
 
     @cached_property
     def unmet(self) -> list[Condition]:
@@ -264,6 +270,8 @@ class Candidate:
             bool(self.unmet)
             + self.is_for_another_use
             + self.is_about_another_drug
+            + self.is_out_of_place
+            + (self.topic in _OF_MOTHERS and not any(m.condition.aspect in _MOTHERS for m in claim.marks))
             + (len(passage.tokens) < 4)
         )
         kinship = (self.topic in self.query.topics) + bool(claim.stance and (passage.stance or self.forbids))
@@ -282,8 +290,11 @@ def _is_a_threshold(detail: Detail) -> bool:
     )
 
 
-def find_candidates(query: Query, also: Collection[int] = ()) -> list[Candidate]:
-    """The nearest passages, and those of `also`, the nearest first. One may be joined by its neighbour."""
+def find_candidates(query: Query, also: Collection[int], shown: Sequence[int]) -> list[Candidate]:
+    """The nearest passages, and those of `also`, the nearest first.
+
+    One may be joined by its neighbour, or by the passages that have `shown` a part of the claim.
+    """
     label = query.label
     scores = label.search(query.search_terms())
 
@@ -295,10 +306,13 @@ def find_candidates(query: Query, also: Collection[int] = ()) -> list[Candidate]
     ranked = sorted(scores, key=rough, reverse=True)
     # A label says many things twice: in its highlights, and in full.
     distinct = {
-        label.passages[number].in_context: number for number in reversed([*ranked[:_SHORTLIST], *also])
+        label.passages[number].in_context: number
+        for number in reversed([*ranked[:_SHORTLIST], *also, *shown])
     }
     found = sorted((Candidate(query, (number,)) for number in distinct.values()), key=lambda c: -c.nearness)
     joined = [pair for candidate in found[:3] for pair in _with_neighbours(candidate)]
+    lacking = [each for each in found[:2] if shown and each.having(Agreement.MISSING)]
+    joined += [Candidate(query, (*each.passages, *shown)) for each in lacking]
     return sorted([*found, *joined], key=lambda candidate: -candidate.nearness)
 
 
@@ -317,11 +331,21 @@ def completed(query: Query, passages: Sequence[int], among: Collection[int]) -> 
             for n in others
             if n not in candidate.passages
         )
+        # A passage that shares only a number with the claim may give it for anything.
+        wider = (w for w in wider if not w.having(Agreement.CONTRARY) or _continues(w))
         best = max(wider, key=lambda each: (each.can_support, each.nearness), default=candidate)
         if best.coverage < candidate.coverage + 0.1 and best.can_support <= candidate.can_support:
             break
         candidate = best
     return candidate
+
+
+def _continues(candidate: Candidate) -> bool:
+    """Whether the last passage gives the dose of the first, or stands under its heading."""
+    label = candidate.query.label
+    first, last = (label.passages[candidate.passages[at]] for at in (0, -1))
+    amounts = ({q.range for q in label.parser(p.reading).quantities if q.is_dose} for p in (first, last))
+    return first.heading == last.heading or bool(set.intersection(*amounts))
 
 
 def _with_neighbours(candidate: Candidate) -> list[Candidate]:
@@ -333,4 +357,10 @@ def _with_neighbours(candidate: Candidate) -> list[Candidate]:
         p for p in pairs if passages[p[0]].section is passages[p[1]].section and not passages[p[1]].is_row
     )
     wider = (Candidate(candidate.query, pair) for pair in together)
+    wider = (each for each in wider if not _turns_to_another_drug(each))
     return [each for each in wider if each.coverage > candidate.coverage + 0.2]
+
+
+def _turns_to_another_drug(pair: Candidate) -> bool:
+    first, second = ({m.condition for m in pair.query.label.parsed(n).others()} for n in pair.passages)
+    return bool(first and second - first)

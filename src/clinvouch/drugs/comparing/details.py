@@ -1,6 +1,7 @@
 """A claim's exact parts, each against its counterpart in a passage: numbers, groups, drugs, opposites."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ _LOOSE_AXES = frozenset(
 _OWNED = ("concentration", "effect", "dose", "absorption", "clearance", "stop", "start")
 _WHOSE = "whose "
 _THIS_DRUG = "this drug"
+_WHICH = "which "
+_ORDINALS = ("first", "second", "third", "fourth")
 _BEFORE_A_DRUG = word_set(
     "a an the you your of with take taking giving administration administering dose treatment therapy"
 )
@@ -75,9 +78,13 @@ def compare_details(
     offered = [detail for detail in details_of(passage) if detail.start not in spent]
     compared = []
     for detail in wanted:
-        rivals = [other for other in offered if _comparable(detail, other)]
+        rivals = [other for other in offered if _comparable(detail, other, is_a_step=claim.raises_the_dose)]
+        if _in_numbers(detail) and any(map(_in_numbers, rivals)):
+            rivals = list(filter(_in_numbers, rivals))
         agreements = [_agreement(detail, other, claim, opposed=opposed) for other in rivals]
-        if not rivals and detail.value == _THIS_DRUG and not passage.others():
+        if not rivals and (
+            detail.axis.startswith(_WHICH) or (detail.value == _THIS_DRUG and not passage.others())
+        ):
             continue
         if not rivals:
             loose = detail.axis in _LOOSE_AXES or detail.axis.startswith(_WHOSE)
@@ -107,13 +114,37 @@ def details_of(parsed: ParsedText) -> tuple[Detail, ...]:
         for condition, start, end in parsed.marks
     )
     return (
-        *(Detail(quantity.unit, quantity, quantity.start, quantity.end) for quantity in parsed.quantities),
+        *map(_amount, parsed.quantities),
         *(Detail("schedule", schedule, schedule.start, schedule.end) for schedule in parsed.schedules),
+        *_kinds(parsed),
         *(_in_order(parsed, Detail(*contrast)) for contrast in parsed.contrasts),
         *_changes(parsed),
         *marks,
         *_owners(parsed),
     )
+
+
+def _amount(quantity: Quantity) -> Detail:
+    if quantity.unit == "%" and quantity.range == Range.exactly(50):
+        return Detail("share", "half", quantity.start, quantity.end)
+    return Detail(quantity.unit, quantity, quantity.start, quantity.end)
+
+
+def _kinds(parsed: ParsedText) -> Iterator[Detail]:
+    """The values that tell kinds of one thing apart: "first-degree", "hypotension"."""
+    words = [token for token in parsed.tokens if token.is_word]
+    for at, token in enumerate(words):
+        later = (word for word in words[at:] if word.text not in (*_ORDINALS, "or", "and"))
+        if token.text in _ORDINALS and (noun := next(later, None)):
+            yield Detail(_WHICH + noun.text, token.text, token.start, noun.end)
+    for term in parsed.all_terms:
+        if level := re.fullmatch(r"(hypo|hyper)(\w{3,})", term.stem):
+            yield Detail(_WHICH + level[2], level[1], term.start, term.end)
+
+
+def _in_numbers(detail: Detail) -> bool:
+    """Whether it is a group with a threshold, which a word such as "adults" can neither show nor deny."""
+    return isinstance(group := detail.value, Condition) and group.in_numbers and not group.range.is_point
 
 
 def _in_order(parsed: ParsedText, detail: Detail) -> Detail:
@@ -184,12 +215,25 @@ def _owners(parsed: ParsedText) -> Iterator[Detail]:
                     yield Detail(_WHOSE + noun, owner, min(start, term.start), max(end, term.end))
 
 
-def _comparable(ours: Detail, theirs: Detail) -> bool:
+def _gaps(*details: Detail) -> list[Range]:
+    values = (detail.value for detail in details)
+    return [
+        v.hours if isinstance(v, Schedule) else v.range for v in values if isinstance(v, Schedule | Quantity)
+    ]
+
+
+def _comparable(ours: Detail, theirs: Detail, *, is_a_step: bool) -> bool:
+    """`is_a_step` is whether the claim tells of changing the dose, so that its gaps lie between changes."""
     if isinstance(ours.value, Quantity) and isinstance(theirs.value, Quantity):
         return (
             ours.axis == theirs.axis
             or not (ours.axis and theirs.axis)
             or (ours.value.is_dose and theirs.value.is_dose)
+        )
+    if {ours.axis, theirs.axis} <= {"schedule", "hours"} and (gaps := _gaps(ours, theirs)):
+        # "Every 2 weeks" may be "at intervals of 2 weeks", and "twice a day" says nothing of either.
+        return (is_a_step and all(gap.high > DAY for gap in gaps)) or (
+            ours.axis == theirs.axis and not (is_a_step and max(gap.high for gap in gaps) > DAY)
         )
     if {ours.axis, theirs.axis} in ({"drug", Aspect.ALLERGY}, {Aspect.DIALYSIS, Aspect.CLEARANCE}):
         return True
@@ -224,6 +268,9 @@ def _agreement(detail: Detail, other: Detail, claim: ParsedText, *, opposed: boo
                 if theirs.total and ours.hours.high < DAY
                 else Agreement.CONTRARY
             )
+        case (Schedule(), Quantity()) | (Quantity(), Schedule()):
+            first, second = _gaps(detail, other)
+            return _ranges(first, second, 0.09, opposed=opposed)
         case Condition() as ours, Condition() as theirs:
             return _conditions(ours, theirs, claim, opposed=opposed)
     if detail.value == other.value:
@@ -260,7 +307,7 @@ def _ranges(ours: Range, theirs: Range, tolerance: float, *, opposed: bool) -> A
         return Agreement.SAME
     if len(ours.ends) == len(theirs.ends) == 1 and close(ours.ends[0], theirs.ends[0]):
         return Agreement.SAME if ours.is_point else Agreement.LOOSE
-    if bounds[0] and (close(ours.low, theirs.low) or close(ours.high, theirs.high)):
+    if bounds[0] and close(ours.ends[0], theirs.low if math.isfinite(ours.low) else theirs.high):
         return Agreement.LOOSE
     if ours.is_point and not bounds[1] and ours.within(theirs):
         return Agreement.LOOSE

@@ -14,9 +14,10 @@ from clinvouch.drugs.conditions import Condition
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.labels import TOPIC_WORDS
 from clinvouch.drugs.parsing.parsed import ParsedText
+from clinvouch.drugs.parsing.regimens import find_regimens
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.search.nli import NliModel
-from clinvouch.text.lexicon import term_set, usual_wording
+from clinvouch.text.lexicon import clinical_terms, term_set, usual_wording
 from clinvouch.text.word_frequency import zipf
 
 SUBJECT = "Medix"
@@ -36,6 +37,7 @@ _SECTIONS = {
     Topic.LACTATION: "and breastfeeding",
     Topic.OVERDOSE: "overdose",
 }
+_PROVISO = re.compile(r"(?i)\b(?:if|when|upon|unless|only)\b[^,;:.]+")
 _CONTEXT_READ = 110
 _Features = dict[str, float]
 
@@ -53,6 +55,8 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
         "uncovered": min(len(candidate.uncovered), 4),
         "heaviest uncovered": max((query.weights[stem] for stem in candidate.uncovered), default=0) / 6,
         "rare word uncovered": max(0, 4.2 - rarest),
+        "clinical word uncovered": not clinical_terms().isdisjoint(candidate.uncovered),
+        "nothing uncovered": not candidate.uncovered,
         "matter": math.log1p(sum(query.weights.values()) + 3 * len(query.details)),
         "backed": candidate.backed,
         "joined": len(candidate.passages) > 1 and not candidate.backed,
@@ -74,6 +78,10 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
         "for another use": candidate.is_for_another_use,
         "about another drug": candidate.is_about_another_drug,
         "in its place": candidate.topic in query.topics,
+        "proviso": _has_a_proviso(candidate),
+        "order": bool(claim.contrasts_on("order")),
+        "direction": bool(claim.contrasts_on("direction")),
+        "numbers left out": _leaves_numbers_out(candidate),
         "from a study": candidate.topic in (Topic.STUDIES, Topic.ANIMAL_STUDIES),
         "use from elsewhere": query.topics == USES
         and candidate.topic not in (Topic.INDICATIONS, Topic.PATIENT_ADVICE, Topic.DOSAGE),
@@ -89,13 +97,24 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
 def is_word_for_word(candidate: Candidate) -> bool:
     """Whether no paraphrase is left: a typed fact or a list of effects has every word of the claim."""
     claim = candidate.query.claim
-    if candidate.uncovered or any(
-        compared.agreement is not Agreement.SAME for compared in candidate.compared
+    # The same words in another order can say the opposite.
+    if (
+        candidate.uncovered
+        or claim.contrasts_on("order")
+        or any(compared.agreement is not Agreement.SAME for compared in candidate.compared)
     ):
         return False
     if candidate.backed:
-        return not _denials_differ(candidate)
-    simple = not (claim.stance or claim.denials or claim.marks or claim.quantities or candidate.forbids)
+        has_more = find_regimens(claim)[1:] or any(not isinstance(c.detail.value, str) for c in candidate.compared)
+        return not (has_more or claim.raises_the_dose or _has_a_proviso(candidate) or _denials_differ(candidate))
+    simple = not (
+        claim.stance
+        or claim.denials
+        or claim.marks
+        or claim.quantities
+        or claim.contrasts_on("direction")
+        or candidate.forbids
+    )
     is_in_place = candidate.topic in candidate.query.topics and not candidate.is_about_another_drug
     label = candidate.query.label
     said = term_set(
@@ -148,6 +167,22 @@ def premise(candidate: Candidate) -> str:
         r"(?i)indicated|\bnot?\b|none", text
     )
     return f"{SUBJECT} {'' if said else _SECTIONS.get(first.topic, '')}".strip() + f": {text}"
+
+
+def _has_a_proviso(candidate: Candidate) -> bool:
+    """Whether the passage holds only if or when something of which the claim says nothing."""
+    passage, said = candidate.parsed, {term.stem for term in candidate.query.claim.all_terms}
+    provisos = (
+        {term.stem for term in passage.terms if match.start() <= term.start < match.end()}
+        for match in _PROVISO.finditer(passage.text)
+    )
+    return any(terms and not terms & said for terms in provisos)
+
+
+def _leaves_numbers_out(candidate: Candidate) -> bool:
+    """Whether the passage has a time or a threshold on an axis on which the claim has none."""
+    claimed = {quantity.unit for quantity in candidate.query.claim.quantities}
+    return any(q.unit not in claimed and not q.is_dose and q.unit for q in candidate.parsed.quantities)
 
 
 def _denials_differ(candidate: Candidate) -> bool:

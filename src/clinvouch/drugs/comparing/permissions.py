@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from clinvouch.drugs.comparing.findings import Backing, Finding, decided
 from clinvouch.drugs.comparing.restrictions import MetRestriction, restrictions_met
 from clinvouch.drugs.conditions import Aspect, Condition, Patient
+from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.restrictions import triggers_of
 from clinvouch.drugs.labels import Label
 from clinvouch.drugs.parsing.parsed import ParsedText, positions
@@ -32,9 +33,13 @@ def is_permission(claim: ParsedText) -> bool:
 def against_restrictions(claim: ParsedText, met: Sequence[MetRestriction], label: Label) -> Finding | None:
     """What stands against a permission: a conflict, a condition that it leaves out, or nothing."""
     outright = claim.stance in (Stance.PERMITTED, Stance.NO_EFFECT)
-    # Words alone are a weak match, but for a contraindication or an act that is allowed outright.
+    # Words alone are a weak match, but for a contraindication, a barred use or an act allowed outright.
     met = [
-        m for m in met if not m.is_worded or m.strength is Stance.CONTRAINDICATED or (outright and m.forbids)
+        m
+        for m in met
+        if not m.is_worded
+        or m.strength is Stance.CONTRAINDICATED
+        or (m.forbids and (outright or label.passages[m.restriction.passage].topic is Topic.INDICATIONS))
     ]
     if forbidding := [each for each in met if each.forbids]:
         return decided(

@@ -8,6 +8,7 @@ from clinvouch.drugs.comparing import paraphrase
 from clinvouch.drugs.comparing.candidates import Candidate, Query, completed, find_candidates
 from clinvouch.drugs.comparing.details import Agreement, Detail, details_of
 from clinvouch.drugs.comparing.findings import Context, Finding, decided, quotes
+from clinvouch.drugs.comparing.instructions import against_instructions
 from clinvouch.drugs.comparing.permissions import against_restrictions, backing_for_ban, is_permission
 from clinvouch.drugs.comparing.restrictions import MetRestriction, restrictions_met
 from clinvouch.drugs.comparing.stated_doses import against_doses
@@ -22,6 +23,8 @@ from clinvouch.search.nli import NliModel
 
 _NEAR_ENOUGH = 0.3
 _SURE = 0.9
+_CLEAR = 0.25
+"""How far a conflict's score must be ahead of the support's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +80,11 @@ def prove(claim: ParsedText, context: Context, label: Label, nli: NliModel, thre
         return Finding(Status.CONFLICTING, "The passages disagree.", both, Scores(conflict=conflict[0]))
     if support[1] and support[0] >= threshold and support[0] > conflict[0]:
         return comparison.reservation or _supported(support[1], scores)
-    if conflict[1] and conflict[0] >= paraphrase.shipped()["conflict threshold"] and support[0] < 0.5:
+    if (
+        conflict[1]
+        and conflict[0] >= paraphrase.shipped()["conflict threshold"]
+        and support[0] < conflict[0] - _CLEAR
+    ):
         return Finding(
             Status.CONFLICTING, _contradiction(conflict[1]), quotes(label, *conflict[1].passages), scores
         )
@@ -109,6 +116,9 @@ def compare(claim: ParsedText, context: Context, label: Label) -> Comparison:
     dosing = against_doses(claim, context, label)
     if dosing.ruling and dosing.ruling.status is not Status.OMITTED:
         return Comparison(dosing.ruling)
+    instructions = against_instructions(claim, whole, label)
+    if instructions.ruling and instructions.ruling.status is Status.CONFLICTING:
+        return Comparison(instructions.ruling)
     ban = (
         backing_for_ban(claim, label)
         if claim.stance and claim.stance.forbids and not dosing.passages
@@ -116,25 +126,23 @@ def compare(claim: ParsedText, context: Context, label: Label) -> Comparison:
     )
     if ban and ban.ruling and ban.ruling.status is Status.CONFLICTING:
         return Comparison(ban.ruling)
-    reservation = reservation or dosing.ruling or (ban.ruling if ban else None)
+    reservation = reservation or dosing.ruling or instructions.ruling or (ban.ruling if ban else None)
     candidates: list[Candidate] = []
     if (backing := dosing if dosing.passages else ban) and backing.passages:
         left = [detail for detail in details if detail.start not in backing.settled]
         query = Query(claim, left, label, whole, backing.settled)
-        candidates.append(completed(query, backing.passages, backing.among))
+        candidates.append(completed(query, backing.passages, (*backing.among, *instructions.among)))
     if not dosing.passages:
         also = [each.restriction.passage for each in met if not each.is_worded][:6]
-        candidates += find_candidates(Query(claim, details, label, whole), also)
+        candidates += find_candidates(Query(claim, details, label, whole), also, instructions.among)
     return Comparison(None, candidates, reservation)
 
 
 def _unless_dosed(
     conflict: Finding, met: Sequence[MetRestriction], claim: ParsedText, context: Context, label: Label
 ) -> Finding:
-    """A label may give a dose for patients in whom it does not recommend the drug. That is no conflict."""
-    is_advice = all(
-        each.strength is Stance.AVOID and each.grounds[0].aspect is Aspect.AGE for each in met if each.forbids
-    )
+    """A label may give a dose for a use that it advises against, in case it cannot be avoided."""
+    is_advice = all(each.strength is Stance.AVOID for each in met if each.forbids)
     if is_advice and against_doses(claim, context, label).passages:
         return replace(conflict, status=Status.LIMITED, scores=Scores.of(Status.LIMITED))
     return conflict

@@ -72,7 +72,11 @@ def _one_dose(
         return _conflict(answering[0] if same_stage else limit, label)
     if agreeing:
         agreeing.sort(
-            key=lambda fit: (-len(claim.stems & label.terms(fit.dose.passage)), fit.regimen.schedule is None)
+            key=lambda fit: (
+                bool(regimen.duration and not fit.regimen.duration),
+                -len(claim.stems & label.terms(fit.dose.passage)),
+                fit.regimen.schedule is None,
+            )
         )
         return _reservation(agreeing, answering, fits, patient, stated, use, label) or agreeing
     elsewhere = [fit for fit in fits if agrees(regimen, fit.regimen)]
@@ -94,7 +98,9 @@ def _one_dose(
     renamed = [
         fit
         for fit in elsewhere
-        if not fit.unmet and len(fit.met) >= min((len(a.met) for a in answering), default=0)
+        if not fit.unmet
+        and (regimen.stage, fit.regimen.stage) != (Stage.START, Stage.RAISED)
+        and len(fit.met) >= min((len(a.met) for a in answering), default=0)
     ]
     if not answering or any(regimen.stage in _UNCLEAR or fit.regimen.stage in _UNCLEAR for fit in renamed):
         return []

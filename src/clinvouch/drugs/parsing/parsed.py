@@ -20,7 +20,7 @@ from clinvouch.text.schedules import Schedule, find_schedules
 from clinvouch.text.tokens import Token, stem, tokenize, word_set
 
 _TEXTS_REMEMBERED = 256
-_A_TEST = re.compile(r" (?:levels?|deficiency)\b")
+_A_TEST = re.compile(r" (?:levels?|deficiency|withdrawal)\b")
 _BESIDE = re.compile(r"(?i)\b(?:other|another|with|concomitant\w*|concurrent\w*|taking|receiving)\b")
 _ENDS_ALLERGENS = word_set(
     "concomitant taking takes take receiving using on can could should is are but when"
@@ -111,6 +111,10 @@ class ParsedText:
     def stage_words(self) -> list[Term]:
         """Those that say which dose is meant, such as "starting dose"."""
         return [term for term in self.all_terms if term.stem in listed("stage")]
+
+    @property
+    def raises_the_dose(self) -> bool:
+        return any(term.stem in listed("stage raised") | term_set("step") for term in self.stage_words)
 
     @cached_property
     def all_terms(self) -> list[Term]:

@@ -39,7 +39,7 @@ _CUES = [
         rf"no (?:[\w-]+ ){{0,4}}?(?:{_EFFECTS}|need|problem|concern|restrictions?|contraindications?)\b"
         rf"|(?:does|did|do|was|were|is|are|will|wo){_NOT} (?:\w+ ){{0,3}}?(?:{_EFFECTS}|necessary|requir\w+"
         rf"|need\w*"
-        r"|contraindicated|matter|a (?:problem|concern))|without (?:\w+ ){0,2}adjust\w+",
+        r"|contraindicat\w+|matter|a (?:problem|concern))|without (?:\w+ ){0,2}adjust\w+",
     ),
     (
         Stance.CAUTION,

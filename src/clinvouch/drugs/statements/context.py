@@ -8,6 +8,8 @@ from clinvouch.drugs.conditions import Aspect
 from clinvouch.drugs.labels import Labels
 from clinvouch.drugs.names import DrugMention
 from clinvouch.drugs.parsing.parsed import Parser
+from clinvouch.drugs.parsing.words import is_food
+from clinvouch.drugs.passages import ORDERS
 from clinvouch.drugs.statements.outline import Sentence, read_outline
 from clinvouch.text.lexicon import term_set
 from clinvouch.text.sentences import LONGEST
@@ -37,6 +39,7 @@ _A_PURPOSE = re.compile(
     r"(?i)\b(?:treats?|prevents?|(?:used|approved|indicated|prescribed|is|'s) (?:\w+ ){0,5}?(?:for|to"
     r"|after)|if you have|helps?)\b"
 )
+_GOVERNS = re.compile(r" (?:at|to|by|the|a|an|it|your|every|\w+ly|[0-9])\b")
 _OPENING = re.compile(r"(?:For|In|If|With|When)\b[^,;]+,")
 _SAME_AGAIN = re.compile(
     r"(?i)\b(?:this|that|it|the dose)(?: is|['\u2019]s)? (?:also )?(?:the same|applies|holds"
@@ -143,7 +146,8 @@ class _Thread:
         others = tuple(drug for drug in drugs if drug.ingredients not in own)
         rival = self._rival if not own & {drug.ingredients for drug in drugs} and not others else ""
         about = tuple(filter(None, (self._reader, *above)))
-        return Assertion(text, tuple(subjects), others, about, self._earlier, self._topic, rival)
+        earlier = "" if text.startswith("For ") else self._earlier
+        return Assertion(text, tuple(subjects), others, about, earlier, self._topic, rival)
 
     def _only_describes_the_reader(self, text: str) -> bool:
         parsed = self._read(text)
@@ -166,7 +170,8 @@ class _Thread:
             or (ours.marks and not theirs.marks)
             or ours.stage_words[1:]
         )
-        return bool(_HAS_A_VERB.search(body)) and not needs_it
+        has_a_verb = _HAS_A_VERB.search(body) or any(word.text in ORDERS for word in theirs.tokens)
+        return bool(has_a_verb) and not needs_it
 
     def _continues_into(self, line: str, text: str, *, is_lead_in: bool) -> bool:
         above, own = self._read(line), self._read(text)
@@ -186,6 +191,7 @@ class _Thread:
             drug
             for drug in self._drugs(name)
             if (self._labels.names.labels(drug) or drug.written == name)
+            and not (self._subject and drug.start)
             and not (self._subject and re.search(r"(?i)other|with|interact", corner))
         ]
         if (
@@ -218,7 +224,9 @@ class _Thread:
             is_bare = not (drug.brand or drug.salt or drug.release or drug.route)
             if seen and is_bare and self._labels.names.labels(seen):
                 drug = replace(seen, written=drug.written, start=drug.start, end=drug.end)
-            if drug.known or not self._is_in_the_label(drug):
+            # An unknown word that opens a sentence as a verb would, such as "Uptitrate at", is no name.
+            is_a_word = self._subject and drug.start == 0 and _GOVERNS.match(text, drug.end)
+            if drug.known or not (is_a_word or self._is_in_the_label(drug)):
                 drugs.append(drug)
         return drugs
 
@@ -238,7 +246,7 @@ class _Thread:
             self._subject = drugs[0] if subject or not drugs[1:] else next(labelled, drugs[0])
             self._rival = self._earlier = self._topic = ""
             self._reader = self._reader if subject is None or self._read(self._reader).marks else ""
-        elif drugs and drugs[0].start == 0 and not _REFERS_BACK.search(text):
+        elif drugs and drugs[0].start == 0 and not (_REFERS_BACK.search(text) or is_food(drugs[0])):
             self._rival = drugs[0].written
         elif _THE_TWO.match(text) and len(self._seen) > 1:
             return list(self._seen.values())[-2:]

@@ -7,6 +7,8 @@ from itertools import pairwise
 from clinvouch.drugs.parsing.parsed import ParsedText, Parser, positions
 from clinvouch.drugs.parsing.regimens import find_regimens
 from clinvouch.drugs.parsing.words import listed
+from clinvouch.drugs.passages import ORDERS
+from clinvouch.text.lexicon import term_set
 from clinvouch.text.tokens import AUXILIARIES, CONJUNCTIONS, MODALS, PREPOSITIONS, PRONOUNS, Token, word_set
 
 _VERB = r"(?:is|are|can|cannot|may|must|should|has|does|will|needs)(?:n['\u2019]t)?\b"
@@ -16,6 +18,7 @@ _JOINT = re.compile(
     rf"|don['\u2019]t |never )"
     rf"|, (?:and|but|so|since|because|as|though|although) (?={_SUBJECT})|, (?:but|so) |, (?=which )"
     rf"|, (?:and|as|since|because) (?=(?:[^\s,]+ ){{1,5}}{_VERB})"
+    rf"|,? and (?:then )?(?=(?:{'|'.join(sorted(ORDERS))}) (?:it|them|the|your)\b)"
     r"| (?:because|since) (?=(?:it|that|this|they) )"
 )
 _DEPENDENT = re.compile(r"(?i)\b(?:who|which|that|if|when|unless|whether)\b[^,]*$|\([^)]*$")
@@ -85,7 +88,7 @@ def _clauses(sentence: str) -> Iterator[str]:
             continue
         clause = re.sub(r"^which ", "it ", clause)
         clause = f"it {clause}" if start > len(setting) and re.match(f"(?:also )?{_VERB}", clause) else clause
-        if kind := _KIND.match(clause):
+        if (kind := _KIND.match(clause)) and not term_set(kind["kind"]) & term_set("treatment option"):
             rest = clause[kind.end() :]
             yield kind["kind"].strip()
             is_whole = re.match(rf"{_VERB}|\w+s\b|you\b", rest) and not kind["for"]

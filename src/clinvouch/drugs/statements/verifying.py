@@ -190,7 +190,7 @@ class Verifier:
             carried = self._prove(
                 claim, _context((*assertion.about, assertion.earlier), assertion.topic, label), label
             )
-            if finding.status is Status.CERTIFIED is not carried.status:
+            if finding.status is Status.CERTIFIED and carried.status in (Status.CONFLICTING, Status.LIMITED):
                 if carried.status is Status.CONFLICTING and not _names_patients(assertion.earlier, label):
                     return carried
                 doubt = f'It may be said of the case before it ("{assertion.earlier.strip(",")}").'
