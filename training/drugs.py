@@ -20,15 +20,15 @@ from scipy.special import expit
 from clinvouch import drugs
 from clinvouch.drugs.comparing import paraphrase
 from clinvouch.drugs.comparing.proof import compare
+from clinvouch.drugs.evaluation.calibrating import bound_for
 from clinvouch.drugs.fingerprints import JUDGING, fingerprint
 from clinvouch.drugs.labels import Label, Labels
 from clinvouch.drugs.readers.plain import given_passages
 from clinvouch.drugs.results import Status
 from clinvouch.drugs.statements import leaning as leanings
 from clinvouch.drugs.statements.bounding import DEFAULT_CONFIDENCE, DEFAULT_RISK
-from clinvouch.drugs.statements.calibrating import bound_for
 from clinvouch.drugs.statements.context import read_statements
-from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.drugs.statements.verifier import Verifier
 from clinvouch.workspace import Workspace
 
 CASES = [
@@ -38,19 +38,20 @@ TARGET = Path(paraphrase.__file__).with_name(paraphrase.WEIGHTS_FILE)
 
 # Each weight's sign is fixed, so that a quirk of the cases cannot make a fault count in a claim's favour.
 SUPPORT = {
-    +1: "entailment, entailment odds, word for word, coverage, nothing uncovered, backed, same, in its place, matter",
-    -1: "contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered, "
-    "clinical word uncovered, joined, loose, doubtful, proviso, order, direction, numbers left out, "
-    "nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ, "
-    "from a study, use from elsewhere, for another use, about another drug",
+    +1: """entailment, entailment odds, word for word, coverage, nothing uncovered, backed, same,
+    in its place, matter""",
+    -1: """contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered,
+    clinical word uncovered, joined, loose, doubtful, proviso, order, direction, numbers left out,
+    nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ,
+    from a study, use from elsewhere, for another use, about another drug""",
 }
 CONFLICT = {
-    +1: "contradiction, contradiction odds, coverage, contrary number, contrary group, "
-    "contrary word, matter, backed, nothing uncovered, "
-    "only the claim forbids, only the passage forbids, denials differ, in its place, doubtful",
-    -1: "entailment, entailment odds, word for word, uncovered, heaviest uncovered, "
-    "rare word uncovered, clinical word uncovered, missing, "
-    "nearer supporter, behind the nearest, from a study, for another use, about another drug, joined",
+    +1: """contradiction, contradiction odds, coverage, nothing uncovered, contrary number, contrary group,
+    contrary word, matter, backed, only the claim forbids, only the passage forbids, denials differ,
+    in its place, doubtful""",
+    -1: """entailment, entailment odds, word for word, uncovered, heaviest uncovered, rare word uncovered,
+    clinical word uncovered, missing, nearer supporter, behind the nearest, from a study, for another use,
+    about another drug, joined""",
 }
 TRUE_FLAGGED = 0.012
 """The share of true statements that the conflict score may flag, in cross-validation."""
@@ -190,7 +191,7 @@ def _deciding(weights, parts):
 
 def _fit(statements, wanted, signs):
     """Choosing the passage that decides each statement, and fitting the weights, take turns."""
-    names = [(name, sign) for sign, listed in signs.items() for name in listed.split(", ")]
+    names = [(name.strip(), sign) for sign, listed in signs.items() for name in listed.split(",")]
     limits = [(None, None), *((0, None) if sign > 0 else (None, 0) for _, sign in names)]
     kept = [(parts, outcome) for parts, outcome in zip(statements, wanted, strict=True) if all(parts)]
     outcomes = np.array([outcome for _, outcome in kept], float)

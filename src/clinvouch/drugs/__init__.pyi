@@ -3,6 +3,7 @@ from .documents import Kind as Kind
 from .documents import Product as Product
 from .documents import Section as Section
 from .documents import Topic as Topic
+from .evaluation.calibrating import calibrate as calibrate
 from .evaluation.cases import Case as Case
 from .evaluation.cases import read_cases as read_cases
 from .evaluation.evaluating import Evaluation as Evaluation
@@ -39,7 +40,6 @@ from .results import Status as Status
 from .showing import LabelFacts as LabelFacts
 from .showing import show as show
 from .statements.bounding import reset_calibration as reset_calibration
-from .statements.calibrating import calibrate as calibrate
 from .store import Entry as Entry
 from .store import list_documents as list_documents
 from .store import read_document as read_document

@@ -20,7 +20,8 @@ _CLOSED = re.compile(rf"{SECTION_NUMBERS} ?\.?$")
 ORDERS = word_set(
     """add adjust administer advise apply assess avoid check confirm consider continue counsel decrease
     discard discontinue do evaluate give increase inform initiate inject instruct interrupt limit measure
-    monitor obtain perform reduce refer resume see start stop store swallow take test titrate verify withhold"""
+    monitor obtain perform reduce refer resume see start stop store swallow take test titrate
+    verify withhold"""
 )
 _NUMBERED = re.compile(r"\d{1,2}\.\d{1,2} [A-Z]")
 _REFERENCE = re.compile(

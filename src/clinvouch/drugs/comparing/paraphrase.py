@@ -105,8 +105,12 @@ def is_word_for_word(candidate: Candidate) -> bool:
     ):
         return False
     if candidate.backed:
-        has_more = find_regimens(claim)[1:] or any(not isinstance(c.detail.value, str) for c in candidate.compared)
-        return not (has_more or claim.raises_the_dose or _has_a_proviso(candidate) or _denials_differ(candidate))
+        has_more = find_regimens(claim)[1:] or any(
+            not isinstance(c.detail.value, str) for c in candidate.compared
+        )
+        return not (
+            has_more or claim.raises_the_dose or _has_a_proviso(candidate) or _denials_differ(candidate)
+        )
     simple = not (
         claim.stance
         or claim.denials

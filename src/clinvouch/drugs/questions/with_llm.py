@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from clinvouch.drugs.comparing.details import Agreement, compare_details, details_of
 from clinvouch.drugs.llm_passages import INSTRUCTIONS, NumberedPassages, Source
+from clinvouch.drugs.questions.question import Question
 from clinvouch.drugs.results import Claim, Intent, Scores, Status
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
-
-if TYPE_CHECKING:
-    from clinvouch.drugs.questions.asking import Question
 
 _PASSAGES, _FOR_EACH_FURTHER = 28, 8
 """A further part of the question, or a further label, adds passages."""
@@ -50,7 +48,7 @@ test). General text nearby is not an answer, and silence is not safety.""",
 )
 
 
-def ask_with(llm: Session, question: "Question", ruled: Sequence[Claim]) -> list[Claim]:
+def ask_with(llm: Session, question: Question, ruled: Sequence[Claim]) -> list[Claim]:
     """The model's points, after each of the rulings that it would soften."""
     unlabelled = (drug for drug in question.drugs if not question.labels.names.labels(drug))
     opening = (

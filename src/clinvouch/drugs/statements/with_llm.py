@@ -14,7 +14,7 @@ from clinvouch.drugs.llm_passages import INSTRUCTIONS, NumberedPassages, Source
 from clinvouch.drugs.parsing.parsed import ParsedText
 from clinvouch.drugs.results import Claim, Scores, Status
 from clinvouch.drugs.statements.context import Statement
-from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.drugs.statements.verifier import Verifier
 from clinvouch.llm import Holds, Prompt, Session, estimate_tokens
 
 _PASSAGES = 16

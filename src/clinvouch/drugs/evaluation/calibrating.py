@@ -15,7 +15,7 @@ from clinvouch.drugs.statements.bounding import (
     save_bound,
 )
 from clinvouch.drugs.statements.context import read_statements
-from clinvouch.drugs.statements.verifying import Verifier
+from clinvouch.drugs.statements.verifier import Verifier
 from clinvouch.workspace import Workspace, notify, track
 
 
