@@ -107,6 +107,7 @@ def lasso(table: np.ndarray, classes: np.ndarray, unseen: np.ndarray) -> np.ndar
         Cs=np.logspace(-2, 0.5, 11),
         l1_ratios=[1],
         solver="liblinear",
+        intercept_scaling=20,
         scoring="neg_log_loss",
         random_state=0,
         use_legacy_attributes=False,
