@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from clinvouch.terminology.codes import Code
+from clinvouch.valuesets.guidance.growth import nearest_holders
 from clinvouch.valuesets.index.arrays import Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.ranking.pool import Pool
@@ -36,7 +37,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
     catalog, rows = pool.search.catalog, pool.rows[order]
     sources = sources_of(pool, rows)
     findings, ruled_out = _findings(selection), selection.ruled_out.tolist()
-    for code, row, at, probability, included, listed, found_by, standing, group in zip(
+    for code, row, at, probability, included, listed, found_by, standing, group, held_by in zip(
         catalog.take(rows),
         rows.tolist(),
         order.tolist(),
@@ -46,6 +47,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
         sources,
         catalog.standing[rows].tolist(),
         groups_of(catalog, rows),
+        nearest_holders(pool.search.view, rows, selection.probabilities[order]),
         strict=True,
     ):
         reason = "; ".join(findings[at]) or _FOUND_BY[found_by[0]]
@@ -65,6 +67,7 @@ def candidates(selection: Selection) -> Iterator[Candidate]:
             _STANDINGS[standing],
             group,
             ruled_out=ruled_out[at],
+            held_by=held_by,
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from clinvouch.terminology.codes import Code, CodeSet
-from clinvouch.valuesets.guidance.records import Answer, Question
+from clinvouch.valuesets.guidance.records import Answer, Prospect, Question, origin_of
 from clinvouch.valuesets.reading import Reading
 
 
@@ -48,11 +48,18 @@ class Candidate:
     """Its first and last day, in a draft for a period. None where that is not known, or has not come."""
     printed: str | None = None
     """An NDC as it stands on the package, where that is known."""
+    held_by: tuple[str, ...] = ()
+    """The ids of the library sets that hold it, among those that overlap the draft most."""
     unanswered: Unanswered | None = None
     """In a draft with answers, unless one of them led to the code."""
 
     def as_code(self) -> Code:
         return Code(self.system, self.code, self.display)
+
+    def as_prospect(self) -> Prospect:
+        return Prospect(
+            self.as_code(), self.probability, origin_of(self.included, self.ruled_out), self.held_by
+        )
 
 
 @dataclass(frozen=True, slots=True)

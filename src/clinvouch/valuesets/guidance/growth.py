@@ -1,32 +1,46 @@
 """Codes outside the pool that a confirmed group points to, by hierarchy, meaning and the library."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.terminology.codes import Code
 from clinvouch.valuesets.guidance.records import Prospect
+from clinvouch.valuesets.guidance.weights import shipped_weights
 from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, logistic, ratio, row_max, spread, top
-from clinvouch.valuesets.index.store import open_index
+from clinvouch.valuesets.index.store import open_index, unsearched
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.workspace import Workspace
 
+_HOLDERS = 20
 _MOST_FOUND = 600
 _LARGEST_BRANCH = 1500
 _NEAREST = 150
 _LEAST_PROBABILITY = 0.004
-WEIGHTS = np.array([-7.0, 3.0, 3.0, 3.0, 0.3])
 
 
 def whole_view(workspace: Workspace) -> View:
-    return View.whole(open_index(workspace))
+    return View.whole(open_index(workspace, without=unsearched()))
+
+
+def nearest_holders(view: View, rows: Rows, probabilities: Floats) -> list[tuple[str, ...]]:
+    """For each code, the ids of the library sets that hold it, of those nearest to the likely codes."""
+    priors = view.index.priors
+    holders = priors.holders[rows]
+    overlap = ratio(probabilities @ holders, np.sqrt(priors.size)) * view.visible
+    sets = top(overlap, _HOLDERS)
+    sets = sets[overlap[sets] > 0]
+    ids, held = priors.ids.take(sets), holders[:, sets].sorted_indices()
+    names = [ids[at] for at in held.indices.tolist()]
+    return [tuple(names[start:end]) for start, end in pairwise(held.indptr.tolist())]
 
 
 def found_near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> list[Prospect]:
     """The likeliest first."""
     rows, evidence = near(view, confirmed, pool)
-    probabilities = logistic(evidence @ WEIGHTS)
+    probabilities = logistic(evidence @ shipped_weights().growth)
     best = top(probabilities, _MOST_FOUND + 2 * len(confirmed))
     best = best[probabilities[best] >= _LEAST_PROBABILITY]
     codes = view.index.catalog.take(rows[best])
@@ -41,7 +55,7 @@ def near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> tuple
     catalog, priors = view.index.catalog, view.index.priors
     seeds = np.array([row for row in catalog.rows(confirmed) if row is not None], np.int32)
     if not len(seeds):
-        return NO_ROWS, np.zeros((0, len(WEIGHTS)))
+        return NO_ROWS, np.zeros((0, len(shipped_weights().growth)))
     allowed = view.searchable & np.isin(catalog.system, catalog.system[seeds], kind="table")
 
     # By branch, the share of its codes that are confirmed, and by library set likewise.

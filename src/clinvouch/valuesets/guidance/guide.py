@@ -4,16 +4,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from clinvouch.search.models import without_blas_threads
+from clinvouch.search.word_table import SHIPPED_NAME, load_table
 from clinvouch.terminology.codes import Code
 from clinvouch.valuesets.guidance import beliefs
-from clinvouch.valuesets.guidance.beliefs import Bound, Prior
+from clinvouch.valuesets.guidance.beliefs import Bound
 from clinvouch.valuesets.guidance.choosing import best_first
 from clinvouch.valuesets.guidance.possible_sets import NEARLY_ALL, Situation
+from clinvouch.valuesets.guidance.prior import Prior, aspects
 from clinvouch.valuesets.guidance.records import Answered, Prospect, Question
 from clinvouch.valuesets.guidance.rules import FOUND, RULED_OUT, Rule, own_trait, question_text
 from clinvouch.valuesets.guidance.traits import FindRelease, Traits
+from clinvouch.valuesets.guidance.weights import shipped_weights
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, spread
 from clinvouch.valuesets.ranking.policy import best_cut
 from clinvouch.valuesets.usage import Usage
@@ -22,7 +26,7 @@ _CAUTION = 1.0
 QUESTIONS_OFFERED = 5
 _EXAMPLES = 4
 _SIDES = {"yes": 1, "no": -1, "some": 0}
-_PARTS_OF_DECISIONS = 40
+_PARTS_OF_ANSWER, _PARTS_OF_DECISIONS = 6, 40
 _LEAST_DOUBT = 0.005
 """A question is not worth asking if its codes are this near to certain, all told."""
 
@@ -42,6 +46,8 @@ class Guide:
         self.row_of = {code: row for row, code in enumerate(self.codes)}
         self.probabilities = np.array([each.probability for each in self.prospects], float)
         self.origins = np.array([each.origin for each in self.prospects], str)
+        meanings = load_table(SHIPPED_NAME).embed([each.code.display for each in prospects])
+        self._meanings: Floats = np.vstack([earlier._meanings, meanings]) if earlier else meanings
 
     def extended(self, prospects: Sequence[Prospect]) -> "Guide":
         new = [
@@ -51,7 +57,11 @@ class Guide:
 
     @cached_property
     def prior(self) -> Prior:
-        return Prior(self.probabilities, self.traits)
+        return Prior(self.probabilities, self.aspects(), shipped_weights())
+
+    def aspects(self) -> dict[str, Floats | csr_array]:
+        held_by = [each.held_by for each in self.prospects]
+        return aspects(self.probabilities, self.traits, self._meanings, held_by)
 
     def rows(self, codes: Collection[Code]) -> Rows:
         """Of those that are in the pool."""
@@ -67,15 +77,32 @@ class Guide:
     def covered_by(self, question: str, settled: Collection[Code]) -> tuple[tuple[Code, ...], str]:
         """The codes that a question is about, now that some are settled, and its words."""
         rule = Rule.parse(question)
-        matches = [self.codes[row] for row in np.flatnonzero(self.matching(rule)).tolist()]
-        codes = tuple(code for code in matches if code not in settled)
-        return codes, self.text_of(rule, codes, is_rest=len(codes) < len(matches)) if codes else ""
+        codes = tuple(code for code in self._matches(rule) if code not in settled)
+        return codes, self.text_of(rule, codes) if codes else ""
 
-    def text_of(self, rule: Rule, codes: Sequence[Code], *, is_rest: bool) -> str:
-        return question_text(rule, codes, self.traits.names, is_rest=is_rest)
+    def text_of(self, rule: Rule, codes: Sequence[Code]) -> str:
+        """`codes` are those of the rule that are open."""
+        matches = self._matches(rule)
+        branch = rule.sole_branch
+        is_whole = branch is not None and self._has_all_below(branch, matches)
+        return question_text(
+            rule, codes, self.traits.names, is_rest=len(codes) < len(matches), is_whole=is_whole
+        )
 
     def estimate(self, answers: Sequence[Answered], decided: Mapping[Code, bool | None]) -> "Estimate":
         return Estimate(self, answers, decided)
+
+    def _matches(self, rule: Rule) -> list[Code]:
+        return [self.codes[row] for row in np.flatnonzero(self.matching(rule)).tolist()]
+
+    def _has_all_below(self, branch: str, codes: Sequence[Code]) -> bool:
+        """Whether the release has no further code at the ends of this branch."""
+        release = self._find_release(codes[0].system)
+        if release is None or (top := release.row(branch)) is None:
+            return False
+        down = release.narrower
+        ends = [row for row in down.reach([top]) if not down.step(row)]
+        return len(ends) <= len(codes) and {c.code for c in codes}.issuperset(release.values("code", ends))
 
     def _held(self, trait: str) -> Mask:
         if trait in (FOUND, RULED_OUT):
@@ -104,15 +131,15 @@ class Estimate:
         self._mixed = [rows for rows, side in groups if not side]
 
         bounds = [*self._bounds_of_mixed()]
-        for rows, side in groups:
-            if side:
-                bounds += beliefs.all_on_one_side(
-                    guide.prior, rows[~is_decided[rows]], side, beliefs.T["strata"]
-                )
-        for side in (1, -1):
-            rows = np.flatnonzero(is_decided & (self._sides == side))
-            bounds += beliefs.all_on_one_side(guide.prior, rows, side, _PARTS_OF_DECISIONS)
         with without_blas_threads():
+            for rows, side in groups:
+                if side:
+                    bounds += beliefs.all_on_one_side(
+                        guide.prior, rows[~is_decided[rows]], side, _PARTS_OF_ANSWER
+                    )
+            for side in (1, -1):
+                rows = np.flatnonzero(is_decided & (self._sides == side))
+                bounds += beliefs.all_on_one_side(guide.prior, rows, side, _PARTS_OF_DECISIONS)
             self._belief = beliefs.infer(guide.prior, bounds)
         inferred = self._belief.probabilities if bounds else guide.probabilities
         self.probabilities: Floats = np.where(self._sides == 0, inferred, self._sides > 0)
@@ -162,20 +189,18 @@ class Estimate:
             is_new = rule.id not in asked_ids and frozenset(rows.tolist()) not in asked_groups
             if is_new and is_free[rows].all() and chances[rows] @ (1 - chances[rows]) >= _LEAST_DOUBT:
                 is_free[rows] = False
-                questions.append(
-                    self._question(rule, rows, usage, is_rest=len(rows) < guide.matching(rule).sum())
-                )
+                questions.append(self._question(rule, rows, usage))
                 if len(questions) == count:
                     break
         return tuple(questions)
 
-    def _question(self, rule: Rule, rows: Rows, usage: Usage | None, *, is_rest: bool) -> Question:
+    def _question(self, rule: Rule, rows: Rows, usage: Usage | None) -> Question:
         guide = self.guide
         rows = rows[np.argsort(-self.probabilities[rows], kind="stable")]
         codes = [guide.codes[row] for row in rows.tolist()]
         return Question(
             id=rule.id,
-            text=guide.text_of(rule, codes, is_rest=bool(is_rest)),
+            text=guide.text_of(rule, codes),
             codes=tuple(sorted(codes)),
             examples=tuple(guide.codes[row] for row in self._varied(rows)),
             records=sum(map(usage.count, codes)) if usage else None,
@@ -184,8 +209,7 @@ class Estimate:
     def _varied(self, rows: Rows) -> list[int]:
         """The likeliest, then those least like the ones chosen, so that a mixed group looks mixed."""
         rows = spread(rows, 100)
-        loadings = self.guide.prior.loadings[rows]
-        likeness, chosen = (loadings @ loadings.T).toarray() + np.eye(len(rows)), [0]
+        likeness, chosen = self.guide.prior.among(rows), [0]
         while len(chosen) < min(_EXAMPLES, len(rows)):
             chosen.append(int(likeness[chosen].max(axis=0).argmin()))
         return list(rows[chosen].tolist())
@@ -197,4 +221,4 @@ class Estimate:
             for side in (1, -1):
                 lacking = int((1 - NEARLY_ALL) * len(rows) + 1e-6) + 1 - int((sides == side).sum())
                 if lacking > 0 and (sides == 0).any():
-                    yield beliefs.at_least(lacking, rows[sides == 0], side)
+                    yield beliefs.at_least(lacking, self.guide.prior, rows[sides == 0], side)

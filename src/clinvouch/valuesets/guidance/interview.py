@@ -10,7 +10,7 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.valuesets.explanation import groups_of
 from clinvouch.valuesets.guidance.growth import found_near
 from clinvouch.valuesets.guidance.guide import Estimate, Guide
-from clinvouch.valuesets.guidance.records import Answer, Answered, Prospect, origin_of
+from clinvouch.valuesets.guidance.records import Answer, Answered, Prospect
 from clinvouch.valuesets.guidance.wording import (
     FOUND_REASON,
     answer_reason,
@@ -40,10 +40,7 @@ class Interview:
 
     @classmethod
     def about(cls, draft: Draft, view: View, recall: float, usage: Usage | None = None) -> "Interview":
-        prospects = [
-            Prospect(each.as_code(), each.probability, origin_of(each.included, each.ruled_out))
-            for each in draft.candidates
-        ]
+        prospects = [each.as_prospect() for each in draft.candidates]
         find_release = cache(Terminologies(view.index.workspace).find)
         return cls(draft, view, recall, usage, Guide(prospects, find_release))
 
@@ -151,7 +148,7 @@ class Interview:
                 group=group,
                 records=self.usage.count(code) if self.usage else None,
             )
-            for (code, probability, _), standing, group in zip(
+            for (code, probability, *_), standing, group in zip(
                 prospects, catalog.standing[rows].tolist(), groups_of(catalog, rows), strict=True
             )
         ]

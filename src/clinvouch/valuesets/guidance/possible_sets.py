@@ -9,21 +9,26 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky
+from scipy.linalg.lapack import spotrf
 from scipy.special import ndtri
 
 from clinvouch.valuesets.guidance.beliefs import Belief
+from clinvouch.valuesets.guidance.records import Reply
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
 
 NEARLY_ALL = 0.9
 """A yes is taken to mean at least this share of a question's codes, and a no at most the rest."""
 
-_DRAWS = 192
-_CODES_DRAWN = 200
-_MISFIT_CREDENCE = 0.1
-_EXCEPTION_COST = 0.6
-"""Of each code that a yes or no would settle wrongly, in units of variance."""
-_LARGE_SET_DISCOUNT = 0.0
+_DRAWS, _CODES = 512, 160
+_CREDENCE_OF_MISFIT = 0.1
+_COST_OF_EXCEPTION = 0.3
+"""Of a code that a yes or no to its whole group gets wrong."""
+_FAVOUR_FOR_DOUBT = 0.6
+
+
+def true_reply(share: float) -> Reply:
+    """The answer of someone who wants this share of a question's codes."""
+    return "yes" if share >= NEARLY_ALL else "no" if 1 - share >= NEARLY_ALL else "some"
 
 
 class Situation(NamedTuple):
@@ -39,71 +44,80 @@ class Situation(NamedTuple):
     """The groups of which some belong."""
 
 
+class Groups(NamedTuple):
+    """Of open codes."""
+
+    sizes: Floats
+    expected: Floats
+    """How many of each group's codes are expected to belong."""
+    sampled: Floats
+    """Groups by the codes of `PossibleSets.rows`: one where the group has the code."""
+
+
 class PossibleSets:
-    """The draws cover a sample of the open codes, each of which stands for `weights` of them."""
+    """The draws cover a sample of the open codes, `rows`, each of which stands for some of the others."""
 
     def __init__(self, situation: Situation) -> None:
-        self._chances = situation.probabilities.clip(1e-6, 1 - 1e-6).astype(np.float32)
-        self.rows, self._weights = _sample(np.flatnonzero(situation.is_open), self._chances)
-        chances = self._chances[self.rows]
-
+        chances = situation.probabilities.clip(1e-6, 1 - 1e-6).astype(np.float32)
+        self.rows, self._weights = _sample(np.flatnonzero(situation.is_open), chances)
         covariance = situation.belief.covariance(self.rows)
-        covariance[np.diag_indices_from(covariance)] += 1e-3
-        surprises = cholesky(covariance, lower=True, check_finite=False) @ _noise()[: len(self.rows), :_DRAWS]
-        self._holds = surprises > -(ndtri(chances) * np.sqrt(covariance.diagonal()))[:, None]
-        self._credence = self._weigh(situation)
-        deviations = self._holds - (self._holds @ self._credence)[:, None]
-        self._likeness = (deviations * self._weights[:, None]).T @ deviations
+        covariance[np.diag_indices_from(covariance)] += 2e-3
+        surprises = spotrf(covariance, lower=True)[0] @ _noise()[: len(self.rows)]
+        holds = surprises > -(ndtri(chances[self.rows]) * np.sqrt(covariance.diagonal()))[:, None]
+        self._departures = holds.astype(np.float32) - chances[self.rows, None]
+        self._sure = chances[situation.is_open].sum() + (situation.sides > 0).sum()
+        self._credence = self._weigh(situation, chances)
+        self._deviations = self._departures - (self._departures @ self._credence)[:, None]
+        self._lengths = self._weights @ np.square(self._deviations)
 
-    def gains(self, groups: Mask) -> Floats:
-        """For each group of the pool's codes, the variance that its answer would remove from all codes."""
-        sizes, shares = self._shares(groups)
-        yes = (shares >= NEARLY_ALL) * self._credence
-        no = (shares <= 1 - NEARLY_ALL) * self._credence
-        like_yes, like_no = yes @ self._likeness, no @ self._likeness
+    def gains(self, groups: Groups) -> Floats:
+        """For each group, the variance that its answer would remove from all codes."""
+        shares = self._shares(groups)
+        yes, no = ((is_so * self._credence) for is_so in (shares >= NEARLY_ALL, shares <= 1 - NEARLY_ALL))
+        moved_yes, moved_no = yes @ self._deviations.T, no @ self._deviations.T
         # The deviations sum to zero over all draws, so the third product comes for nothing.
-        outcomes = (yes, like_yes), (no, like_no), (self._credence - yes - no, -like_yes - like_no)
-        gains = np.zeros(len(groups), np.float32)
-        for draws, likeness in outcomes:
+        outcomes = (yes, moved_yes), (no, moved_no), (self._credence - yes - no, -moved_yes - moved_no)
+        gains = np.zeros(len(shares), np.float32)
+        for draws, moved in outcomes:
+            chance = draws.sum(axis=1).clip(0)
             # A draw's likeness to itself would reward a question for setting one odd draw apart.
-            agreement = (draws * likeness).sum(axis=1) - draws**2 @ self._likeness.diagonal()
-            gains += agreement / (draws.sum(axis=1).clip(0) + 1e-3)
-        exceptions = sizes * (no * shares + yes * (1 - shares)).sum(axis=1)
-        return np.asarray(gains - _EXCEPTION_COST * exceptions)
+            gains += (np.square(moved) @ self._weights - np.square(draws) @ self._lengths) / (chance + 2e-3)
+        exceptions = groups.sizes * (np.einsum("ij,ij->i", no - yes, shares) + yes.sum(axis=1))
+        return np.asarray(gains - _COST_OF_EXCEPTION * exceptions)
 
-    def _shares(self, groups: Mask) -> tuple[Floats, Floats]:
-        """Each group's size, and the share of it that each draw holds.
+    def _shares(self, groups: Groups) -> Floats:
+        """The share of each group that each draw holds.
 
         The expected share is known exactly, so the sample is only asked how far a draw departs from it.
         """
-        whole = groups.astype(np.float32)
-        sizes, sampled = whole.sum(axis=1).clip(1), whole[:, self.rows] * self._weights
-        departures = (
-            sampled @ (self._holds - self._chances[self.rows, None]) / sampled.sum(axis=1)[:, None].clip(1)
-        )
-        return sizes, ((whole @ self._chances / sizes)[:, None] + departures).clip(0, 1)
+        weights = groups.sampled * self._weights
+        weights /= np.maximum(weights.sum(axis=1), 1)[:, None]
+        shares = weights @ self._departures + (groups.expected / groups.sizes.clip(1))[:, None]
+        return np.asarray(shares.clip(0, 1, out=shares))
 
-    def _weigh(self, situation: Situation) -> Floats:
-        """A draw counts for little if it is empty, or takes a mixed group whole or not at all."""
-        sizes = self._weights @ self._holds + (situation.sides > 0).sum()
-        credence = np.where(sizes > 0, 1, 1e-3)
+    def _weigh(self, situation: Situation, chances: Floats) -> Floats:
+        """A draw counts for little if it is empty, or takes a mixed group whole or not at all.
+
+        It counts for more if it is small, since one error then spoils more of it.
+        """
+        sizes = (self._sure + self._weights @ self._departures).clip(0)
+        credence = np.where(sizes > 0.5, 1, 1e-3) / (sizes + self._sure + 1)
         for rows in situation.mixed:
-            group = np.zeros((1, len(self._chances)), bool)
-            group[0, rows] = situation.is_open[rows]
-            (size,), (share,) = self._shares(group)
-            share = (share * size + (situation.sides[rows] > 0).sum()) / len(rows)
-            credence *= np.where((share > 1 - NEARLY_ALL) & (share < NEARLY_ALL), 1, _MISFIT_CREDENCE)
-        credence /= (sizes + sizes.mean() + 1e-3) ** _LARGE_SET_DISCOUNT
+            left = rows[situation.is_open[rows]]
+            parts = [len(left)], [chances[left].sum()], [np.isin(self.rows, left, kind="table")]
+            (share,) = self._shares(Groups(*(np.array(part, np.float32) for part in parts)))
+            share = (share * len(left) + (situation.sides[rows] > 0).sum()) / len(rows)
+            credence *= np.where((share > 1 - NEARLY_ALL) & (share < NEARLY_ALL), 1, _CREDENCE_OF_MISFIT)
         return np.asarray(credence / credence.sum(), np.float32)
 
 
 def _sample(rows: Rows, probabilities: Floats) -> tuple[Rows, Floats]:
-    """A systematic sample that favours the likely codes, and how many codes each stands for."""
+    """A systematic sample that favours the doubtful codes, and how many codes each stands for."""
     chances = np.ones(len(rows))
-    if len(rows) > _CODES_DRAWN:
-        chances = probabilities[rows].astype(float) ** 0.7
+    if len(rows) > _CODES:
+        chances = (probabilities * (1 - probabilities))[rows].astype(float) ** _FAVOUR_FOR_DOUBT
         for _ in range(8):
-            chances = np.minimum(chances * _CODES_DRAWN / chances.sum(), 1)
+            chances = np.minimum(chances * _CODES / chances.sum(), 1)
     taken = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0) > 0
     return rows[taken], (1 / chances[taken]).astype(np.float32)
 
@@ -111,4 +125,4 @@ def _sample(rows: Rows, probabilities: Floats) -> tuple[Rows, Floats]:
 @cache
 def _noise() -> Floats:
     """Always the same, so that the same answers give the same questions."""
-    return np.random.default_rng(0).standard_normal((2 * _CODES_DRAWN, 2 * _DRAWS), np.float32)
+    return np.random.default_rng(0).standard_normal((2 * _CODES, _DRAWS), np.float32)

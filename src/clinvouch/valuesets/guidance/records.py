@@ -52,6 +52,8 @@ class Prospect(NamedTuple):
     code: Code
     probability: float
     origin: Origin
+    held_by: tuple[str, ...] = ()
+    """The ids of the library sets that are nearest to the request and hold the code."""
 
 
 class Answered(NamedTuple):

@@ -60,13 +60,22 @@ class Rule:
         )
         return "&".join([*having, *(f"!{trait}" for trait in lacking)])
 
+    @property
+    def sole_branch(self) -> str | None:
+        """The code of the branch, if the rule names one and nothing else."""
+        is_branch = len(self.having) == 1 and not self.lacking and self.having[0].startswith("under:")
+        return self.having[0].rpartition(":")[2] if is_branch else None
+
 
 def own_trait(code: Code) -> str:
     return f"code:{system_label(code.system)}:{code.code}"
 
 
-def question_text(rule: Rule, codes: Sequence[Code], names: Mapping[str, str], *, is_rest: bool) -> str:
-    """`names` has the displays of branches. `is_rest` says that some of the rule's codes are settled."""
+def question_text(
+    rule: Rule, codes: Sequence[Code], names: Mapping[str, str], *, is_rest: bool, is_whole: bool
+) -> str:
+    """`names` has the displays of branches. `is_rest` says that some of the rule's codes are settled, and
+    `is_whole` that the rule is a branch of which the pool lacks no code."""
     having = _by_sort(rule.having)
     conditions = [f"under {_branch(trait, names)}" for trait in having["under"]]
     conditions += [f"outside {_branch(trait, names)}" for trait in _by_sort(rule.lacking)["under"]]
@@ -76,13 +85,12 @@ def question_text(rule: Rule, codes: Sequence[Code], names: Mapping[str, str], *
 
     if len(codes) == 1:
         subject = f"{codes[0].code} {codes[0].display}"
-    elif len(rule.having) == len(conditions) == len(having["under"]) == 1:
+    elif is_whole:
         subject = f"{'the rest' if is_rest else 'all'} of {_branch(having['under'][0], names)}"
     else:
         found = "newly found " * (FOUND in rule.having)
-        subject = " ".join([f"the {'other ' * is_rest}{found}{_noun(having)}", *conditions]).replace(
-            " , ", ", "
-        )
+        noun = _noun(having, "candidates" if rule.sole_branch else "codes")
+        subject = " ".join([f"the {'other ' * is_rest}{found}{noun}", *conditions]).replace(" , ", ", ")
     return f"Include {subject}{', although the request rules that out' * (RULED_OUT in rule.having)}?"
 
 
@@ -97,10 +105,10 @@ def _value(trait: str) -> str:
     return trait.partition(":")[2]
 
 
-def _noun(having: Mapping[str, Sequence[str]]) -> str:
+def _noun(having: Mapping[str, Sequence[str]], noun: str) -> str:
     system = "".join(f"{_value(trait)} " for trait in having["system"])
     qualifiers = "".join(f"“{_value(trait)}” " for trait in having["qualified"])
-    return qualifiers + system + (" that are ".join(map(_kind, having["kind"])) or "codes")
+    return qualifiers + system + (" that are ".join(map(_kind, having["kind"])) or noun)
 
 
 def _kind(trait: str) -> str:

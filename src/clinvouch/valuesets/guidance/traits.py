@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +18,7 @@ from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
 from clinvouch.terminology.release import Release
 from clinvouch.valuesets.guidance.rules import FUNCTION_WORDS
-from clinvouch.valuesets.index.arrays import Mask, Rows, matrix_of
+from clinvouch.valuesets.index.arrays import Mask, Rows, columns_in, matrix_of
 from clinvouch.valuesets.index.kinds import bare_name, kind_of
 
 FindRelease = Callable[[str], Release | None]
@@ -77,15 +77,20 @@ class Traits:
         self.families: Rows = np.where(self.sorts[first] < Sort.KIND, first, -1 - np.arange(len(first)))
         """By code, a number that it shares with the other codes of its nearest branch."""
 
+    @cached_property
+    def by_trait(self) -> csr_array:
+        """`matrix` transposed."""
+        return csr_array(self.matrix.T, dtype=bool)
+
     def sort_of(self, trait: str) -> Sort:
         return self._sorts[self.columns[trait]] if trait in self.columns else Sort.CODE
 
     def held(self, trait: str) -> Mask:
         """By code."""
-        chosen = np.zeros(len(self.columns), np.float32)
+        held = np.zeros(len(self.codes), bool)
         if trait in self.columns:
-            chosen[self.columns[trait]] = 1
-        return np.asarray(self.matrix @ chosen > 0)
+            held[columns_in(self.by_trait, self.columns[trait])] = True
+        return held
 
     def _number(self, trait: str, sort: Sort) -> int:
         if trait not in self.columns:

@@ -42,7 +42,9 @@ class Basis:
 
         scored = ((each, each.probability) for each in self.suggestions.values())
         prospects = [
-            Prospect(each.code, p, origin_of(each.verdict == Verdict.INCLUDE, each.ruled_out))
+            Prospect(
+                each.code, p, origin_of(each.verdict == Verdict.INCLUDE, each.ruled_out), tuple(each.held_by)
+            )
             for each, p in scored
             if p is not None
         ]

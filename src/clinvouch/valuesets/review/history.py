@@ -308,7 +308,8 @@ def _one_of(actions: Iterable[str]) -> str:
 
 def _pack_suggestions(suggestions: Iterable[Suggestion]) -> bytes:
     return _pack(
-        (*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect, s.ruled_out) for s in suggestions
+        (*_cells(s.code), s.verdict, s.reason, s.probability, s.suspect, s.ruled_out, s.held_by)
+        for s in suggestions
     )
 
 

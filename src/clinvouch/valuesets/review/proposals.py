@@ -57,7 +57,14 @@ def _as_it_is(draft: Draft) -> Proposal:
         provenance=to_json({"draft": draft.provenance, **calls}),
     )
     suggestions = (
-        Suggestion(c.as_code(), _VERDICTS[c.status], c.reason, c.probability, ruled_out=c.ruled_out)
+        Suggestion(
+            c.as_code(),
+            _VERDICTS[c.status],
+            c.reason,
+            c.probability,
+            ruled_out=c.ruled_out,
+            held_by=c.held_by,
+        )
         for c in draft.candidates
     )
     return Proposal(

@@ -1,5 +1,6 @@
 """What a review consists of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +43,8 @@ class Suggestion:
     """A member that an audit doubts. It stays a member until a person removes it."""
     ruled_out: bool = False
     """The request's own words keep it out, so no inference may bring it in."""
+    held_by: Sequence[str] = ()
+    """The ids of the nearest library sets that hold it."""
     in_file: bool = False
     """An imported file gave this verdict, so no later draft may change it."""
 

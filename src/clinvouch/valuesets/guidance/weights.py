@@ -1,0 +1,26 @@
+"""The numbers that were fitted to published value sets, by `training/guidance.py`."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import orjson
+
+SHIPPED = Path(__file__).with_name("weights.json")
+
+
+@dataclass(frozen=True)
+class Weights:
+    distance: dict[str, float]
+    """By aspect in which two codes can differ."""
+    mean: list[float]
+    """Of a code's `mean_inputs`."""
+    own: float
+    """The share of a score's variance that no other code shares."""
+    growth: list[float]
+    """Of the evidence for a code outside the pool."""
+
+
+@cache
+def shipped_weights() -> Weights:
+    return Weights(**orjson.loads(SHIPPED.read_bytes()))
