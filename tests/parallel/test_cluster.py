@@ -154,7 +154,7 @@ def test_a_worker_on_another_host_opens_no_database_over_the_network(workspace, 
     paths = ["/home/a/drugs.sqlite", "/home/fast/drugs.sqlite", "/homely/drugs.sqlite"]
     assert [parcels.on_network(Path(path), mounts) for path in paths] == [True, False, False]
     monkeypatch.setattr(parcels, "on_network", lambda *_: True)
-    parcel, _ = parcels.pack(Store(workspace).known_names, int, workspace, "run")
+    parcel, _ = parcels.pack(Store(workspace).labels_named, int, workspace, "run")
 
     def error_on(host):
         done = parcels.work(replace(parcel, host=host), pickle.dumps([]), pickle.dumps({}))

@@ -22,7 +22,7 @@ class Aspect(StrEnum):
     """In weeks."""
     BREASTFEEDING = "breastfeeding"
     DRUG = "drug"
-    """`names` holds the ingredients of one product that is taken."""
+    """`names` holds the ingredients of one product that is taken, and `range` its milligrams a day."""
     DRUG_CLASS = "class"
     ALLERGY = "allergy"
     """`names` holds ingredients or classes."""
@@ -113,6 +113,8 @@ def meets(known: Condition, wanted: Condition, names: DrugNames) -> Match:
         return Match.YES if shared else Match.UNKNOWN
     if known.aspect is Aspect.OTHER:
         return _has(known, wanted)
+    if known.aspect is Aspect.CLEARANCE and _is_doubtful_impairment(known, wanted):
+        return Match.MAYBE
     return _within(known.range, wanted.range)
 
 
@@ -126,13 +128,19 @@ def _within(known: Range, wanted: Range) -> Match:
     return Match.MAYBE if known.overlaps(wanted) else Match.NO
 
 
+def _is_doubtful_impairment(known: Condition, wanted: Condition) -> bool:
+    """A label that says only "renal impairment" may or may not mean an eGFR of 75."""
+    is_ungraded = not wanted.in_numbers and wanted.range.low == 0 and "mild" not in wanted.text.lower()
+    return is_ungraded and known.in_numbers and known.range.low >= 60 and known.range.within(wanted.range)
+
+
 def _is_a(name: str, other: str, names: DrugNames) -> bool:
     return name == other or names.is_in(name, other)
 
 
 def _takes(known: Condition, wanted: Condition, names: DrugNames) -> Match:
     if wanted.aspect is Aspect.DRUG and known.aspect is Aspect.DRUG:
-        return Match.YES if wanted.names <= known.names else Match.UNKNOWN
+        return _within(known.range, wanted.range) if wanted.names <= known.names else Match.UNKNOWN
     if any(_is_a(name, wider, names) for name in known.names for wider in wanted.names):
         return Match.YES
     narrower = any(_is_a(name, wider, names) for name in wanted.names for wider in known.names)

@@ -35,6 +35,11 @@ _TOPIC_OF_HEADING = [
     (re.compile(r"Lactation|Nursing Mothers", re.IGNORECASE), Topic.LACTATION),
     (re.compile(r"Pregnancy(?! Test)", re.IGNORECASE), Topic.PREGNANCY),
 ]
+_UNIT_IN_HEADER = re.compile(
+    r" ?\((m?c?g(?:/kg)?(?:/day)?|mL/min|kg)\): ((?:[<>≤≥] ?)?[\d.,]*\d(?:(?: to | ?[-\u2013] ?)[\d.,]*\d)?)"
+    r"(?=;|$| [a-z]\b| [BTQ]I?D\b)"
+)
+"""A cell's number, under a header that gives its unit."""
 _LEAD_IN_LENGTH = 200
 
 
@@ -156,7 +161,7 @@ class _Cutter:
             self._subheading = ""
             self._lists.close()
             if row.reading:
-                whole = self._passage(row.start, position, row.reading)
+                whole = self._passage(row.start, position, _UNIT_IN_HEADER.sub(r": \2 \1", row.reading))
                 yield replace(whole, lead_in=_clean(row.context), is_row=True)
             else:
                 for passage in self._running_text(row.start, position):
@@ -220,6 +225,8 @@ class _Cutter:
     def _is_heading(self, capitals: list[str], body: str) -> bool:
         """Tells "Renal Impairment Reduce the dose" from "Discontinue Lipitor if" and "In Study A"."""
         if self._own_words & _words(" ".join(capitals[:-1])) or re.fullmatch(_SMALL, capitals[-2]):
+            return False
+        if re.match(r" \([A-Z]+\) [a-z]", body):
             return False
         if capitals[0].lower() in ORDERS or re.fullmatch(r"The|In|For|If|When|Table", capitals[0]):
             return False

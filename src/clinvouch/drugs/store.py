@@ -4,7 +4,6 @@ A question reads only the labels of the drugs that it names, so its cost does no
 """
 
 import hashlib
-import re
 import sqlite3
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -15,13 +14,10 @@ from typing import Any, Literal
 import orjson
 
 from clinvouch.drugs.documents import Document, Kind, Product, Row, Section, Topic
-from clinvouch.drugs.language.classes import memberships
-from clinvouch.drugs.language.drug_names import base_name, brand_names, ingredients, name_words, salts
+from clinvouch.drugs.products import product_brands, product_ingredients, product_names, product_salt
 from clinvouch.errors import NotFoundError
+from clinvouch.terminology.drug_names import base_name, name_words
 from clinvouch.workspace import Workspace
-
-Role = Literal["brand", "generic", "short", "part"]
-"""A short name is a brand's first word; a part is one ingredient of a combination."""
 
 _MIGRATIONS = [
     """
@@ -46,11 +42,11 @@ _MIGRATIONS = [
     ) WITHOUT ROWID;
     CREATE INDEX classes_by_document ON classes (number);
     CREATE VIRTUAL TABLE other_texts USING fts5(title, text)
-    """
+    """,
+    "DROP TABLE classes",
 ]
 _DOCUMENTS_PER_COMMIT = 200
 _OTHER_DOCUMENTS = 5
-_DISSENT = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,18 +109,6 @@ class Store:
     def is_empty(self) -> bool:
         return not self._rows("SELECT 1 FROM documents LIMIT 1")
 
-    def known_names(self, names: Collection[str]) -> set[str]:
-        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM names WHERE name = value)"
-        return {row[0] for row in self._rows(query, orjson.dumps(list(names)).decode())}
-
-    def labels(self, name: str, role: Role) -> list[Entry]:
-        """The newest label of each distinct product that has this name, newest first."""
-        query = """
-            SELECT *, max(coalesce(date, '') || id) AS newest FROM names JOIN documents USING (number)
-            WHERE name = ? AND role = ? GROUP BY ingredients, form ORDER BY newest DESC
-        """
-        return [_entry(row) for row in self._rows(query, name, role)]
-
     def names(self) -> list[str]:
         """Every name of a stored label, in lower case."""
         return [row[0] for row in self._rows("SELECT DISTINCT name FROM names")]
@@ -137,16 +121,6 @@ class Store:
             GROUP BY name, ingredients, form ORDER BY newest DESC
         """
         return list(dict.fromkeys(map(_entry, self._rows(query, orjson.dumps(list(names)).decode()))))
-
-    def names_starting(self, letter: str) -> list[str]:
-        query = "SELECT DISTINCT name FROM names WHERE name >= ?1 AND name < ?1 || char(1114111)"
-        return [row[0] for row in self._rows(query, letter)]
-
-    def classes(self, member: str) -> set[str]:
-        """The classes in which stored labels put a drug, less those that few of them agree on."""
-        counts = self._rows("SELECT class, count(*) FROM classes WHERE member = ? GROUP BY class", member)
-        most = max((count for _, count in counts), default=0)
-        return {name for name, count in counts if count * _DISSENT >= most}
 
     def others(self, names: Collection[str], words: Collection[str]) -> list[Entry]:
         """The site documents and abstracts that have one of `names`, those richest in `words` first."""
@@ -179,20 +153,6 @@ def remove_document(id: str, *, workspace: Workspace | None = None) -> None:
     Store(workspace or Workspace()).remove(id)
 
 
-def product_names(product: Product) -> set[tuple[str, Role]]:
-    """Every name that finds this product. A combination's generic name is its ingredients joined by `+`."""
-    names: set[tuple[str, Role]] = set()
-    for brand in brand_names(product):
-        names.add((" ".join(name_words(re.sub(r"\(.*", "", brand))), "brand"))
-        # "Tylenol" must not find "Tylenol with Codeine".
-        alone = len(ingredients(product.generic)) == 1
-        names.add(("".join(name_words(brand)[:1]) if alone else base_name(brand), "short"))
-    for parts in (ingredients(product.generic), ingredients(", ".join(product.substances))):
-        names.add(("+".join(parts), "generic"))
-        names |= {(part, "part") for part in parts if len(parts) > 1}
-    return {(name, role) for name, role in names if name}
-
-
 def _add(connection: sqlite3.Connection, document: Document) -> Literal["added", "updated", "unchanged"]:
     body = orjson.dumps([document.text, document.sections, document.rows])
     digest = hashlib.sha256(
@@ -206,7 +166,7 @@ def _add(connection: sqlite3.Connection, document: Document) -> Literal["added",
         _remove(connection, document.id)
     product = document.product
     described = (
-        ("+".join(ingredients(product.generic)), _form(product), orjson.dumps(product))
+        ("+".join(product_ingredients(product)), _form(product), orjson.dumps(product))
         if product
         else ("", "", None)
     )
@@ -218,9 +178,6 @@ def _add(connection: sqlite3.Connection, document: Document) -> Literal["added",
     if product:
         connection.executemany(
             "INSERT INTO names VALUES (?, ?, ?)", [(*name, number) for name in product_names(product)]
-        )
-        connection.executemany(
-            "INSERT INTO classes VALUES (?, ?, ?)", [(*pair, number) for pair in memberships(document)]
         )
     else:
         query = "INSERT INTO other_texts (rowid, title, text) VALUES (?, ?, ?)"
@@ -238,8 +195,8 @@ def _remove(connection: sqlite3.Connection, id: str) -> bool:
 
 def _form(product: Product) -> str:
     """Equal for labels that one can stand for: those of one product from different packagers."""
-    brands = [] if product.over_the_counter else sorted(map(base_name, brand_names(product)))
-    salt = sorted(salts(name_words(product.generic)))
+    brands = [] if product.over_the_counter else sorted(map(base_name, product_brands(product)))
+    salt = product_salt(product).split()
     return repr((sorted(product.routes), product.extended_release, product.over_the_counter, salt, brands))
 
 

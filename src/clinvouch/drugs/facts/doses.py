@@ -61,9 +61,14 @@ def _doses(passages: Sequence[Passage], parser: Parser, vocabulary: frozenset[st
             continue
         parsed = parser(f"{passage.in_context} {_items_of(passages, number)}".strip())
         body = len(passage.in_context) - len(passage.reading)
-        if listed("not a dose") & {term.stem for term in parsed.terms if term.start >= body}:
-            continue
-        regimens = [regimen for regimen in find_regimens(parsed) if regimen.amount.start >= body]
+        # In a table, a remark on a trial spoils only its own cell.
+        spoilers = [t.start for t in parsed.terms if t.start >= body and t.stem in listed("not a dose")]
+        regimens = [
+            regimen
+            for regimen in find_regimens(parsed)
+            if regimen.amount.start >= body
+            and all(passage.is_row and _are_apart(parsed.text, at, regimen.amount.start) for at in spoilers)
+        ]
         forms = frozenset((found.axis, found.value) for found in parsed.contrasts if found.axis in FORM_AXES)
         for regimen, levels in zip(regimens, scopes_of(parsed, regimens, body), strict=True):
             if not _is_instructed(regimen, regimens, parsed, passage):
@@ -78,6 +83,10 @@ def _doses(passages: Sequence[Passage], parser: Parser, vocabulary: frozenset[st
             last_use = use if regimen is regimens[0] or use == last_use else Use()
             patients = patients_in(parsed, levels, vocabulary)
             yield Dose(regimen=regimen, use=use, patients=patients, forms=forms, passage=number)
+
+
+def _are_apart(row: str, first: int, second: int) -> bool:
+    return "; " in row[min(first, second) : max(first, second)]
 
 
 def scopes_of(

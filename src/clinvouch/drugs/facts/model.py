@@ -1,6 +1,7 @@
 """The facts of a label."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from clinvouch.drugs.conditions import Aspect, Criteria
 from clinvouch.drugs.parsing.regimens import Regimen
@@ -28,9 +29,19 @@ class Dose:
     """Its number among the label's passages."""
 
 
+class Barred(StrEnum):
+    PATIENT = "patient"
+    """Whoever meets a trigger."""
+    USE = "use"
+    """Taking the drug for what a trigger names: "not indicated for hypertension"."""
+    ACT = "act"
+    """Doing what a trigger names, such as crushing it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Restriction:
     strength: Stance
+    bars: Barred = Barred.PATIENT
     triggers: Criteria
     """Drugs, classes, conditions, groups or acts."""
     exception: str = ""

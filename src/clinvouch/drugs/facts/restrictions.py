@@ -6,18 +6,17 @@ from dataclasses import replace
 
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Criteria
 from clinvouch.drugs.documents import Topic
-from clinvouch.drugs.facts.model import Restriction, Use
+from clinvouch.drugs.facts.barred import barred_by, describes_patients, forbids_an_act
+from clinvouch.drugs.facts.clauses import EXCEPTION, asides, clauses_of, is_an_item, reasons
+from clinvouch.drugs.facts.model import Barred, Restriction, Use
 from clinvouch.drugs.facts.uses import find_use
 from clinvouch.drugs.parsing.criteria import narrowed, read_criteria
 from clinvouch.drugs.parsing.parsed import ParsedText, Parser, positions
 from clinvouch.drugs.parsing.regimens import Stage, find_regimens
 from clinvouch.drugs.parsing.stances import Cue, Stance, find_cues, strictest
-from clinvouch.drugs.parsing.words import listed
 from clinvouch.drugs.passages import Passage
 from clinvouch.text.lexicon import term_set
 from clinvouch.text.negation import Span
-from clinvouch.text.sentences import sentence_spans
-from clinvouch.text.tokens import AUXILIARIES, MODALS, tokenize
 
 _NEVER_RESTRICT = (
     Topic.STUDIES,
@@ -25,20 +24,6 @@ _NEVER_RESTRICT = (
     Topic.ADVERSE_REACTIONS,
     Topic.PHARMACOLOGY,
     Topic.OVERDOSE,
-)
-_CLAUSE_BREAK = re.compile(
-    r"(?<=[a-z)]); (?![^:;]{1,60}:)(?=(?:\w+,? ){0,3}(?:do|avoid|use|is|are|should|however)\b)"
-    r"|,? but (?!not)| \((?=[^()]{0,40} is contraindicated)"
-)
-_REASON = re.compile(
-    r"(?i)\b(?:because|due to|since|owing to|given (?:the|its|that)|based on|consistent with|as (?:it|this"
-    r"|they|there|these)"
-    r"|(?:in order )?to (?:avoid|prevent|reduce|minimize|decrease|lessen|ensure)|(?<=, )which"
-    r"|(?<=, )as(?= (?:\w+ ){1,3}(?:is|are|may|can)\b)|as a result)\b"
-)
-_EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|other than|until|if possible|when(?:ever)? possible|without (?:first "
-    r"|an? )?\w+)\b[^;.)]*"
 )
 _STOP = re.compile(
     r"(?i)(?:(?:^|, )(?:\w+ly )?(?:discontinue|stop)|\b(?:should|must) be (?:\w+ly )?(?:discontinued"
@@ -49,7 +34,7 @@ _CAUSED_BY = re.compile(
 )
 _LONGEST_ADVICE = 32
 _POINTS_BACK = re.compile(
-    r"(?i)\b(?:these|this|such|those|their|its|them|concomitant\w*|co-?administ\w+|combination)\b"
+    r"(?i)\b(?:these|this|such(?! as)|those|their|its|them|concomitant\w*|co-?administ\w+|combination)\b"
 )
 
 
@@ -65,11 +50,12 @@ def read_restrictions(
         before = (
             passages[number - 1].reading if number and passages[number - 1].heading == passage.heading else ""
         )
-        for clause in _clauses(passage):
+        for clause in clauses_of(passage):
             parsed = parser(clause)
             if restriction := _restriction(parsed, passage, number, context, before):
                 use = find_use(parsed, [Span(0, len(clause))], vocabulary) if passage.is_row else Use()
-                yield replace(restriction, use=use if passage.topic is Topic.DOSAGE else Use())
+                restriction = replace(restriction, use=use if passage.topic is Topic.DOSAGE else Use())
+                yield from _by_what_is_barred(restriction, parsed, passage)
             before = clause
 
 
@@ -77,7 +63,7 @@ def triggers_of(parsed: ParsedText, cues: Sequence[Cue]) -> Criteria:
     """What a clause names, once its cues, its reasons and its exceptions are taken away."""
     cue = strictest(list(cues))
     left_out = positions(
-        [*_reasons(parsed.text, cue), *(Span(*m.span()) for m in _EXCEPTION.finditer(parsed.text))]
+        [*reasons(parsed.text, cue), *(Span(*m.span()) for m in EXCEPTION.finditer(parsed.text))]
     )
     left_out |= positions(mark for mark in parsed.marks if parsed.means_the_drug(mark))
     spans = [token for token in parsed.tokens if token.start not in left_out]
@@ -85,20 +71,23 @@ def triggers_of(parsed: ParsedText, cues: Sequence[Cue]) -> Criteria:
     return read_criteria(parsed, spans, [term for term in parsed.terms if term.start not in in_a_cue])
 
 
+def _by_what_is_barred(
+    restriction: Restriction, parsed: ParsedText, passage: Passage
+) -> Iterator[Restriction]:
+    """Words that say nothing of who is meant name an act, though a drug beside them is still a trigger."""
+    barred = barred_by(parsed, passage)
+    if barred is not Barred.PATIENT or describes_patients(parsed, passage):
+        yield replace(restriction, bars=barred)
+        return
+    worded = tuple(each for each in restriction.triggers if all(c.aspect is Aspect.OTHER for c in each))
+    if typed := tuple(each for each in restriction.triggers if each not in worded):
+        yield replace(restriction, triggers=typed)
+    if worded:
+        yield replace(restriction, triggers=worded, bars=Barred.ACT)
+
+
 def _has_a_cue(passage: Passage) -> bool:
     return bool(find_cues(f"{passage.lead_in} {passage.reading}") or _STOP.search(passage.reading))
-
-
-def _clauses(passage: Passage) -> Iterator[str]:
-    """An item with no cue of its own is read with the lead-in that has one."""
-    is_a_comment = passage.topic is not Topic.PATIENT_ADVICE and not _is_an_item(passage.reading)
-    if find_cues(passage.lead_in) and not (find_cues(passage.reading) or is_a_comment):
-        yield f"{passage.lead_in}: {passage.reading}"
-    elif passage.is_row and passage.topic is Topic.DOSAGE:
-        yield passage.reading
-    else:
-        for start, end in sentence_spans(passage.reading):
-            yield from _CLAUSE_BREAK.split(passage.reading[start:end])
 
 
 def _restriction(
@@ -112,7 +101,7 @@ def _restriction(
     triggers = triggers_of(parsed, parsed.cues)
     if passage.topic is Topic.CONTRAINDICATIONS:
         triggers = _contraindicated(parsed, triggers)
-    elif strength is Stance.AVOID and _forbids_an_act(parsed):
+    elif strength is Stance.AVOID and forbids_an_act(parsed):
         triggers = _acts(parsed)
     elif passage.topic is Topic.PATIENT_ADVICE and passage.lead_in:
         # A leaflet's lay name for a condition has lost the qualifiers that the label gave it.
@@ -121,7 +110,7 @@ def _restriction(
         triggers = _in_context(parsed, triggers, passage, context, before)
     if strength is Stance.CAUTION and _STOP.search(parsed.text) and _ends_use(triggers):
         strength = Stance.AVOID
-    exception = _EXCEPTION.search(parsed.text)
+    exception = EXCEPTION.search(parsed.text)
     if not triggers:
         return None
     return Restriction(
@@ -144,8 +133,10 @@ def _acts(parsed: ParsedText) -> Criteria:
 
 
 def _contraindicated(parsed: ParsedText, triggers: Criteria) -> Criteria:
-    reasons = positions(_reasons(parsed.text, strictest(parsed.cues)))
-    if any(_CAUSED_BY.search(parsed.text, 0, drug.start) for drug in parsed.own if drug.start not in reasons):
+    explained = positions(reasons(parsed.text, strictest(parsed.cues)))
+    if any(
+        _CAUSED_BY.search(parsed.text, 0, drug.start) for drug in parsed.own if drug.start not in explained
+    ):
         caused = Condition(
             Aspect.OTHER,
             "caused by the drug before",
@@ -167,8 +158,10 @@ def _in_context(
     typed, inherited = _only(triggers, worded=False), _named(context)
     if typed:
         return typed if passage.is_row or not forbids else triggers
-    if not triggers or passage.is_row or _POINTS_BACK.search(parsed.text):
-        earlier = _named(parsed.parser(before)) if _POINTS_BACK.search(parsed.text) else ()
+    explained = positions(reasons(parsed.text, strictest(parsed.cues)))
+    points_back = any(word.start() not in explained for word in _POINTS_BACK.finditer(parsed.text))
+    if not triggers or passage.is_row or points_back:
+        earlier = _named(parsed.parser(before)) if points_back else ()
         return (
             _named(parsed)
             or (
@@ -182,15 +175,20 @@ def _in_context(
 
 
 def _named(parsed: ParsedText) -> Criteria:
-    """Every drug and group that a text names, in whatever role."""
+    """Every drug and group that a text names, in whatever role but that of an exception."""
     others = [mark for mark in parsed.marks if not parsed.means_the_drug(mark)]
     left_out = positions(parsed.marks) - positions(others)
+    left_out |= positions(Span(*match.span()) for match in EXCEPTION.finditer(parsed.text))
+    left_out |= positions(asides(parsed.text))
     return read_criteria(parsed, [token for token in parsed.tokens if token.start not in left_out], [])
 
 
 def _strength(parsed: ParsedText, passage: Passage) -> Stance | None:
-    stance = parsed.stance
-    if passage.topic is Topic.CONTRAINDICATIONS and (stance.forbids if stance else _is_an_item(parsed.text)):
+    others = positions(asides(parsed.text))
+    cue = strictest([cue for cue in parsed.cues if cue.start not in others or not cue.stance.forbids])
+    stance = cue.stance if cue else None
+    is_listed = stance in (None, Stance.CAUTION) and is_an_item(parsed.text)
+    if passage.topic is Topic.CONTRAINDICATIONS and (is_listed or (stance and stance.forbids)):
         return Stance.CONTRAINDICATED
     if stance and stance.forbids:
         # "Do not exceed 20 mg with amlodipine" is a cap, which the doses hold, and it allows the pair.
@@ -201,51 +199,11 @@ def _strength(parsed: ParsedText, passage: Passage) -> Stance | None:
             else stance
         )
     if stance is Stance.PERMITTED:
-        return Stance.NO_EFFECT if parsed.marks else None
+        # In a label, "may have" tells of a chance and gives no leave.
+        return Stance.NO_EFFECT if parsed.marks and "may have" not in parsed.text else None
     if stance or _STOP.search(parsed.text):
         return stance or Stance.CAUTION
     return Stance.CAUTION if passage.topic is Topic.INTERACTIONS else None
-
-
-def _forbids_an_act(parsed: ParsedText) -> bool:
-    """ "Do not crush it for children" and "do not stop it in pregnancy" bar an act, and no patient."""
-    cue = strictest(parsed.cues)
-    if cue is None or not re.search(
-        r"(?i)(?:not|n['\u2019]t|never|not to)$", parsed.text[cue.start : cue.end]
-    ):
-        return False
-    following = (
-        t for t in parsed.all_terms if t.start >= cue.end and not parsed.text[t.start : t.end].endswith("ly")
-    )
-    verb = next(following, None)
-    return (
-        verb is not None
-        and verb.stem not in listed("using")
-        and verb.start not in positions([*parsed.marks, *parsed.own])
-    )
-
-
-def _is_an_item(text: str) -> bool:
-    """A contraindication is often a bare phrase. A whole sentence with no cue is a comment on one."""
-    words = [token.text for token in tokenize(text)]
-    main = next(
-        (
-            words[:at]
-            for at, word in enumerate(words)
-            if word in ("who", "that", "when", "which", "whom", "if", "(")
-        ),
-        words,
-    )
-    return not set(main) & (AUXILIARIES | MODALS) and words[:1] not in (["none"], ["see"], ["no"], ["refer"])
-
-
-def _reasons(text: str, cue: Cue | None) -> Iterator[Span]:
-    for reason in _REASON.finditer(text):
-        if cue is None or reason.start() >= cue.end:
-            yield Span(reason.start(), len(text))
-        elif reason.end() <= cue.start:
-            comma = text.rfind(",", reason.end(), cue.start)
-            yield Span(reason.start(), comma if comma > 0 else cue.start)
 
 
 def _only(criteria: Criteria, *, worded: bool) -> Criteria:

@@ -3,13 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.comparing.doses import Fit, doses_for, exceeds
+from clinvouch.drugs.comparing.doses import Fit, doses_for
 from clinvouch.drugs.comparing.findings import quotes
-from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
+from clinvouch.drugs.comparing.restrictions import restrictions_met
+from clinvouch.drugs.conditions import TAKEN, Aspect, Patient
+from clinvouch.drugs.documents import Topic
+from clinvouch.drugs.facts.model import Restriction
 from clinvouch.drugs.labels import Label
 from clinvouch.drugs.medications.directions import add_up
 from clinvouch.drugs.medications.duplicates import is_split_dose
 from clinvouch.drugs.medications.entries import Listed
+from clinvouch.drugs.medications.limits import (
+    Limit,
+    general_limit,
+    group_limits,
+    may_be_allowed,
+    reduced_limits,
+)
 from clinvouch.drugs.medications.profile import Profile
 from clinvouch.drugs.medications.results import Finding, FindingKind, Severity
 from clinvouch.drugs.names.label_choice import is_distinct
@@ -17,9 +27,8 @@ from clinvouch.drugs.parsing.regimens import Regimen, Stage
 from clinvouch.drugs.products import product_routes
 from clinvouch.text.lexicon import term_set
 from clinvouch.text.numbers import Range
-from clinvouch.text.schedules import DAY
 
-_FIRST_DOSES = (Stage.START, Stage.LOADING, Stage.INCREMENT)
+_MOST_OF_A_USE = 0.6
 
 
 def dose_findings(drug: Listed, others: Sequence[Listed], profile: Profile) -> Iterator[Finding]:
@@ -28,84 +37,88 @@ def dose_findings(drug: Listed, others: Sequence[Listed], profile: Profile) -> I
         return
     beside = tuple(other.as_condition for other in others if not other.acts_locally)
     patient = Patient((*profile.patient.conditions, *beside), profile.patient.denied)
-    diagnoses = frozenset().union(*(c.names for c in patient.conditions if c.aspect is Aspect.OTHER))
-    use = (term_set(drug.order.directions.use) & label.facts.uses) or (diagnoses & label.facts.uses)
-    weight = profile.summary.weight
-    order = _in_milligrams(order, weight)
-    fits = [
-        _for_weight(fit, weight)
-        for fit in doses_for(label, patient, use)
-        if not fit.unmet and _is_by_route(fit, drug)
-    ]
-    fits = [
-        fit
-        for fit in fits
-        if fit.regimen.amount.unit == order.amount.unit and fit.regimen.stage is not Stage.INCREMENT
-    ]
-    most = _at_most(order, drug)
-    for regimen, is_sure in ((order, True), (most, False)):
-        limits = list(_limits_passed(regimen, fits))
-        for limit in limits:
-            is_other_product = (
-                label.document.product
-                and is_distinct(label.document.product)
-                and not (drug.order.drug.brand or use)
-            )
-            yield _finding(drug, regimen, limit, label, patient, is_serious=is_sure and not is_other_product)
-        if limits:
-            return
-
-
-def _limits_passed(order: Regimen, fits: Sequence[Fit]) -> Iterator[Fit]:
-    """The most that the label gives for each of the patient's groups, or else for anyone, if it is passed."""
-    found = False
-    for met in dict.fromkeys(fit.met for fit in fits if fit.met):
-        own = [fit for fit in fits if fit.met == met or _same_aspects(fit.met, met)]
-        caps = [fit for fit in fits if fit.met == met and fit.regimen.stage is Stage.MAXIMUM]
-        is_open_ended = any(fit.regimen.stage is Stage.START for fit in own)
-        limits = caps or (
-            [] if is_open_ended else [fit for fit in own if fit.regimen.stage not in _FIRST_DOSES]
+    order = _in_milligrams(order, profile.summary.weight)
+    dosing = _Dosing(drug, label, patient, profile.summary.weight, order.amount.unit)
+    if findings := list(dosing.findings(order)):
+        yield from findings
+    else:
+        yield from (
+            replace(each, severity=Severity.CAUTION) for each in dosing.findings(_at_most(order, drug))
         )
-        if limits and all(_is_above(order, fit.regimen) for fit in limits):
-            found = True
-            yield max(limits, key=_size)
-    if fits and not found and all(_is_above(order, fit.regimen) for fit in fits):
-        maxima = [fit for fit in fits if fit.regimen.stage is Stage.MAXIMUM]
-        yield max(maxima or fits, key=_size)
 
 
-def _same_aspects(ours: Sequence[Condition], theirs: Sequence[Condition]) -> bool:
-    aspects = {condition.aspect for condition in theirs}
-    return aspects.isdisjoint((*TAKEN, Aspect.OTHER)) and aspects == {condition.aspect for condition in ours}
+class _Dosing:
+    """One label's doses for one patient."""
+
+    def __init__(self, drug: Listed, label: Label, patient: Patient, weight: float | None, unit: str) -> None:
+        self._drug, self._label, self._patient, self._weight, self._unit = drug, label, patient, weight, unit
+        self._stated_use = term_set(drug.order.directions.use) & label.facts.uses
+        self._use = self._stated_use or _likely_use(label, patient)
+
+    def findings(self, order: Regimen) -> Iterator[Finding]:
+        fits = self._fits(self._use)
+        limits = list(group_limits(order, fits))
+        if not limits:
+            cautions = restrictions_met(self._label, self._patient, self._use, _in_dosage(self._label))
+            limits = list(reduced_limits(order, fits, cautions, self._label))[:1]
+        for limit in limits or general_limit(order, fits):
+            yield self._finding(order, limit)
+
+    def _fits(self, use: frozenset[str]) -> list[Fit]:
+        fits = (_for_weight(fit, self._weight) for fit in doses_for(self._label, self._patient, use))
+        return [
+            fit
+            for fit in fits
+            if not fit.unmet
+            and _is_by_route(fit, self._drug)
+            and fit.regimen.amount.unit == self._unit
+            and fit.regimen.stage is not Stage.INCREMENT
+        ]
+
+    def _is_serious(self, order: Regimen, limit: Limit) -> bool:
+        product = self._label.document.product
+        if product and is_distinct(product) and not (self._drug.order.drug.brand or self._use):
+            return False
+        if limit.is_stated:
+            return True
+        # The drug may be for a use that the note leaves out. One with a boxed warning gets no such credit.
+        is_use_sure = self._stated_use or self._label.about(Topic.BOXED_WARNING)
+        is_passed = is_use_sure or any(general_limit(order, self._fits(frozenset())))
+        return bool(is_passed) and not may_be_allowed(order, limit, self._label)
+
+    def _finding(self, order: Regimen, limit: Limit) -> Finding:
+        grounds = self._patient.grounds(limit.met, self._label.names)
+        others = [ground.text for ground in grounds if ground.aspect in TAKEN]
+        whom = f" with {' and '.join(dict.fromkeys(ground.text for ground in grounds))}" if grounds else ""
+        what = "the limit" if limit.regimen.stage is Stage.MAXIMUM else "the label's highest dose"
+        uses = (
+            d.use.text
+            for d in self._label.facts.doses
+            if d.passage in limit.passages and d.use.terms & self._use
+        )
+        purpose = "" if grounds else next((f" for {use}" for use in uses), "")
+        by_day = bool(order.daily and limit.regimen.daily)
+        return Finding(
+            kind=FindingKind.INTERACTION if others else FindingKind.DOSE,
+            severity=Severity.SERIOUS if self._is_serious(order, limit) else Severity.CAUTION,
+            drugs=(self._drug.name, *others[:1]),
+            text=f"{self._drug.title}: ordered {_amount(order, by_day)}; "
+            f"{what}{whom}{purpose} is {_amount(_highest(limit.regimen), by_day)}.",
+            evidence=quotes(self._label, *limit.passages),
+        )
 
 
-def _is_above(order: Regimen, limit: Regimen) -> bool:
-    return exceeds(order, limit)
-
-
-def _size(fit: Fit) -> float:
-    regimen = fit.regimen
-    if regimen.daily or not regimen.schedule:
-        return (regimen.daily or regimen.amount.range).high
-    return regimen.amount.range.high * DAY / regimen.schedule.hours.low
-
-
-def _finding(
-    drug: Listed, order: Regimen, limit: Fit, label: Label, patient: Patient, *, is_serious: bool
-) -> Finding:
-    grounds = patient.grounds(limit.met, label.names)
-    others = [ground.text for ground in grounds if ground.aspect in TAKEN]
-    whom = f" with {' and '.join(dict.fromkeys(ground.text for ground in grounds))}" if grounds else ""
-    what = "the limit" if limit.regimen.stage is Stage.MAXIMUM else "the label's highest dose"
-    by_day = bool(order.daily and limit.regimen.daily)
-    return Finding(
-        kind=FindingKind.INTERACTION if others else FindingKind.DOSE,
-        severity=Severity.SERIOUS if is_serious else Severity.CAUTION,
-        drugs=(drug.name, *others[:1]),
-        text=f"{drug.title}: ordered {_amount(order, by_day)}; "
-        f"{what}{whom} is {_amount(_highest(limit.regimen), by_day)}.",
-        evidence=quotes(label, limit.dose.passage),
+def _likely_use(label: Label, patient: Patient) -> frozenset[str]:
+    """The terms of those of the label's uses that the patient's diagnoses all but spell out."""
+    diagnoses = frozenset().union(*(c.names for c in patient.conditions if c.aspect is Aspect.OTHER))
+    uses = {dose.use.terms for dose in label.facts.doses}
+    return frozenset().union(
+        *(use & diagnoses for use in uses if len(use & diagnoses) >= _MOST_OF_A_USE * len(use))
     )
+
+
+def _in_dosage(label: Label) -> list[Restriction]:
+    return [each for each in label.facts.restrictions if label.passages[each.passage].topic is Topic.DOSAGE]
 
 
 def _amount(regimen: Regimen, by_day: bool) -> str:

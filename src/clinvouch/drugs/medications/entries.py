@@ -1,6 +1,7 @@
 """An order with the labels that speak for it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from clinvouch.drugs.conditions import Aspect, Condition
 from clinvouch.drugs.labels import Label, Labels
@@ -8,11 +9,12 @@ from clinvouch.drugs.medications.orders import Order
 from clinvouch.drugs.names import DrugMention
 from clinvouch.drugs.products import product_ingredients, product_routes
 from clinvouch.drugs.store import Entry
+from clinvouch.text.numbers import Range
 
 _LOCAL_ROUTES = frozenset({"topical", "ophthalmic", "otic", "nasal", "vaginal", "inhaled"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Listed:
     order: Order
     labels: tuple[Label, ...]
@@ -32,7 +34,7 @@ class Listed:
     def ingredients(self) -> tuple[str, ...]:
         return self.order.drug.ingredients
 
-    @property
+    @cached_property
     def acts_locally(self) -> bool:
         """Whether little of it reaches the blood, as with a cream."""
         routes = {
@@ -45,12 +47,14 @@ class Listed:
             return self.order.drug.route in _LOCAL_ROUTES
         return bool(self.order.drug.brand and self.has_own_label and routes) and routes <= _LOCAL_ROUTES
 
-    @property
+    @cached_property
     def as_condition(self) -> Condition:
         """What the other drugs' labels see of it."""
         if self.order.classes:
             return Condition(Aspect.DRUG_CLASS, self.order.drug.written, names=frozenset(self.order.classes))
-        return Condition(Aspect.DRUG, self.name, names=frozenset(self.ingredients))
+        regimen = self.order.directions.regimen
+        daily = regimen.daily if regimen and regimen.amount.unit == "mg" else None
+        return Condition(Aspect.DRUG, self.name, daily or Range(), frozenset(self.ingredients))
 
 
 def with_labels(order: Order, labels: Labels) -> Listed:

@@ -26,6 +26,7 @@ _DOSE_BEFORE = re.compile(
 _LOOSE_END = re.compile(r"(?i)(?:\s+(?:and|plus|with|or|to|an?|\d{1,2}\.))*[\s+/(-]*$")
 _REMARK = re.compile(r"(?i)\(([^()]*)\)|\b(?:and|but|who|she|he) (?:has|had|is)\b.*|\bin an? \d.*")
 _DENIES = re.compile(r"(?i)\b(?:denies|negative for)\b(?!.*(?:\b(?:but|has|reports)\b|;))")
+_IN_A_SENTENCE = re.compile(r"\b(?:the|of|her|his|with|on) $")
 _NO_DRUG = "No drug was recognised here."
 
 
@@ -149,7 +150,8 @@ class _Reader:
                 self._note.unknown += [] if named.suggestions else [named]
             else:
                 order = order_of(named, starts[at], end, piece.heading)
-                self._note.orders.append(replace(order, in_passing=is_prose, stopped=role is Role.STOPPED))
+                in_passing = is_prose or bool(_IN_A_SENTENCE.search(self._text, piece.start, named.start))
+                self._note.orders.append(replace(order, in_passing=in_passing, stopped=role is Role.STOPPED))
                 self._last_entry, self._open = piece, self._note.orders
 
     def _order_start(self, named: Named, piece: Piece, *, is_first: bool) -> int:

@@ -141,6 +141,9 @@ def _heading(
 
 def _section(words: str, *, exact: bool = False) -> Section | None:
     """ "Discontinued medications" is stopped, and "drug allergies" is no list of drugs."""
+    # "D/C meds" are more often for discharge than discontinued, and to check them is the safer mistake.
+    if re.fullmatch(r"(?i)d/?c (?:med|rx)\w*(?: list)?", words):
+        return Section.MEDICATIONS
     order = (Section.ALLERGIES, Section.STOPPED, Section.FAMILY, Section.MEDICATIONS, Section.PATIENT)
     for section in order:
         found = pattern(f"heading {section}").search(words)

@@ -69,8 +69,10 @@ def read_profile(note: Note, parser: Parser) -> Profile:
     habits = [
         mark.condition for parsed in own for mark in parsed.marks if mark.condition.names == {"alcohol"}
     ]
-    present = (*groups.values(), *allergies, *habits, *_diagnoses([*own, *reactions]))
+    reactions += [parser(f"{a.written.partition(' (')[0]} allergy") for a in note.allergens if not a.names]
     denied = tuple(condition for parsed in absent for condition in parsed.patient.conditions)
+    present = (*groups.values(), *allergies, *habits, *_diagnoses([*own, *reactions]))
+    present += _unprotected(absent, groups, sex)
     summary = replace(
         _summary(groups),
         sex=sex,
@@ -81,6 +83,18 @@ def read_profile(note: Note, parser: Parser) -> Profile:
     )
     inherited = (replace(each, names=each.names | term_set("family")) for each in _diagnoses(relatives))
     return Profile(Patient(present, denied), Patient(tuple(inherited)), summary)
+
+
+def _unprotected(
+    absent: Sequence[ParsedText], groups: dict[Aspect, Condition], sex: str
+) -> tuple[Condition, ...]:
+    """A label's "women of childbearing potential who are not using effective contraception"."""
+    age = _number(groups, Aspect.AGE)
+    uses_none = any(term_set("contraception") <= parsed.stems for parsed in absent)
+    if not uses_none or sex == "male" or (age is not None and not 12 <= age <= 55):
+        return ()
+    terms = term_set("childbearing reproductive contraception")
+    return (Condition(Aspect.OTHER, "no contraception", names=terms),)
 
 
 def _rejoined(phrases: Sequence[Phrase]) -> list[Phrase]:
@@ -162,8 +176,9 @@ def _estimated_clearance(
 def _diagnoses(phrases: Sequence[ParsedText]) -> Iterator[Condition]:
     for parsed in phrases:
         if _says_more(parsed) or any(mark.condition.aspect is Aspect.LIVER for mark in parsed.marks):
-            yield from (each for each in parsed.patient.conditions if each.aspect is Aspect.OTHER)
-            yield from implied_conditions(parsed.text)
+            stated = [each for each in parsed.patient.conditions if each.aspect is Aspect.OTHER]
+            text = _diagnosis_alone(parsed)
+            yield from (replace(each, text=text) for each in (*stated, *implied_conditions(parsed.text)))
 
 
 def _says_more(parsed: ParsedText) -> bool:

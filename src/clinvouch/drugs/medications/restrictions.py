@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from clinvouch.drugs.comparing.findings import quotes
 from clinvouch.drugs.comparing.restrictions import MetRestriction, restrictions_met
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
 from clinvouch.drugs.documents import Topic
-from clinvouch.drugs.facts.model import Restriction
+from clinvouch.drugs.facts.model import Barred, Restriction
 from clinvouch.drugs.labels import Label
 from clinvouch.drugs.medications.entries import Listed
+from clinvouch.drugs.medications.gravity import severity_of
 from clinvouch.drugs.medications.profile import Profile
 from clinvouch.drugs.medications.results import Finding, FindingKind, Severity
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.terminology.drug_names import moiety
 from clinvouch.text.lexicon import term_set
+from clinvouch.text.numbers import Range
 
 _POPULATIONS = (Aspect.AGE, Aspect.WEIGHT, Aspect.PREGNANCY, Aspect.BREASTFEEDING)
 _VERDICTS = {
@@ -33,18 +34,18 @@ def patient_findings(drug: Listed, profile: Profile) -> Iterator[Finding]:
         if profile.family.conditions:
             inherited = restrictions_met(label, profile.family)
             met += [each for each in inherited if term_set("family") <= label.terms(each.restriction.passage)]
+        graded = [(each, severity_of(each, label, profile.patient, _use(drug))) for each in met]
         seen: set[str] = set()
-        for each in sorted(met, key=lambda each: not _is_serious(each, label)):
-            grounds = [ground.text for ground in each.grounds]
-            if (
-                each.strength in _VERDICTS
-                and grounds
-                and not seen.issuperset(grounds)
-                and _is_worth_saying(each, label)
-            ):
+        for each, severity in sorted(graded, key=lambda pair: pair[1] is not Severity.SERIOUS):
+            grounds = dict.fromkeys(ground.text for ground in each.grounds)
+            if severity and seen.isdisjoint(grounds):
                 seen.update(grounds)
-                yield _finding(
-                    _kind(each.grounds), drug, (drug.name,), each, label, " and ".join(dict.fromkeys(grounds))
+                yield Finding(
+                    kind=_kind(each.grounds),
+                    severity=severity,
+                    drugs=(drug.name,),
+                    text=_sentence(drug, each, label, " and ".join(grounds)),
+                    evidence=quotes(label, each.restriction.passage),
                 )
 
 
@@ -53,23 +54,31 @@ def interactions(drug: Listed, other: Listed, profile: Profile) -> Iterator[Find
     taken = other.as_condition
     patient = Patient((*profile.patient.conditions, taken), profile.patient.denied)
     for label in drug.labels:
-        among = _naming(label, taken)
-        for met in restrictions_met(label, patient, _use(drug), among):
-            if (
-                taken not in met.grounds
-                or met.strength not in _VERDICTS
-                or not _still_counts(other, met, label)
-            ):
+        for met in restrictions_met(label, patient, _use(drug), _naming(label, taken)):
+            if taken not in met.grounds or not _still_counts(other, met, label):
+                continue
+            if (severity := severity_of(met, label, patient, _use(drug))) is None:
                 continue
             name = _ingredient_met(other, met, label)
-            classes = [c.text for c in met.trigger if c.aspect is Aspect.DRUG_CLASS]
+            classes = [c.text for c in met.trigger if c.aspect is Aspect.DRUG_CLASS and other.ingredients]
             beside = [ground.text for ground in met.grounds if ground.aspect not in TAKEN]
-            cause = " and ".join(
-                dict.fromkeys([f"{name} ({classes[0]})" if classes and other.ingredients else name, *beside])
+            cause = " and ".join(dict.fromkeys([f"{name} ({classes[0]})" if classes else name, *beside]))
+            is_slight = (other.acts_locally and not drug.acts_locally) or _is_low_dose_aspirin(other, met)
+            yield Finding(
+                kind=FindingKind.INTERACTION,
+                severity=Severity.CAUTION if is_slight else severity,
+                drugs=(drug.name, name),
+                text=_sentence(drug, met, label, cause),
+                evidence=quotes(label, met.restriction.passage),
             )
-            finding = _finding(FindingKind.INTERACTION, drug, (drug.name, name), met, label, cause)
-            is_remote = other.acts_locally and not drug.acts_locally
-            yield replace(finding, severity=Severity.CAUTION) if is_remote else finding
+
+
+def _is_low_dose_aspirin(other: Listed, met: MetRestriction) -> bool:
+    """A label that bans salicylates means them as painkillers, and speaks of the small dose apart."""
+    is_of_salicylates = met.strength is Stance.AVOID and any(
+        "salicylate" in condition.names for condition in met.trigger
+    )
+    return is_of_salicylates and other.ingredients == ("aspirin",) and other.as_condition.range.high <= 100
 
 
 def _naming(label: Label, taken: Condition) -> list[Restriction]:
@@ -93,43 +102,22 @@ def _by_name(label: Label) -> dict[str, list[int]]:
     return dict(index)
 
 
-def _finding(
-    kind: FindingKind, drug: Listed, drugs: tuple[str, ...], met: MetRestriction, label: Label, cause: str
-) -> Finding:
+def _sentence(drug: Listed, met: MetRestriction, label: Label, cause: str) -> str:
     is_boxed = label.passages[met.restriction.passage].topic is Topic.BOXED_WARNING
     verdict = "has a boxed warning" if is_boxed and not met.strength.forbids else _VERDICTS[met.strength]
-    wanted = " and ".join(condition.text for condition in met.open)
-    exception = f", {met.restriction.exception}" if met.restriction.exception else ""
-    if met.open and met.strength.forbids:
-        sentence = f"{verdict} with {wanted}{exception}; the note has only: {cause}"
-    else:
-        sentence = f"{verdict} with {cause}{exception}"
-    return Finding(
-        kind=kind,
-        severity=Severity.SERIOUS if _is_serious(met, label) else Severity.CAUTION,
-        drugs=drugs,
-        text=f"{drug.title} {sentence}.",
-        evidence=quotes(label, met.restriction.passage),
+    exception = met.restriction.exception if met.strength.forbids else ""
+    exception = exception and f", {exception}{')' * exception.count('(')}"
+    if met.restriction.bars is Barred.USE:
+        return f"{drug.title} is not for treating {cause}."
+    if met.restriction.bars is Barred.ACT:
+        return f"{drug.title} {_VERDICTS[Stance.CAUTION]} with {cause}."
+    if met.open:
+        wanted = " and ".join(condition.text for condition in met.open)
+        return f"{drug.title} {verdict} with {wanted}{exception}; the note has only: {cause}."
+    amounts = "".join(
+        f" at {c.range} mg" for c in met.trigger if c.aspect is Aspect.DRUG and c.range != Range()
     )
-
-
-def _is_serious(met: MetRestriction, label: Label) -> bool:
-    topic = label.passages[met.restriction.passage].topic
-    if any(condition.names == {"alcohol"} for condition in met.trigger):
-        return met.forbids and met.strength is Stance.CONTRAINDICATED
-    if met.is_worded and topic is Topic.PATIENT_ADVICE:
-        return False
-    return met.forbids or (topic is Topic.BOXED_WARNING and not met.open and not met.is_worded)
-
-
-def _is_worth_saying(met: MetRestriction, label: Label) -> bool:
-    """Nearly every label urges care in the elderly. It matters where it changes the dose."""
-    is_only_age = all(ground.aspect is Aspect.AGE and ground.range.low >= 18 for ground in met.grounds)
-    return (
-        not is_only_age
-        or met.strength.forbids
-        or label.passages[met.restriction.passage].topic in (Topic.DOSAGE, Topic.BOXED_WARNING)
-    )
+    return f"{drug.title} {verdict} with {cause}{amounts}{exception}."
 
 
 def _still_counts(other: Listed, met: MetRestriction, label: Label) -> bool:

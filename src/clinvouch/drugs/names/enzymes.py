@@ -26,6 +26,7 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 _CUE = re.compile(r"cyp|p-?gp|glycoprotein|bcrp|oatp|450", re.IGNORECASE)
+_NARROW = re.compile(r"narrow therapeutic|minimal concentration change|certain (?:cyp|substr)", re.IGNORECASE)
 _PART = re.compile(
     rf"(?P<strength>{_STRENGTH}|strongly|moderately)|(?P<enzyme>{_ENZYME})|(?P<role>inhib|induc)|substr"
     rf"|metabol"
@@ -42,7 +43,8 @@ def find_enzyme_classes(text: str) -> Iterator[tuple[int, int, tuple[str, ...]]]
     for match in _PHRASE.finditer(text):
         phrase = re.sub(r"\((?!cyp\w*\))[^()]*\)", " ", match[0].lower())
         if _CUE.search(phrase) or not phrase[0].isdigit():
-            yield match.start(), match.end(), _classes(phrase)
+            near = text[max(0, match.start() - 64) : match.end() + 64]
+            yield match.start(), match.end(), _classes(phrase, only_sensitive=bool(_NARROW.search(near)))
 
 
 def is_enzyme_class(name: str) -> bool:
@@ -55,7 +57,7 @@ def without_strength(name: str) -> str | None:
     return match[2] if match and match[1] != "weak" else None
 
 
-def _classes(phrase: str) -> tuple[str, ...]:
+def _classes(phrase: str, *, only_sensitive: bool) -> tuple[str, ...]:
     roles: list[str] = []
     enzymes: dict[str, list[str]] = {}
     strengths: list[str] = []
@@ -78,7 +80,11 @@ def _classes(phrase: str) -> tuple[str, ...]:
     )
     classes: list[str] = []
     for role in dict.fromkeys(roles):
-        each = [[f"{grade} {name} {role}".strip() for grade in own or [""]] for name, own in enzymes.items()]
+        plain = ["sensitive" if only_sensitive and role == "substrate" else ""]
+        each = [
+            [f"{grade} {name} {role}".strip() for grade in own or (plain if name.startswith("CYP") else [""])]
+            for name, own in enzymes.items()
+        ]
         classes += map(" + ".join, product(*each)) if together else [name for names in each for name in names]
     return tuple(classes)
 

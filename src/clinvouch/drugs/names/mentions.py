@@ -14,6 +14,7 @@ from clinvouch.terminology.drug_names import (
     SALTS,
     Drug,
     Name,
+    moiety,
     release_in,
     routes_in,
     salt_in,
@@ -200,10 +201,11 @@ def _join_other_names(mentions: list[DrugMention], text: str) -> list[DrugMentio
     joined: list[DrugMention] = []
     for mention in mentions:
         last = joined[-1] if joined else None
-        is_same = last and set(mention.ingredients) == set(last.ingredients)
+        is_same = last and set(map(moiety, mention.ingredients)) == set(map(moiety, last.ingredients))
         if last and is_same and _OTHER_NAME.fullmatch(text, last.end, mention.start):
             closed = replace(mention, end=mention.end + text.startswith((")", "]"), mention.end))
-            joined[-1] = _merge([last, closed], text)
+            named = closed if closed.brand else last
+            joined[-1] = replace(_merge([last, closed], text), ingredients=named.ingredients)
         else:
             joined.append(mention)
     return joined

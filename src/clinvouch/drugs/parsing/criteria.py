@@ -22,8 +22,9 @@ _PEOPLE = word_set("patients patient those people persons individuals women men 
 _OPENS_ALTERNATIVE = _PEOPLE | word_set("in for during if when")
 _SIZES = (Aspect.AGE, Aspect.WEIGHT)
 _ADJECTIVE_ENDINGS = ("ic", "al", "ary", "ive", "ous", "ar", "nd", "ory")
-_INITIALS = re.compile(r"\([A-Z][A-Z0-9-]{1,7}s?\)")
-"""These say again what stands before them."""
+_SAYS_NOTHING = re.compile(r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)")
+"""Initials say again what stands before them, and "the following circumstances" what comes after."""
+_ONLY_DESCRIBES = re.compile(r"(?i)\w+(?:emic|iac|ign|ignant|ive|ous|ular|onic)")
 _OWN_OR_INHERITED = re.compile(r"(?i)\b(?:personal|patient) (?:history )?(?:and/)?or (?:a )?family\b")
 _MOST_ALTERNATIVES = 96
 _MOST_CONDITIONS = 4
@@ -45,7 +46,9 @@ def read_criteria(parsed: ParsedText, spans: Sequence[Spanned], terms: Sequence[
 
     Phrases such as "with ..." and "who ..." must all hold, and each may list alternatives.
     """
-    inside = positions(spans) - positions(Span(*match.span()) for match in _INITIALS.finditer(parsed.text))
+    inside = positions(spans) - positions(
+        Span(*match.span()) for match in _SAYS_NOTHING.finditer(parsed.text)
+    )
     tokens = [token for token in parsed.tokens if token.start in inside]
     alternatives: list[tuple[Condition, ...]] = []
     for phrases in _alternatives(parsed, tokens, terms):
@@ -53,9 +56,9 @@ def read_criteria(parsed: ParsedText, spans: Sequence[Spanned], terms: Sequence[
         if choices and (needed := _needed(tokens)) > 1:
             choices[-1] = [sum(chosen, ()) for chosen in combinations(choices[-1], needed)] or choices[-1]
         each_way = islice(product(*choices), _MOST_ALTERNATIVES) if choices else ()
-        alternatives += (tuple(dict.fromkeys(sum(chosen, ()))) for chosen in each_way)
+        alternatives += (_one_of_each_measure(sum(chosen, ())) for chosen in each_way)
     # What takes so many phrases to say is a paragraph that lost its bullets.
-    return tuple(each for each in dict.fromkeys(alternatives) if len(each) <= _MOST_CONDITIONS)
+    return tuple(each for each in dict.fromkeys(alternatives) if 0 < len(each) <= _MOST_CONDITIONS)
 
 
 def narrowed(outer: Criteria, inner: Criteria) -> Criteria:
@@ -67,6 +70,16 @@ def narrowed(outer: Criteria, inner: Criteria) -> Criteria:
     rest = {tuple(c for c in conditions if c.aspect not in said): None for conditions in outer}
     pairs = product([()] if () in rest else rest, inner)
     return tuple(ours + theirs for ours, theirs in islice(pairs, _MOST_ALTERNATIVES))
+
+
+def _one_of_each_measure(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """After a first range of a measure, a second belongs to a remark, unless the two make one range."""
+    kept: list[Condition] = []
+    for each in dict.fromkeys(conditions):
+        earlier = [c.range for c in kept if c.aspect is each.aspect and c.aspect in MEASURED and c.in_numbers]
+        if not earlier or (earlier[0].low < each.range.high < earlier[0].high == Range().high):
+            kept.append(each)
+    return tuple(kept)
 
 
 def _needed(tokens: Sequence[Token]) -> int:
@@ -87,7 +100,6 @@ def _alternatives(
     depth, is_example = 0, False
     for at, token in enumerate(tokens):
         phrases, item = found[-1], found[-1][-1][-1]
-        following = tokens[at + 1].text if at + 1 < len(tokens) else ""
         if token.start in typed or (token.text not in _OR and token.text not in _AND):
             here = (mark for mark in parsed.marks if mark.start <= token.start < mark.end)
             item.marks += [mark for mark in here if mark not in item.marks and not parsed.is_denied(mark)]
@@ -107,17 +119,19 @@ def _alternatives(
             continue
         if token.text in _AND or (token.text == "and" and _both_hold(parsed, item, token)):
             phrases[-1].append(_Item(is_example=True)) if depth > 0 else phrases.append([_Item()])
-        elif depth <= 0 and token.text not in ")]" and _opens_alternative(token.text, following, phrases):
+        elif depth <= 0 and token.text not in ")]" and _opens_alternative(tokens[at : at + 3], phrases):
             found.append([[_Item()]])
         else:
             phrases[-1].append(_Item(is_example=is_example))
     return found
 
 
-def _opens_alternative(word: str, following: str, phrases: list[list[_Item]]) -> bool:
+def _opens_alternative(tokens: Sequence[Token], phrases: list[list[_Item]]) -> bool:
+    word, following, then, *_ = [*(token.text for token in tokens), "", ""]
     said = any(item.marks or item.terms for items in phrases for item in items)
     if word == ",":
-        return said and following in _PEOPLE
+        return said and (following in _PEOPLE or (following == "in" and then in _PEOPLE))
+    following = then if following == "other" and then in _PEOPLE else following
     opens = following in _OPENS_ALTERNATIVE or (word == "or" and following in ("with", "who"))
     return said and opens and word in ("or", "and", ";")
 
@@ -134,22 +148,24 @@ def _both_hold(parsed: ParsedText, item: _Item, link: Token) -> bool:
 
 def _choices(parsed: ParsedText, items: list[_Item]) -> list[tuple[Condition, ...]]:
     choices: list[tuple[Condition, ...]] = []
-    has_drugs = False
+    has_drugs, including = False, parsed.text.find("including", items[0].end, items[-1].start)
     degrees: frozenset[str] = frozenset()
     for at, item in enumerate(items):
         # "Strong inhibitors (some macrolides)" does not speak of every macrolide.
-        marks = [
-            m
-            for m in item.marks
-            if not (item.is_example and has_drugs and m.condition.aspect is Aspect.DRUG_CLASS)
-        ]
+        has_examples = items[at + 1 :][:1] and parsed.text.startswith(" (e.g", item.end)
+        is_example = has_drugs and (item.is_example or (0 <= including < item.start and has_examples))
+        marks = [m for m in item.marks if not (is_example and m.condition.aspect is Aspect.DRUG_CLASS)]
         has_drugs = has_drugs or any(mark.condition.aspect in (*TAKEN, Aspect.ALLERGY) for mark in item.marks)
         stems = frozenset(term.stem for term in item.terms)
-        has_drugs = has_drugs or term_set("hypersensitivity") <= stems <= listed("trigger filler") | listed(
-            "degree"
-        ) | term_set("hypersensitivity")
+        is_allergy = stems - listed("trigger filler") - listed("degree") == term_set("hypersensitivity")
+        has_drugs = has_drugs or is_allergy
+        # Of "asthma or other allergic reactions after aspirin", the allergy alone is enough.
+        choices += [()] if is_allergy and choices and not (item.is_example or item.marks) else []
         # In "active bleeding, such as an ulcer", the ulcer is active too.
         degrees = degrees if item.is_example else stems & listed("degree")
+        # In "second- or third-degree block", either degree will do.
+        earlier = frozenset(term.stem for term in items[at - 1].terms) if at else frozenset()
+        degrees |= earlier if degrees and earlier <= listed("degree") else frozenset()
         if marks:
             choices += _typed(marks)
         elif item.terms and not item.marks and not (item.is_example and has_drugs):
@@ -171,6 +187,7 @@ def _worded(
     parsed: ParsedText, item: _Item, later: list[_Item], degrees: frozenset[str]
 ) -> Iterator[tuple[Condition, ...]]:
     stems = {term.stem for term in item.terms} - listed("trigger filler")
+    stems = {stem for stem in stems if len(stem) > 1 or len(stems) > 1}
     if _OWN_OR_INHERITED.search(parsed.text):
         stems -= term_set("personal family")
     # In "low sodium", the direction is part of the finding.
@@ -188,10 +205,12 @@ def _worded(
     names = frozenset(stems - listed("degree"))
     bounds = [q for q in parsed.quantities if item.start <= q.start < item.end and len(q.range.ends) == 1]
     bounds = [q for q in bounds if not q.range.is_point and (names or q.range.high == Range().high)]
+    if not bounds and len(names) == 1 and _ONLY_DESCRIBES.fullmatch(text):
+        return
     if (names and not names <= term_set("hypersensitivity")) or bounds:
         span, unit = (bounds[0].range, bounds[0].unit) if bounds else (Range(), "")
         yield (
             Condition(
-                Aspect.OTHER, text, span, names, frozenset(stems - names) or degrees, unit, bool(bounds)
+                Aspect.OTHER, text, span, names, frozenset(stems - names) | degrees, unit, bool(bounds)
             ),
         )

@@ -15,13 +15,18 @@ from clinvouch.drugs.parsing.words import listed
 from clinvouch.terminology.drug_names import moiety
 from clinvouch.text.lexicon import Term, find_terms, term_set
 from clinvouch.text.negation import Span, denied_spans
+from clinvouch.text.numbers import Range
 from clinvouch.text.quantities import Quantity, find_quantities
 from clinvouch.text.schedules import Schedule, find_schedules
 from clinvouch.text.tokens import Token, stem, tokenize, word_set
 
 _TEXTS_REMEMBERED = 256
 _A_TEST = re.compile(r" (?:levels?|deficiency|withdrawal)\b")
-_BESIDE = re.compile(r"(?i)\b(?:other|another|with|concomitant\w*|concurrent\w*|taking|receiving)\b")
+_BESIDE = re.compile(
+    r"(?i)\b(?:other|another|(?<!patients )with|concomitant\w*|concurrent\w*|taking|receiving)\b"
+)
+_SENSITIVE = re.compile(r"(?i)(?<!insulin )sensitivity\b|(?<=-)sensitive (?:asthma|patients)")
+_DOSES = re.compile(r"(?i) (?:(?:at|in|daily|maintenance|dos(?:e|age)s?|of) )*")
 _ENDS_ALLERGENS = word_set(
     "concomitant taking takes take receiving using on can could should is are but when"
 )
@@ -177,7 +182,7 @@ class ParsedText:
         for drug in self._drugs:
             if drug not in self.own and drug.start not in in_a_class:
                 condition = Condition(Aspect.DRUG, drug.written, names=frozenset(drug.ingredients))
-                yield Mark(condition, drug.start, drug.end)
+                yield Mark(replace(condition, range=self._amounts_meant(drug)), drug.start, drug.end)
         # The lexicon knows that wine is alcohol.
         named = in_a_class | positions(self._drugs)
         for term in (
@@ -194,9 +199,21 @@ class ParsedText:
                     term.end,
                 )
 
+    def _amounts_meant(self, drug: DrugMention) -> Range:
+        """ "Aspirin above 100 mg" is not all aspirin."""
+        floors = (q for q in self._quantities if q.unit == "mg" and q.range.high == Range().high)
+        end = drug.end
+        for other in self._drugs:
+            end = other.end if self.text[end : other.start] in (", ", " and ", " or ") else end
+        return next((q.range for q in floors if _DOSES.fullmatch(self.text, end, q.start)), Range())
+
     def _with_allergies(self, drugs: list[Mark]) -> Iterator[Mark]:
         """A drug is an allergen in "sulfa allergy", and from "allergic to" up to the next verb."""
-        allergies = [term for term in self.all_terms if term.stem in term_set("hypersensitivity")]
+        allergies = [
+            term
+            for term in self.all_terms
+            if term.stem in term_set("hypersensitivity") or _SENSITIVE.match(self.text, term.start)
+        ]
         for mark in drugs:
             is_allergen = any(self._names_allergen(allergy, mark) for allergy in allergies)
             text = f"allergy to {mark.condition.text}"
@@ -213,6 +230,8 @@ class ParsedText:
         if drug.start < allergy.start:
             return not self.text[drug.end : allergy.start].strip(" -")
         between = [token.text for token in self.tokens if allergy.end <= token.start < drug.start]
+        if "after taking" in " ".join(between[:6]):
+            between = ["to", *between[between.index("taking") + 1 :]]
         introduced = (
             "to" in between[:12]
             or between[:1] == [":"]

@@ -70,6 +70,9 @@ _LASTS = re.compile(
 )
 _NAMED_AFTER = re.compile(r" (?:\w+ ){1,2}dose\b| (?:increments?|steps?|maximum|max)\b", re.IGNORECASE)
 _QUALIFIES = re.compile(r"(?:(?!until|reach|then|after)[^.;]){0,64}", re.IGNORECASE)
+_CHANGED = re.compile(r"(?i)\b(?:doubl|increas|titrat|adjust|escalat)(?:e|ed|ing)? (?:(?:the|dos\w+) )*$")
+_A_REMARK = re.compile(r"(?i)(?:may be|doses(?: \w+){0,3}) (?:less|lower) than|nearest \d")
+_AND_AT_BEDTIME = re.compile(r" and at bedtime")
 _REACH = 48
 """How many characters may lie between an amount and its schedule."""
 
@@ -111,6 +114,8 @@ def _is_a_dose(parsed: ParsedText, amounts: list[Quantity], schedule: Schedule |
     is_a_strength = _A_STRENGTH.match(parsed.text, last.end) or _OF_A_FORM.search(parsed.text, *before)
     if amount.unit == "items" or (is_a_strength and _count(parsed, amount) == 1):
         return is_scheduled and not _is_anothers(parsed, amount)
+    if _A_REMARK.search(parsed.text, before[0], amount.start + len("lower than")):
+        return False
     return not (_is_anothers(parsed, amount) or _ALREADY_TAKEN.search(parsed.text, *before))
 
 
@@ -161,10 +166,14 @@ def _stage(parsed: ParsedText, since: int, amount: Quantity) -> Stage | None:
     stages = [stage for term in [*before, *after] for stage in Stage if term in listed(f"stage {stage}")]
     bounded = not amount.range.is_point and len(amount.range.ends) == 1
     following = parsed.text[amount.end : amount.end + 32].lower()
+    if "increments" in words[-5:] and "to" not in words[-5:]:
+        return Stage.INCREMENT
     if ("by" in words[-5:] and "followed" not in words[-6:]) or (
         stages[-1:] == [Stage.INCREMENT] and "to" not in words[-2:] and not bounded
     ):
         return Stage.INCREMENT
+    if re.search(r"maximum (?:\w+ )?(?:initial|starting) dos", " ".join(words[-9:])):
+        return Stage.START
     if re.match(r"(?: \w+){0,3} is the (?:maximum|most|highest)", following):
         return Stage.MAXIMUM
     if (
@@ -190,10 +199,17 @@ def _stage(parsed: ParsedText, since: int, amount: Quantity) -> Stage | None:
     return stages[-1] if stages else None
 
 
+def _is_a_pace(text: str, schedule: Schedule) -> bool:
+    """Whether it says how often the dose is changed, and not how often it is taken."""
+    is_a_change = _CHANGED.search(text, max(0, schedule.start - 40), schedule.start)
+    return schedule.hours.low > DAY and bool(is_a_change)
+
+
 def _schedule(parsed: ParsedText, since: int, amounts: list[Quantity]) -> Schedule | None:
     """The one that follows the first of `amounts`, or the list that it opens. Else "the daily dose is"."""
     end = amounts[0].end
-    following = [schedule for schedule in parsed.schedules if schedule.start >= end]
+    schedules = [each for each in parsed.schedules if not _is_a_pace(parsed.text, each)]
+    following = [schedule for schedule in schedules if schedule.start >= end]
     for other in amounts[1:]:
         if following and other.start < following[0].start:
             if (
@@ -204,10 +220,12 @@ def _schedule(parsed: ParsedText, since: int, amounts: list[Quantity]) -> Schedu
             end = other.end
     between = parsed.text[end : following[0].start] if following else ""
     if not following or len(between) > _REACH or _NEW_CLAUSE.search(between):
-        earlier = [schedule for schedule in parsed.schedules if since <= schedule.start < amounts[0].start]
+        earlier = [schedule for schedule in schedules if since <= schedule.start < amounts[0].start]
         is_its_own = earlier and _QUALIFIES.fullmatch(parsed.text, earlier[-1].end, amounts[0].start)
         return earlier[-1] if is_its_own else None
     first = following[0]
+    if _AND_AT_BEDTIME.match(parsed.text, first.end) and first.hours.is_point and first.hours.low < DAY:
+        return replace(first, hours=Range.exactly(DAY / (first.times_a_day.low + 1)))
     limit = next((other.start for other in amounts if other.start > first.start), len(parsed.text))
     if first.total and following[1:] and following[1].start < min(limit, first.end + _REACH):
         # "100 mg a day, given in two divided doses".

@@ -39,18 +39,21 @@ _CUES = [
         rf"no (?:[\w-]+ ){{0,4}}?(?:{_EFFECTS}|need|problem|concern|restrictions?|contraindications?)\b"
         rf"|(?:does|did|do|was|were|is|are|will|wo){_NOT} (?:\w+ ){{0,3}}?(?:{_EFFECTS}|necessary|requir\w+"
         rf"|need\w*"
-        r"|contraindicat\w+|matter|a (?:problem|concern))|without (?:\w+ ){0,2}adjust\w+",
+        r"|contraindicat\w+|matter|a (?:problem|concern))|without (?:\w+ ){0,2}adjust\w+"
+        r"|dos\w+ (?:adjustment|modification)s? (?:of \w+ )?(?:is|are) not recommended",
     ),
     (
         Stance.CAUTION,
-        rf"(?:can ?not|can't) be avoided|unavoidable|(?:may|might){_NOT}|to avoid(?! (?:use|tak|drink))",
+        rf"(?:can ?not|can't) be avoided|unavoidable|(?:may|might){_NOT}|to avoid(?! (?:use|tak|drink))"
+        r"|avoid(?: use)? or (?:adjust|reduce|modify)",
     ),
     (Stance.CONTRAINDICATED, r"contraindicat\w+|off.limits|(?<!be )ruled out|rules out"),
     (
         Stance.AVOID,
-        rf"(?:should|must|ought){_NOT}|(?:can ?not|can['\u2019]t)(?= (?:be )?(?:tak|us|giv|combin|hav|mix"
+        rf"(?:should|must|ought)(?: \w+ly)?{_NOT}"
+        r"|(?:can ?not|can['\u2019]t)(?= (?:be )?(?:tak|us|giv|combin|hav|mix"
         rf"|start))"
-        rf"|(?:(?<![a-z] )|(?<=and )|(?<=but )|(?<=so )|(?<=please )|(?-i:(?=[DN])))(?:do{_NOT}|never)"
+        rf"|(?:(?<![a-z] )|(?<=and )|(?<=but )|(?<=so )|(?<=please )|(?-i:(?=[DN])))(?:do{_NOT}|never)\b"
         rf"|(?<!was )(?<!were )(?:not|\w+n['\u2019]t)(?: \w+ly| an?| be)? (?:{_ADVISED})"
         rf"|not to\b(?! be (?:\w+ )?effective)"
         r"|avoid\w*|(?:advis|recommend|warn)\w* against|advised against|discourage\w*|(?:is|are|be"
@@ -64,7 +67,8 @@ _CUES = [
         r"|justif\w+|clearly needed|(?:reduc|lower|decreas|increas|adjust|modif|limit)\w* (?:\w+ ){0,4}dos\w+"
         r"|dos\w+ (?:\w+ ){0,5}(?:reduc|lower|decreas|increas|adjust|modif)\w*"
         r"|not (?:been )?(?:established|studied|evaluated)|(?:increas\w+|greater|higher) (?:the )?risk"
-        r"|fetal harm",
+        r"|fetal harm|(?:consider|choose) (?:\w+ ){0,3}(?:alternative|another)"
+        r"|\bhalve|half (?:of )?the \w+ dos\w+",
     ),
     (
         Stance.PERMITTED,
