@@ -23,13 +23,14 @@ from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.results import Candidate, Draft, Status
 from clinvouch.valuesets.vocabularies.dating import dated
 from clinvouch.valuesets.vocabularies.drug_lists import list_drugs
+from clinvouch.valuesets.vocabularies.drug_matching import drug_matcher
 from clinvouch.valuesets.vocabularies.drug_names import installed_phrasebook
 from clinvouch.valuesets.vocabularies.drug_request import DrugRequest, read_drug_request
 from clinvouch.valuesets.vocabularies.icd9_diagnoses import with_gems
 from clinvouch.valuesets.vocabularies.installed import Installed
 from clinvouch.valuesets.vocabularies.listing import Listing, joined, with_status
+from clinvouch.valuesets.vocabularies.procedure_ideas import is_procedure_name, may_be_diagnosis
 from clinvouch.valuesets.vocabularies.procedure_lists import list_procedures
-from clinvouch.valuesets.vocabularies.procedure_request import ProcedureRequest, read_procedure_request
 from clinvouch.valuesets.vocabularies.successors import Successors
 from clinvouch.valuesets.vocabularies.vaccine_lists import list_vaccines
 from clinvouch.valuesets.wording.kinds import Kind
@@ -95,7 +96,7 @@ class Composer:
             )
         for system in systems:
             listing = None
-            if system == ICD10PCS or (system == ICD9CM and not self._procedures.may_be_diagnosis):
+            if system == ICD10PCS or (system == ICD9CM and self._is_procedure):
                 listing = self._list_procedures(system)
             elif system == CVX and (cvx := self.installed.current(CVX)):
                 listing = list_vaccines(self.request, cvx)
@@ -104,10 +105,10 @@ class Composer:
 
     def _list_procedures(self, system: str) -> Listing | None:
         release = self.installed.current(system)
-        if not release or (system == ICD9CM and not self._is_procedure):
+        if not release:
             return None
         history = self.installed.history(system) if self._period and system == ICD10PCS else None
-        return list_procedures(self._procedures, release, history)
+        return list_procedures(self.request, release, history)
 
     def _icd9_diagnoses(self, icd10: Listing | None) -> Listing:
         drafted = self._ranked((ICD9CM,))
@@ -211,18 +212,16 @@ class Composer:
 
     @cached_property
     def _is_procedure(self) -> bool:
-        if self._procedures.may_be_diagnosis:
+        if may_be_diagnosis(self.request.title):
             return False
-        return any(idea.named for idea in self._procedures.ideas) or Kind.PROCEDURE in self._kinds
+        return is_procedure_name(self.request.title) or Kind.PROCEDURE in self._kinds
 
     @cached_property
     def _drugs(self) -> DrugRequest:
         phrasebook = installed_phrasebook(self.installed.workspace.root, self.installed.drug_releases)
-        return read_drug_request(self.request.title, self.request.scope, phrasebook)
-
-    @cached_property
-    def _procedures(self) -> ProcedureRequest:
-        return read_procedure_request(self.request.title, self.request.scope)
+        return read_drug_request(
+            self.request.title, self.request.scope, phrasebook, drug_matcher(self.installed.products)
+        )
 
     @cached_property
     def _period(self) -> Period | None:

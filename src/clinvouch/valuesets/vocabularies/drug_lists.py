@@ -21,8 +21,10 @@ from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import HCPCS, NDC, RXNORM
 from clinvouch.valuesets.reading import ExclusionReading, IdeaReading, QualifierReading, Reading
 from clinvouch.valuesets.results import Candidate, Status
-from clinvouch.valuesets.vocabularies.drug_matching import USUAL_USE, DrugMatcher, meets
-from clinvouch.valuesets.vocabularies.drug_request import DrugIdea, DrugRequest
+from clinvouch.valuesets.vocabularies.citing import with_rest_of_request
+from clinvouch.valuesets.vocabularies.drug_ideas import DrugIdea
+from clinvouch.valuesets.vocabularies.drug_matching import USUAL_USE, drug_matcher
+from clinvouch.valuesets.vocabularies.drug_request import DrugRequest
 from clinvouch.valuesets.vocabularies.installed import Installed
 from clinvouch.valuesets.vocabularies.listing import Listing, candidate
 
@@ -77,16 +79,19 @@ def list_drugs(
         verdicts.items(), key=lambda pair: (sorted(pair[1].asked), pair[0].display, pair[0].code)
     )
     listed = [(_candidate(code, verdict, directory), verdict) for code, verdict in ordered]
-    return Listing(
+    listing = Listing(
         candidates=tuple(each for each, _ in listed),
         reading=_reading(request, listed),
         notices=tuple(_notices(request, systems, rxnorm, directory)),
         releases=tuple(filter(None, [rxnorm, directory, hcpcs if HCPCS in systems else None])),
     )
+    return with_rest_of_request(
+        listing, request.parsed, [each for each in listing.releases if each.system in systems]
+    )
 
 
 def _judged(request: DrugRequest, products: Products) -> Verdicts:
-    matcher, verdicts = DrugMatcher(products), Verdicts()
+    matcher, verdicts = drug_matcher(products), Verdicts()
     for idea in request.ideas:
         matched = matcher.match(idea)
         is_brand = idea.parts[0][0].kind == "brand"
@@ -104,27 +109,14 @@ def _judged(request: DrugRequest, products: Products) -> Verdicts:
                     Status.REVIEW if doubtful else Status.LEFT_OUT, idea, asked, qualifier
                 )
     for exclusion in request.exclusions:
-        for product in _excluded(exclusion, matcher, verdicts):
+        for product in matcher.described_by(
+            exclusion, {each: verdict.asked for each, verdict in verdicts.items()}
+        ):
             if verdicts[product].status != Status.LEFT_OUT:
                 verdicts[product] = replace(
                     verdicts[product], status=Status.LEFT_OUT, exclusion=exclusion.text
                 )
     return verdicts
-
-
-def _excluded(exclusion: DrugIdea, matcher: DrugMatcher, verdicts: Verdicts) -> list[Product]:
-    if not exclusion.parts:
-        return [
-            product
-            for product, verdict in verdicts.items()
-            if all(meets(product, verdict.asked, qualifier) for qualifier in exclusion.qualifiers)
-        ]
-    # To exclude a brand is not to exclude the other brands of its ingredient.
-    parts = tuple(tuple(replace(drug, is_distinct=True) for drug in part) for part in exclusion.parts)
-    matched = matcher.match(replace(exclusion, parts=parts))
-    return [
-        product for product in verdicts if product in matched.products and product not in matched.ruled_out
-    ]
 
 
 def _with_other_types(verdicts: Verdicts, products: RxNormProducts, asked_types: frozenset[str]) -> Verdicts:
@@ -196,8 +188,6 @@ def _reading(request: DrugRequest, listed: Sequence[tuple[Candidate, Verdict]]) 
 def _notices(
     request: DrugRequest, systems: Sequence[str], rxnorm: Release | None, directory: Release | None
 ) -> Iterator[str]:
-    if request.no_effect:
-        yield f"These name no drug, class or form, and changed nothing: {', '.join(request.no_effect)}."
     if any(_BY_NEEDLE.fullmatch(each.text) for idea in request.ideas for each in idea.qualifiers):
         yield "RxNorm does not tell one kind of injection from another, so all of them are included."
     if NDC in systems:

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from clinvouch.terminology.drug_names import moiety, name_words, salt_in
 from clinvouch.terminology.drug_products import Product, Products, ingredient_name
 from clinvouch.terminology.study_classes import StudyClass, study_classes
-from clinvouch.valuesets.vocabularies.drug_request import Drug, DrugIdea, Qualifier, routes_named
+from clinvouch.valuesets.vocabularies.drug_ideas import Drug, DrugIdea, Qualifier, routes_named
 
 USUAL_USE = "the usual route and products"
 """Stands among the qualifiers for what a class assumes, as "beta blockers" are not eye drops."""
@@ -31,19 +31,48 @@ class Matched:
 class DrugMatcher:
     def __init__(self, products: Products) -> None:
         self.products = products
+        self._drug = lru_cache(maxsize=256)(self._products_of)
 
     def match(self, idea: DrugIdea) -> Matched:
-        products = self._all_parts(idea, assumes=False)
+        products = self._all_parts(idea.parts, assumes=False)
         ruled_out = {}
         axes = defaultdict(list)
         for qualifier in idea.qualifiers:
             axes[qualifier.axis].append(qualifier)
-        usual = products if "route" in axes else self._all_parts(idea, assumes=True)
+        usual = products if "route" in axes else self._all_parts(idea.parts, assumes=True)
         for product, asked in products.items():
             unmet = [each for each in axes.values() if not any(meets(product, asked, q) for q in each)]
             if unmet or product not in usual:
                 ruled_out[product] = " or ".join(each.text for each in unmet[0]) if unmet else USUAL_USE
+        for denial in idea.denied:
+            ruled_out |= dict.fromkeys(self.described_by(denial, products), f"not {denial.text}")
         return Matched(products, ruled_out)
+
+    def described_by(self, exclusion: DrugIdea, products: Matches) -> list[Product]:
+        """Those of `products` that an exclusion means."""
+        if not exclusion.parts:
+            return [
+                product
+                for product, asked in products.items()
+                if all(meets(product, asked, qualifier) for qualifier in exclusion.qualifiers)
+            ]
+        # To exclude a brand is not to exclude the other brands of its ingredient.
+        parts = tuple(tuple(replace(drug, is_distinct=True) for drug in part) for part in exclusion.parts)
+        matched = self.match(replace(exclusion, parts=parts))
+        return [each for each in products if each in matched.products and each not in matched.ruled_out]
+
+    def has_products(self, parts: Sequence[Sequence[Drug]]) -> bool:
+        """Whether the names of each part have an ingredient in common, and one product has all the parts."""
+        found = [[self._drug(drug, False) for drug in part] for part in parts]
+        common = (frozenset.intersection(*map(_asked, part)) for part in found if len(part) > 1)
+        return (
+            bool(parts) and all(common) and (len(parts) == 1 or bool(self._all_parts(parts, assumes=False)))
+        )
+
+    def has_usual_products(self, idea: DrugIdea) -> bool:
+        """A drug that the release lacks is still a drug, so only qualifiers can make this false."""
+        matched = self.match(idea)
+        return not idea.qualifiers or len(matched.ruled_out) < len(matched.products)
 
     def names(self, name: str, *, exactly: bool = False) -> list[str]:
         """The ingredients whose names begin with this one: "insulin" begins "insulin glargine"."""
@@ -60,23 +89,23 @@ class DrugMatcher:
         acids = [other_form] if other_form in self.products.ingredients else []
         return list(dict.fromkeys([*found, *acids, *self._by_moiety[name]]))
 
-    def _all_parts(self, idea: DrugIdea, *, assumes: bool) -> Matches:
-        first, *others = (self._part(part, assumes) for part in idea.parts)
+    def _all_parts(self, parts: Sequence[Sequence[Drug]], *, assumes: bool) -> Matches:
+        first, *others = (self._part(part, assumes) for part in parts)
         return _combined(first, others)
 
     def _part(self, drugs: Sequence[Drug], assumes: bool) -> Matches:
         """A second name narrows the first, unless they have nothing in common."""
         found = self._drug(drugs[0], assumes)
         for drug in drugs[1:]:
-            wanted = frozenset().union(*self._drug(drug, assumes=False).values())
+            wanted = _asked(self._drug(drug, False))
             narrowed = {product: asked & wanted for product, asked in found.items() if asked & wanted}
             found = narrowed or found
             if assumes and drug.of_class and drug.kind == "class" and narrowed:
-                usual = self._drug(drug, assumes=True)
+                usual = self._drug(drug, True)
                 found = {product: asked for product, asked in found.items() if product in usual} or found
         return found
 
-    def _drug(self, drug: Drug, assumes: bool) -> Matches:
+    def _products_of(self, drug: Drug, assumes: bool) -> Matches:
         if drug.of_class:
             return self._class(drug.of_class, assumes)
         if drug.kind == "class":
@@ -137,6 +166,9 @@ class DrugMatcher:
         return found
 
 
+drug_matcher = lru_cache(maxsize=4)(DrugMatcher)
+
+
 def meets(product: Product, asked: frozenset[str], qualifier: Qualifier) -> bool:
     match qualifier.axis:
         case "route":
@@ -195,6 +227,10 @@ def _like_brand(found: Matches, brand: Drug) -> Matches:
 def _with_salt(found: Matches, salt: str) -> Matches:
     """RxNorm names a salt only where it matters."""
     return {product: asked for product, asked in found.items() if salt in product.description} or found
+
+
+def _asked(matches: Matches) -> frozenset[str]:
+    return frozenset().union(*matches.values())
 
 
 def _has_stem(name: str, stems: tuple[str, ...]) -> bool:

@@ -1,5 +1,6 @@
 """Every name by which a request can ask for a drug: ingredients, brands and the FDA's classes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,11 +10,19 @@ from clinvouch.terminology.drug_names import SALTS, common_names
 from clinvouch.terminology.drug_names_installed import installed_names
 from clinvouch.terminology.drug_products import ingredient_name, rxnorm_products
 from clinvouch.terminology.release import Release
+from clinvouch.terminology.study_classes import class_wordings, study_classes
 from clinvouch.terminology.systems import RXNORM
 from clinvouch.text.word_frequency import zipf
-from clinvouch.valuesets.vocabularies.drug_request import Drug, Meaning, drug_phrasebook
+from clinvouch.valuesets.vocabularies.drug_ideas import (
+    Drug,
+    Meaning,
+    folded_word,
+    other_words,
+    read_drug_idea,
+)
 from clinvouch.valuesets.vocabularies.phrases import Phrasebook
 
+_TARGET = re.compile(r"(.*\d.*|\w{2,5}) (?:inhibitor|blocker|antagonist)")
 _COMMON_WORD = 3.6
 """As `zipf` counts. "Today" and "Muse" are brands, and commoner than this. "Viagra" is rarer."""
 
@@ -36,7 +45,32 @@ def installed_phrasebook(root: Path, releases: tuple[Release, ...]) -> Phraseboo
         if ingredient_name(brand) not in generics
     ]
     unusual = [(written, drug) for written, drug in names if _is_unusual(written.lower())]
-    return drug_phrasebook([*_fda_classes(installed.classes), *unusual, *_common_drugs(brands)])
+    classes = [*_classes(), *other_words()]
+    # The FDA's list of a class has only the products whose makers filled it in, so ours comes first.
+    ours = Phrasebook(classes, folded_word)
+    theirs = [
+        (name, drug) for name, drug in _fda_classes(installed.classes) if read_drug_idea(name, ours).unread
+    ]
+    return Phrasebook(
+        [*theirs, *_by_target_or_stem(), *unusual, *_common_drugs(brands), *classes], folded_word
+    )
+
+
+def _classes() -> Iterator[tuple[str, Drug]]:
+    for each in study_classes().values():
+        yield from ((use, Drug(each.name, each, kind="use")) for use in each.treats)
+    for wording, each in class_wordings():
+        yield wording, Drug(each.name, each)
+        if target := _TARGET.fullmatch(wording):
+            yield f"anti {target[1]}", Drug(each.name, each)
+
+
+def _by_target_or_stem() -> Iterator[tuple[str, Drug]]:
+    """ "SGLT2" and "gliflozins" name a class too."""
+    for wording, each in class_wordings():
+        if target := _TARGET.fullmatch(wording):
+            yield target[1], Drug(each.name, each, kind="use")
+        yield from ((stem, Drug(each.name, each)) for stem in each.stems if len(each.stems) == 1)
 
 
 def _is_unusual(name: str) -> bool:

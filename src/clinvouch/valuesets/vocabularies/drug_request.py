@@ -1,64 +1,29 @@
-"""Reading a request for drugs: classes, ingredients and brands, with routes, forms and combinations."""
+"""Reading a request for drugs. The grammar is that of any request; the products say what goes together."""
 
 import re
-import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
-from typing import Any, Literal
+from itertools import pairwise
 
-from clinvouch.terminology.drug_names import SALTS
-from clinvouch.terminology.study_classes import StudyClass, class_wordings, study_classes
-from clinvouch.text.tokens import FUNCTION_WORDS
-from clinvouch.valuesets.vocabularies.phrases import SEPARATORS, Phrase, Phrasebook, words_of
-from clinvouch.valuesets.wording.scope import read_scope, split_exclusions
+from clinvouch.valuesets.vocabularies.drug_ideas import Drug, DrugIdea, Meaning, Qualifier, read_drug_idea
+from clinvouch.valuesets.vocabularies.drug_matching import DrugMatcher
+from clinvouch.valuesets.vocabularies.phrases import Phrasebook, spelled
+from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
+from clinvouch.valuesets.wording.parsing import parse_request
+from clinvouch.valuesets.wording.scope import read_scope
 
 _TERM_TYPES = re.compile(r"\b(?:S[BC]D[CFG]?|[GB]PCK|[PM]IN|BN)\b")
 _ALL_TERM_TYPES = re.compile(r"\ball (?:\w+ ){0,2}(?:term ?types|TTYs)", re.IGNORECASE)
-_DENIED = re.compile(r"\b(?:without|no|not)\b", re.IGNORECASE)
 _EITHER_WAY = re.compile(
-    r"\b(?:with (?:or|and) without\b[^,;()]*"
-    r"|(?:alone|single[- ]\w+|mono\w*) (?:or|and) (?:in |as )?(?:\S+ )?comb\w+"
-    r"|(?:includ\w+|and|plus|or in) (?:all |any |their )?(?:fixed.dose )?comb(?:ination|o)s?(?! only))",
-    re.IGNORECASE,
+    r"\b(?:alone|single[- ]\w+|mono\w*) (?:or|and) (?:in |as )?(?:\S+ )?comb\w+", re.IGNORECASE
 )
-_JOINING = frozenset({"/", "+", "with", "plus"})
-
-
-@dataclass(frozen=True, slots=True)
-class Drug:
-    """A class, or the ingredients of a generic name or a brand."""
-
-    name: str
-    of_class: StudyClass | None = None
-    ingredients: tuple[str, ...] = ()
-    """For a class that only the FDA names, its members. Otherwise all are in one product."""
-    kind: Literal["class", "use", "ingredient", "brand"] = "class"
-    """A `use` is a class that is named by what it treats or acts on."""
-    salt: str = ""
-    is_distinct: bool = False
-    """For a brand: whether its uses differ from those of other products of its ingredients."""
-
-
-@dataclass(frozen=True, slots=True)
-class Qualifier:
-    axis: Literal["route", "form", "release", "combination", "brand", "strength"]
-    value: Any
-    text: str = field(default="", compare=False)
-
-
-@dataclass(frozen=True, slots=True)
-class DrugIdea:
-    text: str
-    parts: tuple[tuple[Drug, ...], ...]
-    """A product holds a drug of each part. Within a part, each narrows the first: "opioid analgesics"."""
-    qualifiers: tuple[Qualifier, ...] = ()
-    """Those on one axis are alternatives."""
+_COMBINATION = Qualifier("combination", True)
 
 
 @dataclass(frozen=True, slots=True)
 class DrugRequest:
+    parsed: ParsedRequest
     ideas: tuple[DrugIdea, ...]
     exclusions: tuple[DrugIdea, ...]
     """One without parts excludes by its qualifiers alone: "no combinations"."""
@@ -69,171 +34,120 @@ class DrugRequest:
     """Whether the title can mean nothing else."""
 
 
-Meaning = Drug | Qualifier | Literal["drugs", "filler"]
-
-
-def drug_phrasebook(names: Iterable[tuple[str, Drug]]) -> Phrasebook[Meaning]:
-    """`names` are the brands, ingredients and FDA classes, of which the last wins."""
-    entries: list[tuple[str, Meaning]] = [*names]
-    entries += [
-        (use, Drug(each.name, each, kind="use")) for each in study_classes().values() for use in each.treats
-    ]
-    for wording, each in class_wordings():
-        entries.append((wording, Drug(each.name, each)))
-        if target := re.fullmatch(r"(.*\d.*|\w{2,5}) (?:inhibitor|blocker|antagonist)", wording):
-            entries += [(f"anti {target[1]}", Drug(each.name, each))]
-            entries.insert(0, (target[1], Drug(each.name, each, kind="use")))
-    entries += [(word, "drugs") for word in _listed(_words()["drugs"])]
-    entries += [(word, "filler") for word in _listed(_words()["filler"])]
-    return Phrasebook([*entries, *_qualifiers()], _folded)
-
-
-def read_drug_request(title: str, scope: str, phrasebook: Phrasebook[Meaning]) -> DrugRequest:
-    reader, stated = _Reader(phrasebook), read_scope(scope)
-    asked, refused = split_exclusions(_EITHER_WAY.sub(" ", title.replace("_", " ")), in_title=True)
-    wanted, *denied = _DENIED.split(", ".join(asked))
-    ideas = reader.ideas(wanted, corrects=True)
-    is_plain = not reader.unknown and reader.says_drugs
-    exclusions = [*reader.denied, *(idea for text in [*refused, *denied] for idea in reader.ideas(text))]
+def read_drug_request(
+    title: str, scope: str, phrasebook: Phrasebook[Meaning], matcher: DrugMatcher
+) -> DrugRequest:
+    vocabulary, stated = _DrugVocabulary(phrasebook, matcher), read_scope(scope)
+    term_types = (
+        {"*"} if _ALL_TERM_TYPES.search(scope) else _TERM_TYPES.findall(f"{title} {stated.wanted_text}")
+    )
+    title, scope = (vocabulary.with_names_whole(_TERM_TYPES.sub(" ", each)) for each in (title, scope))
+    title, scope = vocabulary.with_limits(title, _ALL_TERM_TYPES.sub(" ", scope))
+    titled = [vocabulary.meaning(each) for each in parse_request(title, "", vocabulary).ideas]
+    vocabulary.passed_over = {word for idea in titled for word in idea.unread}
+    parsed = parse_request(title, scope, vocabulary)
+    ideas, exclusions = (
+        [vocabulary.meaning(each) for each in part] for part in (parsed.ideas, parsed.exclusions)
+    )
+    unread = [word for idea in ideas for word in idea.unread]
     if stated.has_headings:
         # Their sentences describe a set at length, and name drugs and forms for many other reasons.
-        reader = _Reader(phrasebook, reader.unknown, reports=False)
-    for sentence in () if stated.has_headings else stated.inclusions:
-        more = reader.ideas(_EITHER_WAY.sub(" ", sentence))
-        ideas = _with_scope(
-            ideas,
-            more,
-            adds=bool(re.search(r"(?i)\b(includ\w+|also|add|plus)\b", sentence)) and not stated.limits,
-        )
-    exclusions += [idea for text in stated.exclusions for idea in reader.ideas(text, is_list=True)]
-    if stated.has_headings:
-        exclusions = [idea for idea in exclusions if _is_specific(idea, ideas)]
-    term_types = (
-        {"*"} if _ALL_TERM_TYPES.search(scope) else set(_TERM_TYPES.findall(f"{title} {stated.wanted_text}"))
-    )
+        exclusions = [each for each in exclusions if _is_specific(each, ideas)]
+    else:
+        unread += [word for each in exclusions for word in each.unread]
+        unread += vocabulary.read(parsed.description).unread
     return DrugRequest(
-        ideas=tuple(dict.fromkeys(idea for idea in ideas if idea.parts)),
-        exclusions=tuple(exclusions),
+        parsed=parsed,
+        ideas=tuple(dict.fromkeys(_with_stray_qualifiers(ideas))),
+        exclusions=tuple(each for each in exclusions if each.parts or each.qualifiers),
         term_types=frozenset(term_types),
-        no_effect=tuple(dict.fromkeys(reader.unknown)),
-        is_plainly_drugs=is_plain,
+        no_effect=tuple(dict.fromkeys(unread)),
+        is_plainly_drugs=not vocabulary.passed_over and any(idea.says_drugs for idea in titled),
     )
 
 
-@dataclass
-class _Reader:
-    phrasebook: Phrasebook[Meaning]
-    unknown: list[str] = field(default_factory=list)
-    reports: bool = True
-    denied: list[DrugIdea] = field(default_factory=list)
-    """What follows "non"."""
-    says_drugs: bool = False
+class _DrugVocabulary:
+    """See `wording.parsing.Vocabulary`."""
 
-    def ideas(self, text: str, *, corrects: bool = False, is_list: bool = False) -> list[DrugIdea]:
-        """The items of a list. Unless `is_list`, qualifiers that stand alone apply to the others."""
-        phrases = self._phrases(text, corrects)
-        ideas = [idea for item in _items(phrases) if (idea := self._idea(item)).parts or idea.qualifiers]
-        drugs = [idea for idea in ideas if idea.parts]
-        if is_list or not drugs:
-            return ideas
-        shared = [each for idea in ideas if not idea.parts for each in idea.qualifiers]
-        if (
-            len(drugs) > 1
-            and Qualifier("combination", True) in (*shared, *drugs[-1].qualifiers)
-            and "or" not in words_of(text)
-        ):
-            return [_joined(drugs, shared)]
-        if not any(idea.qualifiers for idea in drugs[1:]):
-            shared += [each for each in drugs[0].qualifiers if each.axis != "strength"]
-        return [_qualified(idea, shared) for idea in drugs]
+    def __init__(self, phrasebook: Phrasebook[Meaning], matcher: DrugMatcher) -> None:
+        self._phrasebook, self._matcher = phrasebook, matcher
+        self.read = cache(lambda phrase: read_drug_idea(phrase, phrasebook))
+        self.passed_over: set[str] = set()
+        """Words of the title that are not known. They must not keep its scope from applying."""
 
-    def _phrases(self, text: str, corrects: bool) -> list[Phrase[Meaning]]:
-        # "IV or oral steroids" is two routes and one class, and not a route and the class of oral steroids.
-        text = _route_list().sub(lambda routes: f"{routes[0]} drugs", text)
-        phrases = self.phrasebook.read(re.sub(r"(?i)\bnon(?=[a-z]{4})", "non ", text))
-        if corrects and not any(isinstance(phrase.meaning, Drug) for phrase in phrases):
-            return [
-                Phrase(each.text, each.meaning or self.phrasebook.correction(each.text)) for each in phrases
-            ]
-        return phrases
+    def __contains__(self, stem: object) -> bool:
+        return False
 
-    def _idea(self, item: Sequence[Phrase[Meaning]]) -> DrugIdea:
-        parts: list[list[Drug]] = [[]]
-        qualifiers: list[Qualifier] = []
-        for before, phrase in zip(["", *(each.text for each in item)], item, strict=False):
-            match phrase.meaning:
-                case Drug() | Qualifier() if before == "non":
-                    self.denied.append(self._idea([phrase]))
-                case Drug() as drug:
-                    self.says_drugs |= drug.kind != "use"
-                    parts[-1].append(drug)
-                case Qualifier(axis, value):
-                    qualifiers.append(Qualifier(axis, value, phrase.text))
-                case "drugs":
-                    self.says_drugs = True
-                case None if phrase.text in _JOINING:
-                    parts.append([])
-                case None if (
-                    phrase.text in SALTS and parts[-1] and (last := parts[-1][-1]).kind == "ingredient"
-                ):
-                    parts[-1][-1] = Drug(
-                        f"{last.name} {phrase.text}", None, last.ingredients, last.kind, phrase.text
-                    )
-                case None if phrase.text in ("mg", "mcg") and before[:1].isdigit():
-                    qualifiers.append(Qualifier("strength", float(before), f"{before} {phrase.text}"))
-                case None if self.reports and phrase.text.isalpha() and phrase.text not in FUNCTION_WORDS:
-                    self.unknown.append(phrase.text)
-        named = tuple(tuple(sorted(part, key=lambda drug: drug.kind == "use")) for part in parts if part)
-        return DrugIdea(_text(named, qualifiers), named, tuple(qualifiers))
+    def uses(self, phrase: str) -> bool:
+        idea = self.read(phrase)
+        return self.passed_over.issuperset(idea.unread) and self._matcher.has_products(idea.parts)
 
+    def is_name(self, phrase: str) -> bool:
+        idea = self.read(phrase)
+        return self.is_clause(phrase) and idea.says_drugs and len(idea.parts) == 1
 
-def _items(phrases: Sequence[Phrase[Meaning]]) -> Iterator[list[Phrase[Meaning]]]:
-    item: list[Phrase[Meaning]] = []
-    for phrase in phrases:
-        if phrase.text in SEPARATORS:
-            yield item
-            item = []
-        else:
-            item.append(phrase)
-    yield item
+    def is_clause(self, phrase: str) -> bool:
+        """Two drugs joined by "and" are two ideas, unless their combination is asked for."""
+        idea = self.read(phrase)
+        if " and " in phrase and len(self._phrasebook.read(phrase)) > 1:
+            return self.uses(phrase) and len(idea.parts) > 1 and _COMBINATION in idea.qualifiers
+        return self.uses(phrase) and self._matcher.has_usual_products(idea)
 
+    def is_diagnosis(self, phrase: str) -> bool:
+        return False
 
-def _text(parts: Sequence[Sequence[Drug]], qualifiers: Sequence[Qualifier]) -> str:
-    drugs = " with ".join(" that is also ".join(drug.name for drug in part) for part in parts)
-    return drugs or " ".join(each.text for each in qualifiers)
+    def correction(self, word: str) -> str | None:
+        return self._phrasebook.correction(word)
 
+    def meaning(self, idea: Idea) -> DrugIdea:
+        """As it was written, or else with its abbreviations spelled out."""
+        return min(map(self.read, (idea.written, idea.text)), key=lambda each: len(each.unread))
 
-def _qualified(idea: DrugIdea, qualifiers: Sequence[Qualifier]) -> DrugIdea:
-    return DrugIdea(idea.text, idea.parts, tuple(dict.fromkeys([*idea.qualifiers, *qualifiers])))
-
-
-def _joined(ideas: Sequence[DrugIdea], shared: Sequence[Qualifier]) -> DrugIdea:
-    """ "Amlodipine and benazepril combinations" are products with both."""
-    parts = tuple(part for idea in ideas for part in idea.parts)
-    return DrugIdea(_text(parts, ()), parts, (*shared, *(each for idea in ideas for each in idea.qualifiers)))
-
-
-def _with_scope(ideas: list[DrugIdea], stated: list[DrugIdea], *, adds: bool) -> list[DrugIdea]:
-    """A sentence of a scope adds drugs, or else narrows those of the title."""
-    drugs = [idea for idea in stated if idea.parts and idea.parts[0][0].kind != "use"]
-    qualifiers = [each for idea in stated if idea not in drugs for each in idea.qualifiers]
-    if adds:
-        # "Include topical forms" lifts the route that a class assumes, and narrows nothing.
-        widened = [
-            _qualified(idea, qualifiers) for idea in ideas if any(q.axis == "route" for q in qualifiers)
+    def with_names_whole(self, text: str) -> str:
+        """A slash parts no name, nor two drugs that come in one product: "ICS/LABA", but not "ACEi/ARB"."""
+        text = spelled(_EITHER_WAY.sub(" ", text.replace("_", " ")))
+        drugs = [
+            (each, each.meaning) for each in self._phrasebook.read(text) if isinstance(each.meaning, Drug)
         ]
-        return [*ideas, *widened, *drugs]
-    if not drugs or not ideas:
-        return [_qualified(idea, qualifiers) for idea in ideas] or drugs
-    routes = [each for idea in ideas for each in idea.qualifiers]
-    narrowed = [
-        DrugIdea(drug.text, ((*drug.parts[0], *idea.parts[0]), *drug.parts[1:]), drug.qualifiers)
-        if len(ideas) == 1 and len(idea.parts) == 1
-        else drug
-        for drug in drugs
-        for idea in ideas[:1]
+        for phrase, _ in drugs:
+            name = re.sub("[/()]", " ", text[phrase.start : phrase.end])
+            is_closed = text[phrase.start : phrase.end].count("(") == text[phrase.start : phrase.end].count(
+                ")"
+            )
+            text = f"{text[: phrase.start]}{name}{text[phrase.end :]}" if is_closed else text
+        for (first, one), (second, other) in reversed(list(pairwise(drugs))):
+            sign = text[first.end : second.start].strip()
+            if sign in ("", "-", "/", "+", "plus") and self._are_combined(one, other):
+                text = f"{text[: first.end]} with {text[second.start :]}"
+        return text
+
+    def with_limits(self, title: str, scope: str) -> tuple[str, str]:
+        """ "Antiemetics: ondansetron" and the scope "Oral or IV" confine a set without saying "only"."""
+        head, _, listed = title.partition(":")
+        if self.is_name(head) and self.read(listed).parts and not read_scope(scope).has_headings:
+            title, scope = head, f"Only {listed.strip()}. {scope}"
+        for stretch in () if (stated := read_scope(scope)).has_headings else stated.inclusions:
+            idea = self.read(sentence := stretch.strip(" ,;"))
+            if idea.qualifiers and not (idea.parts or idea.unread or re.search("(?i)only|includ", sentence)):
+                scope = scope.replace(sentence, f"{sentence} only")
+        return title, scope
+
+    def _are_combined(self, one: Drug, other: Drug) -> bool:
+        has_products = self._matcher.has_products
+        is_use = "use" in (one.kind, other.kind)
+        return not is_use and not has_products(((one, other),)) and has_products(((one,), (other,)))
+
+
+def _with_stray_qualifiers(ideas: Sequence[DrugIdea]) -> list[DrugIdea]:
+    """Those that found no drug to go with apply to all."""
+    strays = [each for each in ideas if not each.parts]
+    qualifiers = tuple(qualifier for each in strays for qualifier in each.qualifiers)
+    denied = tuple(denial for each in strays for denial in each.denied)
+    return [
+        replace(each, qualifiers=each.qualifiers + qualifiers, denied=each.denied + denied)
+        for each in ideas
+        if each.parts
     ]
-    return [_qualified(idea, [] if idea.qualifiers else routes) for idea in narrowed]
 
 
 def _is_specific(exclusion: DrugIdea, ideas: Sequence[DrugIdea]) -> bool:
@@ -244,54 +158,3 @@ def _is_specific(exclusion: DrugIdea, ideas: Sequence[DrugIdea]) -> bool:
     if any(each in asked for each in exclusion.qualifiers):
         return False
     return bool(exclusion.qualifiers) or all(drug.kind != "use" and drug.name not in named for drug in drugs)
-
-
-def _qualifiers() -> Iterator[tuple[str, Qualifier]]:
-    for wordings, routes in _words()["routes"].items():
-        yield from ((each, Qualifier("route", frozenset(_listed(routes)))) for each in _listed(wordings))
-    axes: Mapping[str, Any] = {
-        "forms": "form",
-        "releases": "release",
-        "combinations": "combination",
-        "brands": "brand",
-    }
-    for section, axis in axes.items():
-        for wordings, value in _words()[section].items():
-            yield from ((each, Qualifier(axis, value)) for each in _listed(wordings))
-
-
-def routes_named(wording: str) -> frozenset[str]:
-    """The routes that a word such as "systemic" stands for."""
-    return next(
-        frozenset(_listed(routes))
-        for words, routes in _words()["routes"].items()
-        if wording in _listed(words)
-    )
-
-
-@cache
-def _route_list() -> re.Pattern[str]:
-    route = "|".join(each for wordings in _words()["routes"] for each in _listed(wordings))
-    return re.compile(rf"\b(?:{route})(?:(?:,? or |,? and |, | ?/ ?)(?:{route}))+\b", re.IGNORECASE)
-
-
-def _folded(word: str) -> str:
-    word = re.sub(r"(?<=[a-z]{2})ies$", "y", word)
-    word = re.sub(r"(?<=ch)es$|(?<=[a-z]{2})s$", "", word)
-    return _alike().get(word, word)
-
-
-@cache
-def _alike() -> dict[str, str]:
-    return {word: usual for usual, words in _words()["alike"].items() for word in _listed(words)} | {
-        "receptor": ""
-    }
-
-
-def _listed(text: str) -> list[str]:
-    return [each.strip() for each in text.split(",")]
-
-
-@cache
-def _words() -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "data" / "drug_words.toml").read_text("utf-8"))

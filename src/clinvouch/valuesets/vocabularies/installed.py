@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from clinvouch.terminology.drug_products import Products, directory_products, hcpcs_products, rxnorm_products
 from clinvouch.terminology.periods import CodeHistory, code_history
 from clinvouch.terminology.release import NDC_DIRECTORY, Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import NDC, RXNORM
+from clinvouch.terminology.systems import HCPCS, NDC, RXNORM
 from clinvouch.workspace import Workspace
 
 
@@ -31,6 +32,15 @@ class Installed:
     @property
     def drug_releases(self) -> tuple[Release, ...]:
         return tuple(filter(None, [self.current(RXNORM), self.directory]))
+
+    @property
+    def products(self) -> Products:
+        """Those of RxNorm, else of the NDC Directory, else of HCPCS. One of the three must be installed."""
+        if rxnorm := self.current(RXNORM):
+            return rxnorm_products(rxnorm)
+        if self.directory:
+            return directory_products(self.directory, None)
+        return hcpcs_products(next(each for each in reversed(self.releases) if each.system == HCPCS), None)
 
     def history(self, system: str) -> CodeHistory:
         return code_history(tuple(release for release in self.releases if release.system == system))

@@ -1,10 +1,11 @@
 """The codes that an idea means, by the axes of ICD-10-PCS or the titles of ICD-9-CM's procedures."""
 
 import re
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from clinvouch.terminology.codes import Code
@@ -12,23 +13,37 @@ from clinvouch.terminology.periods import CodeHistory
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import ICD10PCS, is_icd9_procedure
 from clinvouch.text.tokens import stem
-from clinvouch.valuesets.vocabularies.procedure_request import ProcedureIdea
-from clinvouch.valuesets.vocabularies.procedure_words import sites_of, stems_of, usual_wording, word_list
+from clinvouch.valuesets.vocabularies.procedure_ideas import ProcedureIdea
+from clinvouch.valuesets.vocabularies.procedure_words import (
+    NamedProcedure,
+    sites_of,
+    stems_of,
+    title_filter,
+    usual_wording,
+    word_list,
+)
 
 _CODE_LENGTH = 7
 _SURGICAL, _DIAGNOSTIC = "0", "X"
 _BIOPSY = "BD9"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Found:
-    codes: list[Code]
-    words: tuple[str, ...]
-    """Those of the idea that are still to be applied."""
+    kept: list[Code]
+    is_one_thing: bool = True
+    """False if it names procedures that have no code in common."""
+    ruled_out: dict[Code, str] = field(default_factory=dict)
+    """With the word that rules each out."""
+    no_effect: list[str] = field(default_factory=list)
+
+    def keep(self, codes: list[Code], word: str) -> None:
+        self.ruled_out |= dict.fromkeys(set(self.kept).difference(codes), word)
+        self.kept = codes
 
 
 @lru_cache(maxsize=4)
-def procedure_codes(release: Release, history: CodeHistory | None) -> "PcsCodes | Icd9Procedures":
+def procedure_codes(release: Release, history: CodeHistory | None) -> "ProcedureCodes":
     if release.system != ICD10PCS:
         return Icd9Procedures(release)
     return PcsCodes(
@@ -45,19 +60,63 @@ def _usable(release: Release) -> dict[str, str]:
     }
 
 
-class PcsCodes:
+class ProcedureCodes(ABC):
+    def find(self, idea: ProcedureIdea) -> Found:
+        """A further word narrows the codes to those that say it, if any does."""
+        if idea.named:
+            found, words = self._by_names(idea.named), idea.words
+        else:
+            codes, words = self._by_words(idea)
+            found = Found(codes)
+        for word in words if found.kept else ():
+            if saying := _saying(word, found.kept):
+                found.keep(saying, word)
+            else:
+                found.no_effect.append(word)
+        for denial in idea.denied:
+            denied = set(self.described_by(denial, found.kept))
+            found.keep([code for code in found.kept if code not in denied], f"without {denial.text}")
+        return found
+
+    def described_by(self, exclusion: ProcedureIdea, codes: Sequence[Code]) -> list[Code]:
+        """Those of `codes` that are of another procedure, or else that say all of its words."""
+        if other := self.find(exclusion).kept:
+            return sorted(set(codes).intersection(other))
+        words = exclusion.text.split() if exclusion.operations else exclusion.words
+        for word in words:
+            codes = _saying(word, codes)
+        return list(codes) if words else []
+
+    def _by_names(self, names: Sequence[NamedProcedure]) -> Found:
+        first, *others = (set(self._indexed(name)) for name in names)
+        is_one_thing = True
+        for codes in others:
+            is_one_thing &= bool(first & codes)
+            first = first & codes or first | codes
+        return Found(sorted(first), is_one_thing)
+
+    @abstractmethod
+    def _indexed(self, name: NamedProcedure) -> list[Code]: ...
+
+    @abstractmethod
+    def _by_words(self, idea: ProcedureIdea) -> tuple[list[Code], tuple[str, ...]]:
+        """The codes of a procedure that the index lacks, and the words that are still to be applied."""
+
+
+class PcsCodes(ProcedureCodes):
     def __init__(self, titles: dict[str, str]) -> None:
         self._titles, self._codes = titles, sorted(titles)
 
-    def find(self, idea: ProcedureIdea) -> Found:
-        if idea.named:
-            return Found(self._matching(idea.named.pcs), idea.words)
+    def _indexed(self, name: NamedProcedure) -> list[Code]:
+        return self._matching(name.pcs)
+
+    def _by_words(self, idea: ProcedureIdea) -> tuple[list[Code], tuple[str, ...]]:
         if not idea.operations:
-            return Found([], idea.words)
+            return [], idea.words
         parts, rest = self._body_parts(idea)
         ending = f"..{_DIAGNOSTIC}" if idea.operations == _BIOPSY else ""
         codes = self._matching(f"{_SURGICAL}{part[0]}[{idea.operations}]{part[1]}{ending}" for part in parts)
-        return Found(codes, rest)
+        return codes, rest
 
     def _matching(self, patterns: Iterable[str]) -> list[Code]:
         found = set()
@@ -121,7 +180,7 @@ class PcsCodes:
         }
 
 
-class Icd9Procedures:
+class Icd9Procedures(ProcedureCodes):
     def __init__(self, release: Release) -> None:
         self._codes = [
             Code(release.system, code, title)
@@ -129,10 +188,13 @@ class Icd9Procedures:
             if is_icd9_procedure(code)
         ]
 
-    def find(self, idea: ProcedureIdea) -> Found:
-        """Its titles are in clinical words, so a procedure outside the index is found by its own."""
-        if idea.named:
-            return Found([each for each in self._codes if each.code.startswith(idea.named.icd9)], idea.words)
+    def _indexed(self, name: NamedProcedure) -> list[Code]:
+        return [each for each in self._codes if each.code.startswith(name.icd9)]
+
+    def _by_words(self, idea: ProcedureIdea) -> tuple[list[Code], tuple[str, ...]]:
+        """Its titles are in clinical words, so a procedure is found by its own, unless they only qualify."""
+        if all(map(title_filter, idea.text.split())):
+            return [], idea.words
         words = idea.text.split()
         wanted = [
             [stems_of(each) for each in (word, *sites_of(word))]
@@ -144,7 +206,7 @@ class Icd9Procedures:
             for each, stems in zip(self._codes, self._stems, strict=True)
             if wanted and all(any(option <= stems for option in options) for options in wanted)
         ]
-        return Found(codes, tuple(word for word in idea.words if word not in words))
+        return codes, tuple(word for word in idea.words if word not in words)
 
     @cached_property
     def _stems(self) -> list[frozenset[str]]:
@@ -152,6 +214,18 @@ class Icd9Procedures:
             stems_of(usual_wording(re.split(r"\bwithout\b|\bexcept\b", each.display)[0]))
             for each in self._codes
         ]
+
+
+def _saying(word: str, codes: Sequence[Code]) -> list[Code]:
+    if qualifier := title_filter(word):
+        return [code for code in codes if qualifier.allows(code.display)]
+    meanings = [stems_of(each) for each in (word, *sites_of(word))]
+    return [code for code in codes if any(stems <= _title_stems(code.display) for stems in meanings)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _title_stems(title: str) -> frozenset[str]:
+    return stems_of(usual_wording(title))
 
 
 def _is_biopsy(code: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from clinvouch.text.lexicon import data_lines
 from clinvouch.text.tokens import FUNCTION_WORDS, stem
 
-_PLACES = frozenset({"above", "below", "through", "non", "after"})
+_PLACES = frozenset({"above", "below", "through", "non", "after", "under"})
 """Small words that matter here."""
 
 
@@ -34,7 +34,7 @@ class TitleFilter:
 
 def usual_wording(text: str) -> str:
     """In lower case, with one wording for all that are alike: "renal" becomes "kidney"."""
-    return _alike_pattern().sub(lambda found: _table("alike")[found[0]], " ".join(text.lower().split()))
+    return _alike_pattern().sub(lambda found: _table("alike")[found[0]], " ".join(text.lower().split(" ")))
 
 
 def content_words(text: str) -> list[str]:
@@ -98,7 +98,7 @@ def title_filter(word: str) -> TitleFilter | None:
 
 @cache
 def word_list(name: str) -> frozenset[frozenset[str]]:
-    """The stems of each entry of `filler`, `states`, `also_diagnoses`, `vascular` or `tissues`."""
+    """The stems of each entry of one of the plain lists."""
     return frozenset(map(stems_of, _listed((_words() | _words()["parts"])[name])))
 
 

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from clinvouch.valuesets.wording.lexicon import boilerplate
 from clinvouch.valuesets.wording.terms import terms
 
-_CODE = r"(?:[A-Z]\d[\dA-Z](?:\.[\dA-Z]{1,4}|\d{1,4})?|\d{3}\.\d\d?|\d{3,6}-\d(?!\d)|\d{5,18})"
+_CODE = (
+    r"(?:[A-Z]\d[\dA-Z](?:\.[\dA-Z]{1,4}|\d{1,4})?|\d{2,3}\.\d\d?|\d{3,6}-\d(?!\d)|\d{5,18}"
+    r"|0[\dA-Z]{2,6}|\d[\dA-Z]\d[\dA-Z]{4})"
+)
 _CITATION = re.compile(
     rf"(?<![\w.])({_CODE})(?:(?:\s*[-\u2013]\s*|\s+(?:to|through)\s+)({_CODE}))?(?!\w)", re.I
 )

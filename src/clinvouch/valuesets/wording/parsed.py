@@ -1,6 +1,6 @@
 """A request as typed values: ideas joined by union, less exclusions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clinvouch.text.qualifiers import Scale
 from clinvouch.valuesets.wording.citations import Citation
@@ -20,6 +20,8 @@ class Idea:
     denied: tuple[str, ...] = ()
     """What follows "without" or "non": "anemia"."""
     kind: Kind = Kind.CONDITION
+    written: str = field(default="", compare=False)
+    """All of it, in the request's own words."""
 
 
 @dataclass(frozen=True, slots=True)

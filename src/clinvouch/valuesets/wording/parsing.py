@@ -123,7 +123,7 @@ class _Reader:
         denied = tuple("".join(parts) for parts in _DENIAL.findall(subject))
         subject = _trimmed(_DENIAL.sub(" ", subject))
         kind = Kind.CONDITION if ranges or self.vocabulary.is_diagnosis(text) else kind_of(subject)
-        return Idea(text, subject, tuple(ranges), denied, kind)
+        return Idea(text, subject, tuple(ranges), denied, kind, phrase)
 
     def _parted_non(self, word: re.Match[str]) -> str:
         return f"non {word[1]}" if terms(word[1]) and terms(word[1])[0] in self.vocabulary else word[0]
