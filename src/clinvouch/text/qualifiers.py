@@ -35,8 +35,8 @@ _NUMBER = (
     rf"|(?:{'|'.join(_ORDINALS)}|(?:iv|vi?|i{{1,3}})[a-d]?)\b"
 )
 _BOUNDS = {
-    "at_most": r"<=|≤|up to|at most|no (?:more|later) than|less than or equal to",
-    "at_least": r">=|≥|at least|greater than or equal to",
+    "at_most": r"<=|≤|up to|at most|at or (?:below|under)|no (?:more|later) than|less than or equal to",
+    "at_least": r">=|≥|at least|at or (?:above|over)|greater than or equal to",
     "below": r"<|(?:less|fewer|lower|earlier|younger) than|under|below|before|prior to",
     "above": r">|(?:more|greater|higher|later|worse|longer|older) than|over|above|beyond|after|exceeding",
 }

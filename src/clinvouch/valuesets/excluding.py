@@ -31,13 +31,16 @@ def excluded_by(
             is_the_idea = len(ideas) > 1 and set(terms(exclusion.text)) == set(terms(each.idea.text))
             found.append(rows if is_the_idea else rows[stated_by(names, exclusion, each.idea, rows)])
         if ranks and ideas:
-            found.append(_by_meaning(exclusion, ideas, drafter))
+            found.append(_by_meaning(exclusion, ideas, drafter, np.concatenate(found)))
         excluded[exclusion.text] = np.unique(np.concatenate(found))
     return excluded
 
 
-def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDrafter) -> Rows:
-    """What a draft of the exclusion includes, unless that is only the idea itself over again."""
+def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDrafter, by_words: Rows) -> Rows:
+    """What a draft of the exclusion includes, unless that is only the idea itself over again.
+
+    Once its words have found codes, a further one must suit the exclusion better than it suits the idea.
+    """
     vocabulary, subject = drafter.vocabulary, ideas[0].idea.subject
     shares_words = not set(terms(subject)).isdisjoint(terms(exclusion.subject))
     if not shares_words and not stands_alone(exclusion.subject, vocabulary):
@@ -47,9 +50,13 @@ def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDraf
             exclusion, text=f"{exclusion.text} {subject}", subject=f"{exclusion.subject} {subject}"
         )
     drafted = drafter.draft(exclusion)
-    rows = drafted.pool.rows[drafted.included]
+    rows, scores = drafted.pool.rows[drafted.included], drafted.scores[drafted.included]
+    is_sure = np.isin(rows, vocabulary.names.under_name(exclusion.subject))
     for each in ideas:
+        at = each.pool.rows.searchsorted(rows).clip(max=len(each.pool.rows) - 1)
+        if len(by_words):
+            scores = np.where((each.pool.rows[at] == rows) & (each.scores[at] >= scores), 0, scores)
         weights = each.scores * each.included
         if weights[np.isin(each.pool.rows, rows)].sum() > _MOST_OF_AN_IDEA * weights.sum():
             return NO_ROWS
-    return np.asarray(rows)
+    return np.asarray(rows[is_sure | (scores > 0)])

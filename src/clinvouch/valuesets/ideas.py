@@ -8,6 +8,7 @@ import numpy as np
 from clinvouch.terminology import systems
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
 from clinvouch.valuesets.matching.belonging import Belonging, belonging
+from clinvouch.valuesets.matching.frames import framing
 from clinvouch.valuesets.matching.vocabulary import CatalogVocabulary, vocabulary_of
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.policy import take_best
@@ -19,11 +20,13 @@ from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import LONGEST_TITLE, Request
 from clinvouch.valuesets.wording.kinds import Kind
 from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.terms import terms
 
 _DIAGNOSES_ONLY = frozenset({systems.ICD10CM, systems.ICD10})
 _CLEAR_EVIDENCE, _CLEAR_SCORE, _SCORE_WITH_SCOPE = 1.45, 0.25, 0.08
 _LARGE_CONCEPT, _NEARLY_AS_LIKELY = 1000, 0.3
 _MOST_NAMED = 2000
+_ABSENCE = terms("acquired absence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,15 @@ class DraftedIdea:
 
     @property
     def included(self) -> Mask:
-        return self.belonging.included & self.clinical & (not self.wrong_vocabulary)
+        included = self.belonging.included & self.clinical
+        return included & self._records_removal if self.wrong_vocabulary else included
+
+    @property
+    def _records_removal(self) -> Mask:
+        """Diagnoses have no operations, but they do record that an organ is gone: "acquired absence of"."""
+        names = vocabulary_of(self.pool.search.view.index).names
+        is_absence = np.all([names.rows_with([each])[self.pool.rows] for each in _ABSENCE], axis=0)
+        return np.asarray(is_absence & self.belonging.said.whole)
 
     @property
     def stating(self) -> Rows:
@@ -66,13 +77,16 @@ class IdeaDrafter:
     def draft(self, idea: Idea) -> DraftedIdea:
         names = self.vocabulary.names
         search = Search(replace(self.request, title=self._title(idea)), self.view)
-        named = names.with_descendants(names.named(idea.subject))
+        named, framed = names.under_name(idea.subject), framing(names, idea.subject)
         named = named if len(named) else self.vocabulary.stating(idea.subject)
+        named = named if len(named) or not framed else framed.classes
         routes = {"named": named[search.allowed[named]][:_MOST_NAMED], **self.extra}
         pool, scores = self._rank(search, routes)
         policy = self.ranker.policy
         likely = _made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
-        found = belonging(names, idea, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra)))
+        found = belonging(
+            names, idea, framed, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra))
+        )
         clinical = (
             bool(len(routes["named"])) or _is_clinical(search, scores) or bool(found.said.whole[likely].any())
         )

@@ -1,10 +1,12 @@
 """Which codes of a pool belong to one idea: the ranker's choice, held to what the terminology states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, group_max
+from clinvouch.valuesets.matching.frames import Framing, framed_rows
 from clinvouch.valuesets.matching.names import CodeNames
 from clinvouch.valuesets.matching.qualifiers import Conflict, conflicts, on_scale
 from clinvouch.valuesets.matching.statements import Statements, statements
@@ -36,29 +38,63 @@ class Belonging:
 
 
 def belonging(
-    names: CodeNames, idea: Idea, rows: Rows, scores: Floats, likely: Mask, given: Mask
+    names: CodeNames,
+    idea: Idea,
+    framing: Framing | None,
+    rows: Rows,
+    scores: Floats,
+    likely: Mask,
+    given: Mask,
 ) -> Belonging:
     """`given` marks codes that were put in the pool, and are to be read however they score."""
     catalog, found = names.catalog, names.find(idea.subject)
     said = statements(names, found, rows)
     plausible = likely | given | said.whole | (scores >= _WORTH_READING)
-    ruled = Belonging(said, likely, conflicts(names, idea, said, plausible), {})
-    open_, groups = ~ruled.ruled_out, catalog.groups(rows)
+    named = np.isin(rows, names.under_name(idea.subject))
+    against = [
+        each if each.is_contradiction else replace(each, holds=each.holds & ~named)
+        for each in conflicts(names, idea, said, plausible, scores)
+    ]
+    grounds: dict[str, Mask] = {}
+    if framing:
+        grounds, against = _framed(names, framing, said, scores, likely, against)
+    open_, groups = ~Belonging(said, likely, against, {}).ruled_out, catalog.groups(rows)
     kept, stating = likely & open_, said.whole & open_
 
-    named = names.named(idea.subject)
-    grounds = {
-        "it is, or lies under, a code of that name": stating
-        & np.isin(rows, np.concatenate([named, catalog.descendants[named].indices])),
-        "it says so as the others of its category do": stating
-        & np.isin(groups, groups[kept & stating & (groups >= 0)]),
-    }
-    clause = stating & (said.displayed == found.every_term) & ~kept
+    grounds["it is, or lies under, a code of that name"] = named & open_
+    grounds["it says so as the others of its category do"] = stating & np.isin(
+        groups, groups[kept & stating & (groups >= 0)]
+    )
+    displayed = stating & (said.displayed == found.every_term)
+    clause = displayed & ~kept
     clause[clause] = names.has_clause(rows[clause], found)
     grounds["its name states the condition"] = clause
-    grounds["a coding note links it to the others"] = stating & np.isin(rows, names.noted_with(rows[kept]))
+    grounds["a coding note links it to the others"] = displayed & np.isin(rows, names.noted_with(rows[kept]))
     for written, scale in idea.ranges:
         within = on_scale(names, scale, rows, plausible)[0] & open_
         best = group_max(groups + 1, scores * within)
         grounds[f'its name is within "{written}"'] = within & (best >= _NEAR_THE_BEST * best.max(initial=0))
-    return Belonging(said, likely, ruled.conflicts, grounds)
+    return Belonging(said, likely, against, grounds)
+
+
+def _framed(
+    names: CodeNames,
+    framing: Framing,
+    said: Statements,
+    scores: Floats,
+    likely: Mask,
+    against: list[Conflict],
+) -> tuple[dict[str, Mask], list[Conflict]]:
+    """The codes that say all of the idea, or else the one for a class that holds its condition."""
+    rows, frame = said.rows, framing.frame
+    is_framed = said.suggests(said.mentions.bits_of(framing.words)) | np.isin(rows, framed_rows(names, frame))
+    wanted = is_framed & said.states(said.mentions.telling)
+    in_pool = np.isin(framing.classes, rows)
+    if not wanted.any() and in_pool.any():
+        at = rows.searchsorted(framing.classes[in_pool])
+        wanted[at[np.argmax(framing.fits[in_pool] + scores[at])]] = True
+        against, is_framed = [], wanted
+    is_diagnosis = np.isin(rows, names.catalog.rows_starting(ICD10CM, ""))
+    others = ~is_framed & is_diagnosis & (wanted | is_framed & likely).any()
+    conflict = Conflict(frame.only[0], f"it is not {frame.reason} of that kind", others)
+    return {f"it is {frame.reason} of that kind": wanted}, [*against, conflict]

@@ -9,8 +9,7 @@ from clinvouch.terminology.systems import normalize_code
 from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.matching.names import MOST_TERMS, CodeNames
-from clinvouch.valuesets.matching.qualifiers import has_denied, on_scale
-from clinvouch.valuesets.matching.statements import statements
+from clinvouch.valuesets.matching.qualifiers import has_denied, on_scale, states
 from clinvouch.valuesets.wording.citations import Citation
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.terms import terms
@@ -28,7 +27,7 @@ def stated_by(names: CodeNames, exclusion: Idea, idea: Idea, rows: Rows) -> Mask
     needed = found.bits_of(apart - listed_terms("names", "vague") or apart)
     if not (needed or exclusion.ranges or exclusion.denied):
         return np.zeros(len(rows), bool)
-    holds = statements(names, found, rows).states(needed)
+    holds = states(names, found, rows, needed) if needed else np.ones(len(rows), bool)
     for denied in exclusion.denied:
         holds &= ~has_denied(names, denied, rows)
     for _, scale in exclusion.ranges:

@@ -1,6 +1,5 @@
 """Finding a phrase's terms in the names of codes."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
@@ -16,9 +15,9 @@ from clinvouch.terminology.concepts import CODING_NOTES
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import ICD10CM
-from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in, links_of
-from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in, links_of, top
 from clinvouch.valuesets.index.store import Index
+from clinvouch.valuesets.matching.clauses import clauses
 from clinvouch.valuesets.matching.entries import INDEXES, TABLES, open_entries
 from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING, Terms
@@ -30,11 +29,9 @@ Bits = NDArray[np.uint32]
 """Sets of a phrase's terms: bit `n` stands for term `n`."""
 
 MOST_TERMS = 30
-IS_LIST = re.compile(r",| and | or ")
+NAMES_READ = 60
 
 _EPISODES = (" initial", " subsequent", " sequela")
-_CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
-_ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +52,16 @@ class Mentions:
     def every_term(self) -> int:
         return (1 << len(self.terms)) - 1
 
+    @property
+    def telling(self) -> int:
+        """All but the vague ones, such as "disease", unless it has no others."""
+        return self.every_term & ~self.bits_of(listed_terms("names", "vague")) or self.every_term
+
+    def bits_in(self, name: Terms) -> int:
+        """Those that a name has, as written or in other words."""
+        ways = lexicon.ways_of_saying(self.terms)
+        return self.bits_of(term for covered, way in ways if lexicon.says(name, way) for term in covered)
+
     def bits_of(self, chosen: Iterable[str]) -> int:
         return sum(1 << self.terms.index(term) for term in set(chosen).intersection(self.terms))
 
@@ -73,7 +80,7 @@ class CodeNames:
     """The displays, synonyms and index entries of a catalog. Safe to share among threads."""
 
     def __init__(self, index: Index, supplements: Sequence[Release]) -> None:
-        self.catalog, self.supplements, self._releases = index.catalog, supplements, index.releases
+        self.catalog, self.supplements, self.releases = index.catalog, supplements, index.releases
         self._entries = {each.system: open_entries(index.workspace, each) for each in supplements}
         self.mentions = lru_cache(maxsize=32)(self._mentions)
         self.named = lru_cache(maxsize=1024)(self._named)
@@ -92,15 +99,20 @@ class CodeNames:
     def has_clause(self, rows: Rows, found: Mentions) -> Mask:
         """Whether the phrase, and no more, is a clause of each display: "... with heart failure"."""
         allowed = set(found.used.tolist()) | set(self.padding.tolist())
-        ways = lexicon.ways_of_saying(found.terms)
 
         def is_phrase(clause: Terms) -> bool:
-            said = {term for covered, way in ways if lexicon.says(clause, way) for term in covered}
-            return len(said) == len(found.terms) and allowed.issuperset(self.catalog.term_numbers(clause))
+            numbers = self.catalog.term_numbers(clause)
+            return allowed.issuperset(numbers) and found.bits_in(clause) == found.every_term
 
         return np.array(
             [any(map(is_phrase, clauses(each))) for each in self.catalog.displays.take(rows)], bool
         )
+
+    def with_clause(self, found: Mentions) -> Rows:
+        """Some codes that have the phrase as a clause, those with the shortest displays first."""
+        whole = np.flatnonzero(found.displayed == found.every_term) if found.terms else NO_ROWS
+        shortest = whole[top(-self.catalog.name_mass[self.catalog.name_starts[whole]], NAMES_READ)]
+        return np.asarray(shortest[self.has_clause(shortest, found)])
 
     def rows_with(self, words: Iterable[str]) -> Mask:
         """By row: whether its display has any of these terms."""
@@ -128,14 +140,6 @@ class CodeNames:
         return np.asarray(~has_children | is_episode[catalog.kind[first_child]])
 
     @cached_property
-    def is_listing_heading(self) -> Mask:
-        """By row: whether it is a chapter or block whose name lists several things."""
-        is_listing = self.catalog.standing == Standing.HEADING
-        headings = self.catalog.displays.take(np.flatnonzero(is_listing))
-        is_listing[is_listing] = [bool(IS_LIST.search(display)) for display in headings]
-        return np.asarray(is_listing)
-
-    @cached_property
     def parent(self) -> Rows:
         """By row: its first parent, or -1."""
         parents = self.catalog.parents
@@ -145,7 +149,7 @@ class CodeNames:
     @cached_property
     def _notes(self) -> csr_array:
         ends = [NO_ROWS, NO_ROWS]
-        for release in (each for each in self._releases if each.system == ICD10CM):
+        for release in (each for each in self.releases if each.system == ICD10CM):
             links = release.links()
             links = links.filter(pc.is_in(links["kind"], pa.array(CODING_NOTES)))
             rows = self.catalog.rows_starting(ICD10CM, "")
@@ -159,6 +163,18 @@ class CodeNames:
         """The codes that have the phrase, and nothing more, as a name."""
         found = self.find(phrase)
         return np.asarray(np.unique(found.rows[found.is_exact & (found.bits == found.every_term)]))
+
+    def under_name(self, phrase: str) -> Rows:
+        """The codes at and under those of that name. What "X, unspecified" is called, all of X is called."""
+        named, catalog = self.named(phrase), self.catalog
+        padding = set(self.padding.tolist())
+
+        def own_terms(row: int) -> set[int]:
+            return set(columns_in(catalog.name_terms, catalog.name_starts[row]).tolist()) - padding
+
+        pairs = zip(named.tolist(), self.parent[named].tolist(), strict=True)
+        wholes = [up for row, up in pairs if up >= 0 and own_terms(row) <= own_terms(up) <= own_terms(row)]
+        return self.with_descendants(np.union1d(named, np.array(wholes, int)))
 
     def _mentions(self, of: Terms) -> Mentions:
         catalog = self.catalog
@@ -200,9 +216,3 @@ class CodeNames:
         postings = [np.concatenate([columns_in(self.catalog.postings, n) for n in each]) for each in choices]
         postings.sort(key=len)
         return reduce(lambda few, many: few[np.isin(few, many, kind="table")], postings)
-
-
-@lru_cache(maxsize=1 << 14)
-def clauses(display: str) -> tuple[Terms, ...]:
-    """The terms of each part of a name that could stand by itself."""
-    return tuple(filter(None, map(terms, _CLAUSE_BREAK.split(_ASIDE.sub(" ", display)))))

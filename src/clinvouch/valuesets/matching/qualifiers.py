@@ -12,12 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.text.qualifiers import Scale, find_scales
-from clinvouch.valuesets.index.arrays import Mask, Rows
-from clinvouch.valuesets.matching.names import CodeNames
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, group_max
+from clinvouch.valuesets.matching.clauses import is_aside
+from clinvouch.valuesets.matching.frames import framed_rows
+from clinvouch.valuesets.matching.names import CodeNames, Mentions
 from clinvouch.valuesets.matching.statements import Statements, statements
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, term, terms
 from clinvouch.valuesets.wording.words import frames, listed_terms
+
+_NEARLY = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +35,14 @@ class Conflict:
     """False where a name merely lacks what a sibling's has."""
 
 
-def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> list[Conflict]:
+def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scores: Floats) -> list[Conflict]:
     """`likely` marks the codes of `said.rows` whose displays are worth reading one by one."""
     found = [
         *_denials(names, idea, said),
         *_scales(names, idea, said, likely),
         *_frames(names, idea, said, likely),
         *_rivals(names, idea, said, likely),
-        *_less_exact(names, idea, said),
+        *_less_exact(names, idea, said, scores),
     ]
     return [conflict for conflict in found if conflict.holds.any()]
 
@@ -51,7 +55,11 @@ def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflic
     opposed = names.mentions(tuple(map(opposite, said.mentions.terms)))
     denies = opposed.displayed[said.rows] & ~said.displayed
     for bit, word in _words(idea, said):
-        yield Conflict(word, f'its name denies "{word}"', denies & bit > 0)
+        holds = denies & bit > 0
+        holds[holds] = [
+            not is_aside(terms(word)[0], each) for each in names.catalog.displays.take(said.rows[holds])
+        ]
+        yield Conflict(word, f'its name denies "{word}"', holds)
         reason = f'it is not "{word}", but another of the things that its group lists'
         yield Conflict(word, reason, said.of_other_item & bit > 0, is_contradiction=False)
 
@@ -59,9 +67,19 @@ def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflic
 def has_denied(names: CodeNames, denied: str, rows: Rows) -> Mask:
     """Whether each code states what a request denies."""
     found = names.find(denied)
+    if set(found.terms) <= set(terms("complication")):
+        return np.array([" with " in each for each in names.catalog.displays.take(rows)], bool) | states(
+            names, found, rows
+        )
+    return states(names, found, rows)
+
+
+def states(names: CodeNames, found: Mentions, rows: Rows, bits: int = 0) -> Mask:
+    """Whether each code states these terms, by default all that tell, and its display denies none of them."""
+    bits = bits or found.telling
     opposed = names.mentions(tuple(map(opposite, found.terms)))
-    denies_it_too = opposed.displayed[rows] == opposed.every_term
-    return np.asarray(statements(names, found, rows).whole & ~denies_it_too)
+    denied = opposed.displayed[rows] & ~found.displayed[rows] & bits
+    return np.asarray(statements(names, found, rows).states(bits) & (denied == 0) & bool(bits))
 
 
 def _scales(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
@@ -99,11 +117,9 @@ def _ends_scale(names: CodeNames, rows: Rows, agrees: Mask, differs: Mask) -> Ma
 
 def _frames(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
     """A code for a history of the condition, or for screening, belongs only if the idea asks for that."""
-    displays = np.array([each.lower() for each in names.catalog.displays.take(said.rows[likely])], str)
     for frame in frames():
-        framed = np.zeros(len(likely), bool)
-        framed[likely] = np.any([np.char.startswith(displays, name) for name in frame.names], axis=0)
         if frame.asked_by.isdisjoint(terms(idea.text)):
+            framed = np.isin(said.rows, framed_rows(names, frame))
             yield Conflict("", f"it is {frame.reason}", framed & (likely & ~framed & said.whole).any())
 
 
@@ -116,7 +132,7 @@ def _rivals(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Ite
     less_one = signatures[rows].repeat(np.diff(used.indptr)) - marks[used.indices]
     is_long = np.diff(used.indptr).repeat(np.diff(used.indptr)) > 2
     for bit, word in _words(idea, said):
-        if said.suggests(bit)[likely].all() or (number := catalog.term_number(terms(word)[0])) is None:
+        if said.states(bit)[likely].all() or (number := catalog.term_number(terms(word)[0])) is None:
             continue
         holders = names.rows_with(terms(word))
         swapped = np.isin(less_one + marks[number], signatures[holders]) & is_long
@@ -124,7 +140,10 @@ def _rivals(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Ite
         has_rival = np.zeros(len(likely), bool)
         has_rival[likely] = used[:, rivals].sum(axis=1) > 0
         yield Conflict(
-            word, f'its name has another word in the place of "{word}"', has_rival & ~said.suggests(bit)
+            word,
+            f'its name has another word in the place of "{word}"',
+            has_rival & ~said.states(bit),
+            is_contradiction=False,
         )
 
 
@@ -136,14 +155,16 @@ def _signatures(names: CodeNames) -> tuple[NDArray[np.float64], NDArray[np.float
     return marks, (catalog.name_terms @ marks)[catalog.name_starts[:-1]]
 
 
-def _less_exact(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+def _less_exact(names: CodeNames, idea: Idea, said: Statements, scores: Floats) -> Iterator[Conflict]:
     """Another code of the same category says all that this one does, and a further word of the idea."""
     groups = names.catalog.groups(said.rows)
     offers = np.where(names.is_residual[said.rows], 0, said.displayed)
     outdone = np.zeros(len(groups), np.uint32)
     for stated, offered in np.unique(np.stack([said.suggested, offers], axis=1), axis=0):
         better = (said.suggested == stated) & (offers == offered) & (groups >= 0)
-        is_less = (said.suggested & ~stated == 0) & np.isin(groups, groups[better])
+        is_less = (said.suggested & ~stated == 0) & (
+            group_max(groups + 1, scores * better) > scores * _NEARLY
+        )
         outdone |= np.where(is_less, offered & ~said.suggested, 0)
     for bit, word in _words(idea, said):
         reason = f'its name lacks "{word}", which others of its category have'

@@ -1,11 +1,16 @@
 """Which of a phrase's terms each code states, in its own names or through those above it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from clinvouch.valuesets.index.arrays import Mask, Rows, columns_in
-from clinvouch.valuesets.matching.names import IS_LIST, Bits, CodeNames, Mentions
+from clinvouch.valuesets.index.arrays import Mask, Rows, columns_in, row_sums
+from clinvouch.valuesets.matching.clauses import Listing, listings
+from clinvouch.valuesets.matching.names import Bits, CodeNames, Mentions
+from clinvouch.valuesets.wording.lexicon import equivalents
+from clinvouch.valuesets.wording.words import idle_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +47,12 @@ def statements(names: CodeNames, found: Mentions, rows: Rows) -> Statements:
     displayed = found.displayed[nodes]
     mentioned, bits = found.rows, found.bits
     own = displayed | _best_synonyms(nodes, displayed, mentioned, bits)
-    lost = _other_items(names, found, nodes, own)
+    lost, doubtful = _listed_apart(names, found, nodes)
     suggested = _passed_down(own, parent, ~lost)
 
     is_plain = names.is_leaf[mentioned] | found.is_exact
     plain = displayed | _best_synonyms(nodes, displayed, mentioned[is_plain], bits[is_plain])
-    plain[names.is_listing_heading[nodes] & ~np.isin(nodes, mentioned[found.is_exact])] = 0
-    stated = _passed_down(plain, parent, ~_other_items(names, found, nodes, plain))
+    stated = _passed_down(plain, parent, ~doubtful)
 
     # Where a code has several parents, as in SNOMED CT, it is all that each of them says.
     for node in np.flatnonzero(np.diff(catalog.parents.indptr)[nodes] > 1):
@@ -78,30 +82,36 @@ def _best_synonyms(nodes: Rows, displayed: Bits, rows: Rows, bits: Bits) -> Bits
     return best
 
 
-def _other_items(names: CodeNames, found: Mentions, nodes: Rows, own: Bits) -> Bits:
-    """By node, the terms of its parent's name that belong to another item of that name.
+def _listed_apart(names: CodeNames, found: Mentions, nodes: Rows) -> tuple[Bits, Bits]:
+    """By node, the terms of a list in its parent's name that do not hold for it, and those that may not.
 
-    "Atrial flutter" lies under "Atrial fibrillation and flutter", and does not state fibrillation: it repeats
-    a word of the parent's that a sibling with "fibrillation" does without.
+    Under "Atrial fibrillation and flutter", "Atrial flutter" is one item, and so is not the other. A code
+    that repeats no item may be either.
     """
-    catalog, lost = names.catalog, np.zeros(len(nodes), np.uint32)
+    lost, doubtful = np.zeros((2, len(nodes)), np.uint32)
     parents = names.parent[nodes]
-    from_parent = np.where(parents >= 0, found.displayed[parents], 0) & ~own
-
-    def words(row: int) -> set[int]:
-        return set(columns_in(catalog.name_terms, catalog.name_starts[row]).tolist())
-
+    from_parent = np.where(parents >= 0, found.displayed[parents], 0) & ~found.displayed[nodes]
     for parent in np.unique(parents[from_parent > 0]).tolist():
-        if not IS_LIST.search(catalog.displays[parent]):
-            continue
-        siblings = columns_in(catalog.children, parent)
-        said = found.displayed[siblings]
-        listed = words(parent) - set(names.padding.tolist())
-        repeated = [
-            (bits, words(row) & listed) for row, bits in zip(siblings[said > 0], said[said > 0], strict=True)
-        ]
-        for node in np.flatnonzero((parents == parent) & (from_parent > 0)):
-            ours = words(nodes[node]) & listed
-            for bits, theirs in repeated:
-                lost[node] |= bits & from_parent[node] if ours - theirs else 0
-    return lost
+        for listed in listings(names.catalog.displays[parent]):
+            said = np.array([found.bits_in(listed.shared + item) for item in listed.items], np.uint32)
+            if apart := np.bitwise_or.reduce(said) & ~np.bitwise_and.reduce(said):
+                at = np.flatnonzero((parents == parent) & (from_parent > 0))
+                repeats = _repeats(names, listed, nodes[at])
+                others = apart & ~np.bitwise_or.reduce(repeats * said, axis=1)
+                doubtful[at] |= others
+                lost[at] |= others * repeats.any(axis=1)
+    return lost, doubtful
+
+
+def _repeats(names: CodeNames, listed: Listing, rows: Rows) -> Mask:
+    """Codes by items. The word beside the conjunction decides, as the further ones may belong to every item."""
+    used = names.catalog.display_terms(rows)
+
+    def have(words: Sequence[str]) -> Mask:
+        numbers = names.catalog.term_numbers(other for word in words for other in equivalents(word))
+        return row_sums(used, np.isin(used.indices, numbers)) > 0
+
+    counts = Counter(term for item in listed.items for term in item)
+    own = [[term for term in item if counts[term] == 1 and term not in idle_terms()] for item in listed.items]
+    nearest = np.stack([have(own[0][-1:]), *(have(each[:1]) for each in own[1:])], axis=1)
+    return np.where(nearest.any(axis=1, keepdims=True), nearest, np.stack([*map(have, own)], axis=1))

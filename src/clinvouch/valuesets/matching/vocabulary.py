@@ -9,12 +9,12 @@ from clinvouch.terminology.systems import ICD10CM
 from clinvouch.text.tokens import stem
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread, top
 from clinvouch.valuesets.index.store import Index
-from clinvouch.valuesets.matching.names import CodeNames, code_names
+from clinvouch.valuesets.matching.names import NAMES_READ, CodeNames, code_names
 from clinvouch.valuesets.matching.statements import statements
 from clinvouch.valuesets.wording import lexicon
 
 _SHORTEST_CORRECTED = 7
-_NAMES_READ, _CODES_READ = 60, 400
+_CODES_READ = 400
 
 
 def vocabulary_of(index: Index) -> "CatalogVocabulary":
@@ -47,12 +47,7 @@ class CatalogVocabulary:
         return any(self.catalog.systems[number] == ICD10CM for number in systems)
 
     def is_clause(self, phrase: str) -> bool:
-        if self.is_name(phrase):
-            return True
-        found = self.names.find(phrase)
-        whole = np.flatnonzero(found.displayed == found.every_term) if found.terms else NO_ROWS
-        shortest = whole[top(-self.catalog.name_mass[self.catalog.name_starts[whole]], _NAMES_READ)]
-        return bool(self.names.has_clause(shortest, found).any())
+        return self.is_name(phrase) or bool(len(self.names.with_clause(self.names.find(phrase))))
 
     def correction(self, word: str) -> str | None:
         if len(word) < _SHORTEST_CORRECTED or stem(word) in self or lexicon.knows(word):
@@ -70,7 +65,7 @@ class CatalogVocabulary:
         has_term = (found.bits[:, None] >> np.arange(len(found.terms), dtype=np.uint32) & 1).astype(
             np.float32
         )
-        nearest = found.rows[top(has_term @ np.log(2 + len(catalog) / has_term.sum(axis=0)), _NAMES_READ)]
+        nearest = found.rows[top(has_term @ np.log(2 + len(catalog) / has_term.sum(axis=0)), NAMES_READ)]
         below = spread(self.names.with_descendants(nearest), _CODES_READ)
         leaves = below[catalog.children.indptr[below] == catalog.children.indptr[below + 1]]
         return np.asarray(leaves[statements(self.names, found, leaves).whole])

@@ -80,7 +80,8 @@ def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:
         return False
     if "/" in text:
         return " / " in text and vocabulary.uses(text)
-    return "and" in text.split() and vocabulary.is_clause(text)
+    first = _CONJUNCTION.split(text)[0]
+    return "and" in text.split() and not stands_alone(first, vocabulary) and vocabulary.is_clause(text)
 
 
 def _modifies(head: str, item: str, list_goes_on: bool, vocabulary: Vocabulary) -> bool:
@@ -90,8 +91,11 @@ def _modifies(head: str, item: str, list_goes_on: bool, vocabulary: Vocabulary) 
     if stands_alone(item, vocabulary):
         return not stands_alone(head, vocabulary) and not list_goes_on and vocabulary.uses(f"{head} {item}")
     if not list_goes_on:
-        return True
-    return not _ADJECTIVE.fullmatch(head) and vocabulary.uses(f"{head} {item}")
+        is_thing = item.isalpha() and not _ADJECTIVE.fullmatch(item) and vocabulary.is_clause(item)
+        return not is_thing or vocabulary.uses(f"{head} {item}")
+    # In "liver, bile duct or gallbladder cancer", the first item is still waiting for its noun.
+    is_whole = stands_alone(head, vocabulary) or len(terms(head)) > 1
+    return is_whole and vocabulary.uses(f"{head} {item}")
 
 
 def _modified(heads: Sequence[str], modifiers: Sequence[str], vocabulary: Vocabulary) -> list[str]:
@@ -112,7 +116,8 @@ def _shared(items: Sequence[str], vocabulary: Vocabulary) -> list[str]:
     whole = [[*first, *endings[0]]]
     for words, ending in zip(listed[1:], [*endings[1:], []], strict=True):
         own = len(words) - len(endings[0]) * (words is last)
-        whole.append([*_beginning(first, [*words, *ending], own, vocabulary), *words, *ending])
+        shared_end = endings[0] if first is listed[0] else []
+        whole.append([*_beginning(first, shared_end, [*words, *ending], own, vocabulary), *words, *ending])
         if _link_at(words):
             first = whole[-1]
     return [" ".join(words) for words in whole]
@@ -134,12 +139,12 @@ def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     return last[starts[0] :] if starts and is_unfinished else []
 
 
-def _beginning(first: Words, item: Words, own: int, vocabulary: Vocabulary) -> Words:
+def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabulary: Vocabulary) -> Words:
     """What an item takes from the start of the first one. `own` counts the words that set it apart."""
     text = " ".join(item)
     alone = stands_alone(text, vocabulary)
     for length in _beginning_lengths(first, item, own):
-        shared, rest = first[:length], " ".join(first[length:])
+        shared, rest = first[:length], " ".join([*first[length:], *first_ending])
         phrase = " ".join([*shared, text])
         if not alone:
             fits = vocabulary.uses(phrase)

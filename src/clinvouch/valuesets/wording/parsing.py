@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import Protocol
 
@@ -29,7 +29,7 @@ _EITHER_WAY = re.compile(
 )
 _DENIAL = re.compile(
     r"^(?:not|no) (\S+)|\b(?:without|not|no) (?:due to |caused by |related to |associated with |in |on )?"
-    r"(.+?)(?= with | in | due to |$)|\bnon[ -](\w+)"
+    r"(.+?)(?= with | without | in | due to |$)|\bnon[ -](\w+(?:-\w+)*)"
 )
 _INCLUDING = re.compile(
     r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep)\b|\b(?:as well|too)\W*$"
@@ -37,7 +37,11 @@ _INCLUDING = re.compile(
 _TELLING = frozenset(terms("other use group system human e term person"))
 """These are boilerplate in the midst of a description, but part of a name in a list."""
 _DENIALS = ("no", "not", "non", "without")
-_NON = re.compile(r"\bnon(?=[a-z]{4})(\w+)")
+_NEGATIVE_PREFIX = re.compile(r"\b(?:(non)|un|an?)(?=[a-z]{4})(\w+)")
+_WITHOUT = re.compile(r"(.*?\w) without ((?:(?! with | in | due to ).)+)(.*)")
+_SHARED_ROOT = re.compile(
+    r"\b(hypo|hyper|pre|post|intra|extra)-?(,? (?:or|and|and/or) |/)(hypo|hyper|pre|post|intra|extra)-?(\w+)"
+)
 
 
 class Vocabulary(coordination.Vocabulary, Protocol):
@@ -59,7 +63,7 @@ def parse_request(title: str, scope: str, vocabulary: Vocabulary) -> ParsedReque
     only_cited = any(map(is_only_codes, [wanted, *stated.limits]))
     phrases, described = reader.with_scope(reader.title_phrases(wanted) or [title], stated)
     excluded = [phrase for text in [*refused, *stated.exclusions] for phrase in reader.items(text)]
-    ideas, exclusions = _merged(map(reader.idea, phrases)), _merged(map(reader.idea, excluded))
+    ideas, exclusions = _distinct(map(reader.idea, phrases)), _distinct(map(reader.idea, excluded))
     return ParsedRequest(
         ideas=() if only_cited else ideas[:MOST_ITEMS],
         exclusions=exclusions[:MOST_ITEMS],
@@ -119,14 +123,20 @@ class _Reader:
         self.set_aside += set_aside
         if set_aside and not ranges:
             text = _trimmed(subject)
-        subject = _NON.sub(self._parted_non, subject)
+        subject = _NEGATIVE_PREFIX.sub(self._parted_non, subject)
         denied = tuple("".join(parts) for parts in _DENIAL.findall(subject))
         subject = _trimmed(_DENIAL.sub(" ", subject))
-        kind = Kind.CONDITION if ranges or self.vocabulary.is_diagnosis(text) else kind_of(subject)
+        is_condition = ranges or self.vocabulary.is_diagnosis(text) or kind_of(text) == Kind.CONDITION
+        kind = Kind.CONDITION if is_condition else kind_of(subject)
+        first, without, rest = text.partition(" without ")
+        text = first + without + rest.replace(" without ", " or ")
         return Idea(text, subject, tuple(ranges), denied, kind, phrase)
 
     def _parted_non(self, word: re.Match[str]) -> str:
-        return f"non {word[1]}" if terms(word[1]) and terms(word[1])[0] in self.vocabulary else word[0]
+        """A word that no code uses is the denial of its root, as "acalculous" is. So is any with "non"."""
+        root = terms(word[2])
+        denies = word[1] or (terms(word[0])[0] not in self.vocabulary and not lexicon.knows(word[0]))
+        return f"non {word[2]}" if denies and root and root[0] in self.vocabulary else word[0]
 
     def _corrected(self, word: re.Match[str]) -> str:
         if meant := self.vocabulary.correction(word[0].lower()):
@@ -136,6 +146,7 @@ class _Reader:
     def _plain(self, text: str) -> str:
         """In lower case, and without study phrasing."""
         text = without_glosses(_EITHER_WAY.sub(" ", folded(parted(text, self.vocabulary))))
+        text = _SHARED_ROOT.sub(r"\1\4\2\3\4", text)
         text, set_aside = without_study_phrasing(text, self.vocabulary)
         self.set_aside += set_aside
         return without_filler(text)
@@ -145,6 +156,9 @@ class _Reader:
         return _trimmed(self._plain(without_citations(text)), lexicon.boilerplate() - _TELLING)
 
     def _alternatives(self, text: str, *, is_list: bool = False) -> list[str]:
+        if not is_list and (denial := _WITHOUT.fullmatch(text)) and " or " in denial[2]:
+            absent = " without ".join(self._alternatives(denial[2], is_list=True))
+            return [f"{each} without {absent}{denial[3]}" for each in self._alternatives(denial[1])]
         phrases = spelled_out_list(text, self.vocabulary, is_list=is_list)
         return [trimmed for phrase in phrases if terms(trimmed := _trimmed(phrase))]
 
@@ -159,7 +173,7 @@ class _Reader:
 
     def _is_said(self, phrase: str, option: str) -> bool:
         """A range and a denial are applied to the codes of the rest, so only the rest need be said."""
-        rest = _DENIAL.sub(" ", _NON.sub(self._parted_non, _without_ranges(phrase)))
+        rest = _DENIAL.sub(" ", _NEGATIVE_PREFIX.sub(self._parted_non, _without_ranges(phrase)))
         return len(terms(option)) <= _LONGEST_ITEM and self.vocabulary.uses(rest)
 
     def _joined(self, phrase: str, option: str) -> str:
@@ -185,19 +199,13 @@ class _Reader:
                     yield beside
 
 
-def _merged(ideas: Iterable[Idea]) -> tuple[Idea, ...]:
-    """Each once. "Without bleeding or perforation" was spelled out as two, and denies both."""
-    merged: dict[object, Idea] = {}
+def _distinct(ideas: Iterable[Idea]) -> tuple[Idea, ...]:
+    """Each once, whatever the order of its words."""
+    distinct: dict[object, Idea] = {}
     for idea in ideas:
-        key = (
-            frozenset(terms(idea.subject)),
-            tuple(scale.values for _, scale in idea.ranges),
-            bool(idea.denied),
-        )
-        known = merged.setdefault(key if idea.subject else idea.text, idea)
-        if more := tuple(each for each in idea.denied if each not in known.denied):
-            merged[key] = replace(known, text=" or ".join([known.text, *more]), denied=known.denied + more)
-    return tuple(merged.values())
+        key = frozenset(terms(idea.text)), tuple(scale.values for _, scale in idea.ranges)
+        distinct.setdefault(key, idea)
+    return tuple(distinct.values())
 
 
 def _without_ranges(text: str) -> str:

@@ -30,6 +30,7 @@ _KIND_NOTE = re.compile(
 )
 """A note in brackets on which of SNOMED CT's hierarchies are meant, which is no part of the subject."""
 _WORD = re.compile(r"[^\W_]+")
+_HYPHENATED = re.compile(r"\b\w{1,4}-\w{1,4}\b")
 _JOINTS = re.compile(
     r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{3})|(?<=[A-Z]{3})(?=\d)"
 )
@@ -69,7 +70,7 @@ def spelled_out(text: str) -> str:
             return match[0]
         return "" if long.lower() in lower else long
 
-    return _WORD.sub(rewrite, text)
+    return _WORD.sub(rewrite, _HYPHENATED.sub(lambda short: expansion(short[0]) or short[0], text))
 
 
 def folded(text: str) -> str:

@@ -4,10 +4,10 @@ import re
 from functools import cache
 from itertools import dropwhile
 
-from clinvouch.text.tokens import FUNCTION_WORDS, PREPOSITIONS, stem
+from clinvouch.text.tokens import FUNCTION_WORDS, PREPOSITIONS
 from clinvouch.valuesets.wording.coordination import Vocabulary
 from clinvouch.valuesets.wording.terms import terms
-from clinvouch.valuesets.wording.words import listed, listed_terms
+from clinvouch.valuesets.wording.words import listed
 
 _OPENERS = "|".join(
     sorted({*PREPOSITIONS, "who", "aged", "requiring"} - {"over", "under", "above", "below", "up"})
@@ -15,12 +15,16 @@ _OPENERS = "|".join(
 _PHRASE_START = re.compile(rf"(?=[,;(]|\b(?:{_OPENERS}) )|(?<=[:)])")
 _WORD = re.compile(r"[^\W\d_]+")
 _DENIALS = frozenset({"no", "not", "non", "without", "other"})
-_PEOPLE = ("adult", "child", "children", "elderly")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def without_study_phrasing(text: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
     """`text` is in lower case. Returns what is left of it, and what was set aside."""
-    if not _study_stems().intersection(terms(text)) and not _phrases().search(text):
+    if (
+        not any(map(_is_study, _WORD.findall(text)))
+        and not _phrases().search(text)
+        and not _YEAR.search(text)
+    ):
         return text, []
     if len(terms(text)) > 1 and vocabulary.is_name(text):
         return text, []
@@ -57,31 +61,35 @@ def without_uncoded(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]
 
 def _is_study(phrase: str) -> bool:
     words = [word for word in _WORD.findall(phrase) if word not in FUNCTION_WORDS - _DENIALS]
-    is_year = bool(re.search(r"\b(?:19|20)\d\d\b", phrase))
-    return (bool(words) or is_year) and all(stem(word) in _study_stems() for word in words)
+    return bool(words or _YEAR.search(phrase)) and all(
+        _is_in("words", w) or _is_in("people", w) for w in words
+    )
 
 
 def _is_coded(phrase: str, before: str, vocabulary: Vocabulary) -> bool:
     """As "in children" is after "neglect", and "of 24 hours" after "loss of consciousness"."""
     own = [word for word in _WORD.findall(phrase) if word not in FUNCTION_WORDS]
-    is_doubtful = all(stem(word) in listed_terms("study", "unless_coded") for word in own)
+    is_doubtful = all(_is_in("unless_coded", word) for word in own)
     return bool(own and terms(before)) and is_doubtful and vocabulary.uses(f"{before} {' '.join(own)}")
 
 
 def _is_plainly_study(word: str) -> bool:
     """A small word goes with the study words around it. "30-day" is one of them, and a bare number is not."""
     parts = _WORD.findall(word)
-    if len(parts) == 1 and word[0].isalpha() and stem(parts[0]) in listed_terms("study", "unless_coded"):
+    if len(parts) == 1 and word[0].isalpha() and _is_in("unless_coded", parts[0]):
         return False
     is_small = (
         word in FUNCTION_WORDS - _DENIALS - PREPOSITIONS.difference(_OPENERS.split("|")) and len(word) > 1
     )
-    return is_small or (bool(parts) and all(stem(part) in listed_terms("study", "words") for part in parts))
+    return is_small or (bool(parts) and all(_is_in("words", part) for part in parts))
 
 
-@cache
-def _study_stems() -> frozenset[str]:
-    return listed_terms("study", "words") | set(map(stem, _PEOPLE))
+def _is_in(name: str, word: str) -> bool:
+    """By its spelling, in either number. Stems would take "lead" for "leading"."""
+    return any(
+        each in listed("study", name)
+        for each in (word, word[:-1] * (word[-1] == "s"), f"{word[:-3]}y" * word.endswith("ies"))
+    )
 
 
 @cache

@@ -17,6 +17,8 @@ class Frame:
     names: tuple[str, ...]
     """How the displays of such codes open."""
     asked_by: frozenset[str]
+    only: tuple[str, ...]
+    """The phrases with which a request wants such codes and no others."""
 
 
 @cache
@@ -30,9 +32,15 @@ def listed_terms(section: str, name: str) -> frozenset[str]:
 
 
 @cache
+def idle_terms() -> frozenset[str]:
+    """Those that tell nothing of what a code is about, such as "other" and "disease"."""
+    return frozenset().union(*(listed_terms("names", each) for each in ("padding", "residual", "vague")))
+
+
+@cache
 def frames() -> tuple[Frame, ...]:
     return tuple(
-        Frame(each["reason"], _items(each["names"]), frozenset(terms(each["asked_by"])))
+        Frame(each["reason"], _items(each["names"]), frozenset(terms(each["asked_by"])), _items(each["only"]))
         for each in _lists()["frames"]
     )
 

@@ -1,0 +1,50 @@
+"""The parts of a code's name: its clauses, the items that it lists, and what it says is absent."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from clinvouch.valuesets.wording.lexicon import Terms
+from clinvouch.valuesets.wording.terms import DENIED, terms
+
+_CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
+_OTHER_NAME = re.compile(r"\[(.*?)\]")
+_CONJUNCTION = re.compile(r",? (?:and/or|and|or) |, (?=[^,]+,? (?:and|or) )")
+_LINK = re.compile(r" (?:of|by|to|in|at|for|with|from|on|involving) (?!and |or )")
+_NO_LIST = re.compile(r"\bother (?:specified )?(?:and|or) unspecified\b|\b(?:with or )?without\b.*")
+_DENIED_ITEM = re.compile(r"(?:\bwithout|\bor) ((?:(?!or |and |of |with |in )[\w-]+ ?)+)")
+
+
+class Listing(NamedTuple):
+    """ "Fracture of skull and facial bones" shares "fracture" between two items."""
+
+    shared: Terms
+    items: tuple[Terms, ...]
+
+
+@lru_cache(maxsize=1 << 14)
+def clauses(display: str) -> tuple[Terms, ...]:
+    """The terms of each part of a name that could stand by itself."""
+    parts = _CLAUSE_BREAK.split(_ASIDE.sub(" ", display)) + _OTHER_NAME.findall(display)
+    return tuple(filter(None, map(terms, parts)))
+
+
+@lru_cache(maxsize=1 << 14)
+def listings(display: str) -> tuple[Listing, ...]:
+    """A list runs from the last preposition before its first item to the next after its last."""
+    stretches = _LINK.split(" ".join(_NO_LIST.sub("", _ASIDE.sub(" ", display.lower())).split()))
+    found = []
+    for at, stretch in enumerate(stretches):
+        first, *rest = _CONJUNCTION.split(stretch)
+        if rest:
+            (*opening, first), (last, *closing) = first.split(", "), rest.pop().split(", ")
+            shared = ", ".join([*stretches[:at], *opening, *closing, *stretches[at + 1 :]])
+            found.append(Listing(terms(shared), tuple(map(terms, (first, *rest, last)))))
+    return tuple(found)
+
+
+def is_aside(term: str, display: str) -> bool:
+    """Whether a term only opens a longer thing that is denied, as in "without acute cor pulmonale"."""
+    items = map(terms, _DENIED_ITEM.findall(display))
+    return any(len(item) > 2 and item[0] == term.removeprefix(DENIED) for item in items)
