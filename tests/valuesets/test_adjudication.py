@@ -104,6 +104,24 @@ def test_a_narrow_set_is_a_short_question(adjudicated, llm_server):
     assert sum(len(lines(request)) for request in llm_server.requests) < 70
 
 
+def test_the_model_parses_a_request_that_was_not_understood(adjudicated, llm_server):
+    accept = judge(lambda text: "include" * (" I50." in text and "iastolic" not in text))
+    parse = {"ideas": ["heart failure", " "], "exclusions": ["diastolic"]}
+    result = adjudicated(
+        "Weak ticker", lambda r: parse if r.prompt == "valueset-parse" else accept(r), scope="Exclude I50.1"
+    )
+    assert result.reading.is_reworded
+    assert [each.text for each in result.reading.ideas] == ["heart failure"]
+    assert [each.text for each in result.reading.exclusions] == ["diastolic", "I50.1"]
+    assert "I50.22" in codes(result)
+    assert not codes(result) & {"I50.1", "I50.32"}
+
+
+def test_a_request_that_was_understood_costs_no_call_to_parse(adjudicated, llm_server):
+    adjudicated("Gout or asthma", judge(lambda text: None))
+    assert {request.prompt for request in llm_server.requests} == {"valueset-adjudication"}
+
+
 def test_the_model_cannot_overrule_a_cited_code(adjudicated):
     result = adjudicated("Heart failure", judge(lambda t: "include" * (" I50." in t)), scope="Exclude I50.1")
     assert "I50.9" in codes(result)

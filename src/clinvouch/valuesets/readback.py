@@ -38,6 +38,7 @@ def read_back(selection: Selection) -> Reading:
         no_effect=tuple(dict.fromkeys(word for each in selection.ideas for word in _idle_words(each))),
         unknown_codes=tuple(unknown),
         unread=parsed.unread,
+        is_reworded=parsed.is_reworded,
     )
 
 

@@ -45,6 +45,8 @@ class Reading:
     """Cited, and not in the release."""
     unread: tuple[str, ...] = ()
     """What came after the most items that are read."""
+    is_reworded: bool = False
+    """Whether an LLM gave the ideas and exclusions, as some part of the request had no effect without it."""
     lines: tuple[str, ...] = field(init=False)
     """All of it, as sentences."""
 
@@ -52,6 +54,8 @@ class Reading:
         object.__setattr__(self, "lines", tuple(self._lines()))
 
     def _lines(self) -> Iterator[str]:
+        if self.is_reworded:
+            yield "The model reworded the request."
         for idea in self.ideas:
             count = _codes(idea.included) if idea.included else "no code matched"
             effects = "".join(f'; "{each.text}" ruled out {each.ruled_out:,}' for each in idea.qualifiers)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.llm import Session
+from clinvouch.valuesets.adjudication.rewording import reparsed
 from clinvouch.valuesets.adjudication.rounds import LlmReview
 from clinvouch.valuesets.index.arrays import Floats, log_odds, logistic, ratio
 from clinvouch.valuesets.method import Method
@@ -25,7 +26,7 @@ _REMARKS = {
 
 
 def adjudicate(session: Session, selection: Selection, ranker: Ranker, method: Method) -> Selection:
-    review = LlmReview(session, selection)
+    review = LlmReview(session, reparsed(session, selection, ranker, method))
     review.run(ranker, method)
     selection, usage = review.selection, session.usage
     verdicts = np.array([review.verdicts.get(row, "unseen") for row in selection.pool.rows.tolist()], str)

@@ -126,8 +126,9 @@ class LlmReview:
             found.append(_matches(proposed))
         rows = np.unique(np.concatenate(found))
         if len(rows):
+            request, parsed = self.selection.request, self.selection.parsed
             self.selection = select(
-                self.selection.request, search.view, ranker, method, extra={"llm-search": rows}
+                request, search.view, ranker, method, parsed=parsed, extra={"llm-search": rows}
             )
         return rows
 

@@ -60,6 +60,8 @@ def belonging(
         grounds, against = _framed(names, framing, said, scores, likely, against)
     open_, groups = ~Belonging(said, likely, against, {}).ruled_out, catalog.groups(rows)
     kept, stating = likely & open_, said.whole & open_
+    if idea.denied and (denying := statements(names, names.find(idea.text), rows).whole).any():
+        named, stating = named & denying, stating & denying
 
     grounds["it is, or lies under, a code of that name"] = named & open_
     grounds["it says so as the others of its category do"] = stating & np.isin(

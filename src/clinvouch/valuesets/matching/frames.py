@@ -51,10 +51,12 @@ def framed_rows(names: CodeNames, frame: Frame) -> Rows:
 
 
 def _condition(names: CodeNames, topic: str) -> Rows:
-    """The ICD-10-CM codes that have it as their name, or else as a clause of it."""
+    """The ICD-10-CM codes that have it as their name, or else in their display. One word must be a clause."""
     rows, found = names.named(topic), names.find(topic)
     if not len(rows) and found.terms:
         rows = names.with_clause(found)
+    if not len(rows) and len(found.terms) > 1:
+        rows = names.displaying(found)
     rows = np.setdiff1d(rows, np.concatenate([framed_rows(names, each) for each in frames()]))
     return np.intersect1d(rows, names.catalog.rows_starting(ICD10CM, ""))
 

@@ -17,7 +17,7 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows, columns_in, links_of, top
 from clinvouch.valuesets.index.store import Index
-from clinvouch.valuesets.matching.clauses import clauses
+from clinvouch.valuesets.matching.clauses import clauses, listings
 from clinvouch.valuesets.matching.entries import INDEXES, TABLES, open_entries
 from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING, Terms
@@ -108,11 +108,14 @@ class CodeNames:
             [any(map(is_phrase, clauses(each))) for each in self.catalog.displays.take(rows)], bool
         )
 
-    def with_clause(self, found: Mentions) -> Rows:
-        """Some codes that have the phrase as a clause, those with the shortest displays first."""
+    def displaying(self, found: Mentions) -> Rows:
+        """Some codes whose displays have all of the phrase, the shortest first."""
         whole = np.flatnonzero(found.displayed == found.every_term) if found.terms else NO_ROWS
-        shortest = whole[top(-self.catalog.name_mass[self.catalog.name_starts[whole]], NAMES_READ)]
-        return np.asarray(shortest[self.has_clause(shortest, found)])
+        return np.asarray(whole[top(-self.catalog.name_mass[self.catalog.name_starts[whole]], NAMES_READ)])
+
+    def with_clause(self, found: Mentions) -> Rows:
+        rows = self.displaying(found)
+        return np.asarray(rows[self.has_clause(rows, found)])
 
     def rows_with(self, words: Iterable[str]) -> Mask:
         """By row: whether its display has any of these terms."""
@@ -172,8 +175,16 @@ class CodeNames:
         def own_terms(row: int) -> set[int]:
             return set(columns_in(catalog.name_terms, catalog.name_starts[row]).tolist()) - padding
 
+        def is_all_of(row: int, parent: int) -> bool:
+            is_unspecified = "unspecified" in catalog.displays[row].lower()
+            return (
+                is_unspecified
+                and own_terms(row) <= own_terms(parent)
+                and not listings(catalog.displays[parent])
+            )
+
         pairs = zip(named.tolist(), self.parent[named].tolist(), strict=True)
-        wholes = [up for row, up in pairs if up >= 0 and own_terms(row) <= own_terms(up) <= own_terms(row)]
+        wholes = [parent for row, parent in pairs if parent >= 0 and is_all_of(row, parent)]
         return self.with_descendants(np.union1d(named, np.array(wholes, int)))
 
     def _mentions(self, of: Terms) -> Mentions:

@@ -47,7 +47,10 @@ def statements(names: CodeNames, found: Mentions, rows: Rows) -> Statements:
     displayed = found.displayed[nodes]
     mentioned, bits = found.rows, found.bits
     own = displayed | _best_synonyms(nodes, displayed, mentioned, bits)
-    lost, doubtful = _listed_apart(names, found, nodes)
+    listed, lost, doubtful = _listed_apart(names, found, nodes)
+    # What an ancestor says outside any list holds for all below it, whatever lists come between.
+    firm = _passed_down(displayed & ~listed, parent, np.full_like(listed, found.every_term))
+    lost, doubtful = lost & ~firm, doubtful & ~firm
     suggested = _passed_down(own, parent, ~lost)
 
     is_plain = names.is_leaf[mentioned] | found.is_exact
@@ -82,29 +85,32 @@ def _best_synonyms(nodes: Rows, displayed: Bits, rows: Rows, bits: Bits) -> Bits
     return best
 
 
-def _listed_apart(names: CodeNames, found: Mentions, nodes: Rows) -> tuple[Bits, Bits]:
-    """By node, the terms of a list in its parent's name that do not hold for it, and those that may not.
+def _listed_apart(names: CodeNames, found: Mentions, nodes: Rows) -> tuple[Bits, Bits, Bits]:
+    """By node: the terms in a list of its name, those of its parent's that it lacks, and those that it may.
 
     Under "Atrial fibrillation and flutter", "Atrial flutter" is one item, and so is not the other. A code
     that repeats no item may be either.
     """
-    lost, doubtful = np.zeros((2, len(nodes)), np.uint32)
+    in_list, lost, doubtful = np.zeros((3, len(nodes)), np.uint32)
     parents = names.parent[nodes]
     from_parent = np.where(parents >= 0, found.displayed[parents], 0) & ~found.displayed[nodes]
-    for parent in np.unique(parents[from_parent > 0]).tolist():
+    for parent in np.unique(parents[(parents >= 0) & (found.displayed[parents] > 0)]).tolist():
         for listed in listings(names.catalog.displays[parent]):
             said = np.array([found.bits_in(listed.shared + item) for item in listed.items], np.uint32)
             if apart := np.bitwise_or.reduce(said) & ~np.bitwise_and.reduce(said):
+                in_list[nodes.searchsorted(parent)] |= apart
                 at = np.flatnonzero((parents == parent) & (from_parent > 0))
-                repeats = _repeats(names, listed, nodes[at])
-                others = apart & ~np.bitwise_or.reduce(repeats * said, axis=1)
-                doubtful[at] |= others
-                lost[at] |= others * repeats.any(axis=1)
-    return lost, doubtful
+                if not len(at):
+                    continue
+                is_item, may_be_item = _repeats(names, listed, nodes[at])
+                doubtful[at] |= apart & ~np.bitwise_or.reduce(is_item * said, axis=1)
+                held = np.bitwise_or.reduce(may_be_item * said, axis=1)
+                lost[at] |= (apart & ~held) * may_be_item.any(axis=1)
+    return in_list, lost, doubtful
 
 
-def _repeats(names: CodeNames, listed: Listing, rows: Rows) -> Mask:
-    """Codes by items. The word beside the conjunction decides, as the further ones may belong to every item."""
+def _repeats(names: CodeNames, listed: Listing, rows: Rows) -> tuple[Mask, Mask]:
+    """Codes by items: whether it has the word beside the conjunction, and failing that, any word of the item."""
     used = names.catalog.display_terms(rows)
 
     def have(words: Sequence[str]) -> Mask:
@@ -114,4 +120,4 @@ def _repeats(names: CodeNames, listed: Listing, rows: Rows) -> Mask:
     counts = Counter(term for item in listed.items for term in item)
     own = [[term for term in item if counts[term] == 1 and term not in idle_terms()] for item in listed.items]
     nearest = np.stack([have(own[0][-1:]), *(have(each[:1]) for each in own[1:])], axis=1)
-    return np.where(nearest.any(axis=1, keepdims=True), nearest, np.stack([*map(have, own)], axis=1))
+    return nearest, np.where(nearest.any(axis=1, keepdims=True), nearest, np.stack([*map(have, own)], axis=1))

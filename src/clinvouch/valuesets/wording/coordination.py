@@ -74,6 +74,11 @@ def stands_alone(phrase: str, vocabulary: Vocabulary) -> bool:
     return is_name or bool(_DISEASE.fullmatch(phrase.strip()))
 
 
+def _is_noun(phrase: str, vocabulary: Vocabulary) -> bool:
+    """Whether it is one word that some name has as a clause by itself, as "sequela" is."""
+    return phrase.isalpha() and not _ADJECTIVE.fullmatch(phrase) and vocabulary.is_clause(phrase)
+
+
 def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:
     """As "hand, foot and mouth disease" is, or a drug of two ingredients."""
     if _OR.search(text) or not _CONJUNCTION.search(text):
@@ -91,8 +96,7 @@ def _modifies(head: str, item: str, list_goes_on: bool, vocabulary: Vocabulary) 
     if stands_alone(item, vocabulary):
         return not stands_alone(head, vocabulary) and not list_goes_on and vocabulary.uses(f"{head} {item}")
     if not list_goes_on:
-        is_thing = item.isalpha() and not _ADJECTIVE.fullmatch(item) and vocabulary.is_clause(item)
-        return not is_thing or vocabulary.uses(f"{head} {item}")
+        return not _is_noun(item, vocabulary) or vocabulary.uses(f"{head} {item}")
     # In "liver, bile duct or gallbladder cancer", the first item is still waiting for its noun.
     is_whole = stands_alone(head, vocabulary) or len(terms(head)) > 1
     return is_whole and vocabulary.uses(f"{head} {item}")
@@ -147,7 +151,8 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
         shared, rest = first[:length], " ".join([*first[length:], *first_ending])
         phrase = " ".join([*shared, text])
         if not alone:
-            fits = vocabulary.uses(phrase)
+            is_whole = shared[-1].lower() not in _LINKS and _is_noun(text, vocabulary)
+            fits = vocabulary.is_clause(phrase) if is_whole else vocabulary.uses(phrase)
         elif shared[-1].lower() in _LINKS:
             # Items are alike: "history of stroke or TIA" lists histories, "fracture of hip or gout" does not.
             is_alike = shared[-1].lower() != "of" or stands_alone(rest, vocabulary)

@@ -3,8 +3,9 @@
 import re
 from enum import StrEnum
 
-from clinvouch.text.tokens import PREPOSITIONS, stem
-from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING, drug_names
+from clinvouch.text.tokens import PREPOSITIONS
+from clinvouch.valuesets.wording.drugs import is_drug
+from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING
 from clinvouch.valuesets.wording.terms import terms
 from clinvouch.valuesets.wording.words import listed, listed_terms
 
@@ -30,7 +31,7 @@ def kind_of(phrase: str) -> Kind:
     ends = (at for at, word in enumerate(words) if word in PREPOSITIONS)
     *modifiers, head = words[: next(ends, len(words))] or [""]
     kind = next((kind for kind in list(Kind)[1:] if _is_listed(head, kind)), Kind.CONDITION)
-    if kind == Kind.CONDITION and stem(head) in drug_names():
+    if kind == Kind.CONDITION and (is_drug(head.removesuffix("s")) or is_drug(head)):
         kind = Kind.DRUG
     return kind if listed_terms("kinds", "states").isdisjoint(terms(" ".join(modifiers))) else Kind.CONDITION
 

@@ -96,14 +96,6 @@ def knows(word: str) -> bool:
     return stem(word) in _listed_terms()
 
 
-@cache
-def drug_names() -> frozenset[str]:
-    """The stems of the drugs that the lexicon names as members of a class."""
-    lines = data_lines("class_members.txt")
-    members = (terms(member) for line in lines for member in line.rpartition(">")[2].split(","))
-    return frozenset(member[0] for member in members if len(member) == 1)
-
-
 def _numerals(term: str) -> set[str]:
     """A number in its other spellings, and the lettered parts of a stage."""
     for spellings in _NUMERALS:

@@ -40,3 +40,5 @@ class ParsedRequest:
     """The items of a scope that come after the most that are read."""
     corrections: tuple[tuple[str, str], ...] = ()
     """Each word that no code uses, and the one that it was read as."""
+    is_reworded: bool = False
+    """Whether an LLM gave the ideas and exclusions."""

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import dropwhile
+from dataclasses import dataclass, field, replace
+from itertools import chain, dropwhile
 from typing import Protocol
 
 from clinvouch.text.qualifiers import find_scales
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
 from clinvouch.valuesets.wording.coordination import stands_alone
+from clinvouch.valuesets.wording.drugs import broader_names, is_drug
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
 from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
 from clinvouch.valuesets.wording.ranges import spelled_out_list
@@ -76,6 +77,18 @@ def parse_request(title: str, scope: str, vocabulary: Vocabulary) -> ParsedReque
     )
 
 
+def reworded(
+    parsed: ParsedRequest, ideas: Sequence[str], exclusions: Sequence[str], vocabulary: Vocabulary
+) -> ParsedRequest:
+    """With these phrases, each of which is one thing, in place of its own."""
+    reader = _Reader(vocabulary)
+    wanted, unwanted = (
+        _distinct(reader.idea(folded(each)) for each in phrases[:MOST_ITEMS] if terms(each))
+        for phrases in (ideas, exclusions)
+    )
+    return replace(parsed, ideas=wanted, exclusions=unwanted, corrections=(), unread=(), is_reworded=True)
+
+
 @dataclass
 class _Reader:
     vocabulary: Vocabulary
@@ -117,7 +130,7 @@ class _Reader:
         return [item for item in trimmed if 0 < len(terms(item)) <= _LONGEST_ITEM]
 
     def idea(self, phrase: str) -> Idea:
-        text = " ".join(spelled_out(phrase).split())
+        text = self._with_drug_class(" ".join(spelled_out(phrase).split()))
         ranges = [(text[s.start : s.end], s) for s in find_scales(text) if s.is_range]
         subject, set_aside = without_uncoded(_without_ranges(text), self.vocabulary)
         self.set_aside += set_aside
@@ -131,6 +144,16 @@ class _Reader:
         first, without, rest = text.partition(" without ")
         text = first + without + rest.replace(" without ", " or ")
         return Idea(text, subject, tuple(ranges), denied, kind, phrase)
+
+    def _with_drug_class(self, text: str) -> str:
+        """No code says "Zoloft overdose", and one says that of its class."""
+        words = text.split()
+        if len(words) < 2 or not any(map(is_drug, words)) or kind_of(text) != Kind.CONDITION:
+            return text
+        options = (
+            text.replace(word, name) for word in words if is_drug(word) for name in broader_names(word)
+        )
+        return spelled_out(next(filter(self.vocabulary.uses, chain([text], options)), text))
 
     def _parted_non(self, word: re.Match[str]) -> str:
         """A word that no code uses is the denial of its root, as "acalculous" is. So is any with "non"."""

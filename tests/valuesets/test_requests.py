@@ -1,0 +1,140 @@
+"""What holds for every request, whatever its subject."""
+
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clinvouch.valuesets import Drafter, Request
+from clinvouch.valuesets.selection import parse
+
+CONDITIONS = "asthma|gout|stroke|heart failure|psoriasis|COPD|cirrhosis|lung cancer|migraine|epilepsy".split(
+    "|"
+)
+EXCLUSIONS = "acute|chronic|alcoholic|unspecified|left|sequelae|drug-induced|asthma|I50.1|zebras".split("|")
+few = settings(max_examples=8, derandomize=True, deadline=None)
+
+
+@pytest.fixture(scope="module")
+def drafter(first_run):
+    return Drafter.open(workspace=first_run)
+
+
+@pytest.fixture(scope="module")
+def included(drafter):
+    @cache
+    def codes(title, scope=""):
+        selection = drafter.select(Request(title, scope))
+        return frozenset(drafter.view.index.catalog.codes.take(selection.pool.rows[selection.included]))
+
+    return codes
+
+
+@few
+@given(st.sampled_from(CONDITIONS), st.sampled_from(CONDITIONS), st.sampled_from([" or ", " and/or ", "/"]))
+def test_a_union_is_what_each_part_includes(included, one, other, conjunction):
+    assert included(one)
+    assert included(f"{one}{conjunction}{other}") == included(one) | included(other)
+
+
+@few
+@given(st.sampled_from(CONDITIONS), st.sampled_from(EXCLUSIONS), st.sampled_from(["Exclude {}", "Not {}."]))
+def test_an_exclusion_never_adds_a_code(included, title, exclusion, scope):
+    assert included(title, scope.format(exclusion)) <= included(title)
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ("Acute pancreatitis", "PANCREATITIS, ACUTE", "pancreatitis (acute)", "Acute pancreatitis."),
+        ("Left knee osteoarthritis", "Osteoarthritis, left knee", "osteoarthritis of the LEFT knee"),
+        ("Asthma or COPD", "copd or asthma", "Asthma/COPD", "Asthma, COPD"),
+        ("CKD stage 3 or worse", "Stage 3+ CKD", "ckd, stages 3-5"),
+    ],
+)
+def test_order_case_and_punctuation_change_nothing(included, titles):
+    assert included(titles[0])
+    assert len(set(map(included, titles))) == 1
+
+
+def test_an_exclusion_is_the_same_in_the_title_and_the_scope(included):
+    wanted = included("Glaucoma", "Exclude suspect")
+    assert wanted < included("Glaucoma")
+    assert not [code for code in wanted if code.startswith(("H40.00", "H40.01", "H40.02"))]
+    assert included("Glaucoma excluding suspect") == included("Glaucoma", "Suspect is left out") == wanted
+
+
+@pytest.mark.parametrize(
+    ("title", "ideas"),
+    [
+        ("Colon or rectal cancer", ["colon cancer", "rectal cancer"]),
+        ("Asthma or chronic bronchitis", ["asthma", "chronic bronchitis"]),
+        (
+            "Liver, bile duct or gallbladder cancer",
+            ["liver cancer", "bile duct cancer", "gallbladder cancer"],
+        ),
+        ("Hypo- or hyperkalemia", ["hypokalemia", "hyperkalemia"]),
+        ("Nausea and vomiting", ["nausea", "vomiting"]),
+        ("Hand, foot and mouth disease", ["hand foot and mouth disease"]),
+        (
+            "Family history of lung or colon cancer",
+            [f"family history of {x} cancer" for x in ("lung", "colon")],
+        ),
+        ("Gastric ulcer without bleeding or perforation", ["gastric ulcer without bleeding or perforation"]),
+        ("30-day readmission for heart failure", ["heart failure"]),
+        ("Lead poisoning", ["lead poisoning"]),
+    ],
+)
+def test_a_title_is_read_as_its_ideas(drafter, title, ideas):
+    assert [each.text for each in parse(Request(title), drafter.view).ideas] == ideas
+
+
+@pytest.mark.parametrize(
+    ("title", "wanted", "unwanted"),
+    [
+        ("Heart failure", "I11.0 I13.0 I13.2 I09.81", "I11.9 I13.1"),
+        ("Chronic kidney disease stage 3 or worse", "N18.31 N18.4 N18.5 N18.6", "N18.1 N18.2"),
+        ("Gout with tophi", "M1A.9XX1", "M1A.9XX0"),
+        ("Atrial fibrillation", "I48.0", "I48.3 I48.92"),
+        ("Intentional acetaminophen overdose", "T39.1X2A", "T39.1X1 T39.1X5"),
+        ("Nontraumatic lower extremity amputation", "Z89.511", "S78 S88 S98"),
+        ("Diabetes without complications", "E11.9", "E11.0 E11.2"),
+        ("Glaucoma screening", "Z13.5", "H40"),
+        ("Family history of COPD", "Z82.5", "J44"),
+        ("Bilateral mastectomy", "Z90.13", "H70 Z90.11"),
+    ],
+)
+def test_the_terminology_decides_what_qualifies(included, title, wanted, unwanted):
+    assert included(title) >= set(wanted.split())
+    assert not [code for code in included(title) if code.startswith(tuple(unwanted.split()))]
+
+
+@pytest.mark.parametrize(
+    ("title", "vocabulary"),
+    [
+        ("HbA1c", "LOINC"),
+        ("SGLT2 inhibitors", "RxNorm"),
+        ("Eliquis", "RxNorm"),
+        ("Colonoscopy", "ICD-10-PCS"),
+    ],
+)
+def test_what_is_no_diagnosis_gets_no_code_and_the_vocabulary_to_install(drafter, title, vocabulary):
+    draft = drafter.draft(Request(title))
+    assert not draft.included
+    assert vocabulary in " ".join(draft.notices)
+
+
+def test_the_reading_says_what_each_part_did(drafter):
+    draft = drafter.draft(Request("Incident gout or zorblatt", "Exclude lead-induced, zebras and M10.999"))
+    reading = draft.reading
+    assert [(each.text, each.included) for each in reading.ideas] == [
+        ("gout", len(draft.included)),
+        ("zorblatt", 0),
+    ]
+    assert [(each.text, bool(each.removed)) for each in reading.exclusions] == [
+        ("lead-induced", True),
+        ("zebras", False),
+    ]
+    assert (reading.set_aside, reading.unknown_codes) == (("incident",), ("M10.999",))
+    assert "Include zorblatt: no code matched." in reading.lines
