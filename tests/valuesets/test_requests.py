@@ -50,7 +50,7 @@ def test_an_exclusion_never_adds_a_code(included, title, exclusion, scope):
         ("Acute pancreatitis", "PANCREATITIS, ACUTE", "pancreatitis (acute)", "Acute pancreatitis."),
         ("Left knee osteoarthritis", "Osteoarthritis, left knee", "osteoarthritis of the LEFT knee"),
         ("Asthma or COPD", "copd or asthma", "Asthma/COPD", "Asthma, COPD"),
-        ("CKD stage 3 or worse", "Stage 3+ CKD", "ckd, stages 3-5"),
+        ("CKD stage 3 or worse", "Stage 3+ CKD", "ckd, at least stage III"),
     ],
 )
 def test_order_case_and_punctuation_change_nothing(included, titles):

@@ -10,13 +10,14 @@ from typing import Protocol
 
 from clinvouch.text.tokens import PREPOSITIONS
 from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.words import idle_terms
 
 _PAUSE = re.compile(r"[,;:()\[\]]|\s[-\u2013\u2014]+\s")
 _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
 _ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|ent|ory|able)", re.IGNORECASE)
-_DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
+_DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|osis|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
 _MOST_ITEMS = 40
 _LONGEST_SHARED = 8
 
@@ -158,7 +159,9 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
             is_alike = shared[-1].lower() != "of" or stands_alone(rest, vocabulary)
             fits = is_alike and vocabulary.uses(phrase)
         else:
-            fits = vocabulary.is_clause(phrase)
+            # In "heart failure or asthma", the first item has no word to spare.
+            is_alike = stands_alone(rest, vocabulary) or idle_terms().issuperset(terms(text))
+            fits = is_alike and vocabulary.is_clause(phrase)
         if fits:
             return shared
     is_object = _link_at(first) and len(item) == 1 and not vocabulary.is_clause(text)
