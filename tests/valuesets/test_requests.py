@@ -9,10 +9,30 @@ from hypothesis import strategies as st
 from clinvouch.valuesets import Drafter, Request
 from clinvouch.valuesets.selection import parse
 
-CONDITIONS = "asthma|gout|stroke|heart failure|psoriasis|COPD|cirrhosis|lung cancer|migraine|epilepsy".split(
-    "|"
-)
-EXCLUSIONS = "acute|chronic|alcoholic|unspecified|left|sequelae|drug-induced|asthma|I50.1|zebras".split("|")
+CONDITIONS = [
+    "asthma",
+    "gout",
+    "stroke",
+    "heart failure",
+    "psoriasis",
+    "COPD",
+    "cirrhosis",
+    "lung cancer",
+    "migraine",
+    "epilepsy",
+]
+EXCLUSIONS = [
+    "acute",
+    "chronic",
+    "alcoholic",
+    "unspecified",
+    "left",
+    "sequelae",
+    "drug-induced",
+    "asthma",
+    "I50.1",
+    "zebras",
+]
 few = settings(max_examples=8, derandomize=True, deadline=None)
 
 

@@ -110,7 +110,7 @@ def _listed_apart(names: CodeNames, found: Mentions, nodes: Rows) -> tuple[Bits,
 
 
 def _repeats(names: CodeNames, listed: Listing, rows: Rows) -> tuple[Mask, Mask]:
-    """Codes by items: whether it has the word beside the conjunction, and failing that, any word of the item."""
+    """Codes by items: whether it has the word beside the conjunction, or else any word of the item."""
     used = names.catalog.display_terms(rows)
 
     def have(words: Sequence[str]) -> Mask:
