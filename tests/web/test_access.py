@@ -144,3 +144,15 @@ def test_a_request_names_neither_a_path_nor_a_model(client, tmp_path):
     assert client.post("/api/reviews/import", params={"name": str(private)}, content=b"\n").status_code == 400
     assert client.post("/api/reviews", json={"title": "Gout", "llm": "openai:any"}).status_code == 400
     assert client.get("/api/reviews").json() == []
+
+
+def test_counts_of_records_show_in_questions_and_to_no_stranger(reviews, serve, tmp_path):
+    lines = [f"icd10cm,{row.code},700" for row in reviews.read("heart-failure").rows]
+    (counts := tmp_path / "counts.csv").write_text("\n".join(["system,code,count", *lines]))
+    with serve("--usage", counts).client() as client:
+        question = client.get("/api/reviews/heart-failure/questions").json()["questions"][0]
+        assert question["records"] == 700 * len(question["codes"])
+        stranger = {"Authorization": "Bearer x"}
+        assert (
+            client.post("/api/valuesets/draft", json={"title": "Gout"}, headers=stranger).status_code == 401
+        )

@@ -41,6 +41,7 @@ def serve(
     task: Tasks = (),
     descriptions: Descriptions = None,
     model: Annotated[Path | None, Parameter(group="Patients")] = None,
+    usage: Path | None = None,
     llm: LlmOptions = NO_LLM,
 ) -> None:
     """Start the review workbench, the JSON API and the FHIR terminology API.
@@ -65,7 +66,10 @@ def serve(
         Its private key.
     model
         A model from `patients train`, for the one --task. Otherwise --llm predicts, if it is given.
+    usage
+        A MEDS folder or a table of codes and counts: show how many records each question covers.
     """
+    from clinvouch import valuesets
     from clinvouch.web import server
     from clinvouch.web.access import Access, read_tokens
     from clinvouch.web.api.patients import Cohort
@@ -86,7 +90,8 @@ def serve(
             cohort = Cohort(dataset, tasks, _predictors(tasks, saved, client))
         if access.is_shared and not tls_certificate:
             notify("Tokens and data will travel unencrypted. Add --tls-certificate, or a proxy with TLS.")
-        app = create_app(access=access, cohort=cohort, llm=client)
+        counts = valuesets.read_usage(usage) if usage else None
+        app = create_app(access=access, cohort=cohort, llm=client, usage=counts)
         server.run(app, access, port, certificate=tls_certificate, key=tls_key)
 
 
