@@ -45,12 +45,12 @@ def by_rows(function: Callable[[NDArray[Any]], ArrayLike], table: NDArray[Any], 
     if shares < 2:
         return np.asarray(function(table))
     first, *rest = np.array_split(table, shares)
-    others = _standing_threads(getpid()).map(function, rest)
+    others = _kept_threads(getpid()).map(function, rest)
     return np.concatenate([function(first), *others])
 
 
 @cache
-def _standing_threads(process: int) -> ThreadPoolExecutor:
+def _kept_threads(process: int) -> ThreadPoolExecutor:
     """For jobs too small to start threads for. Each process has its own, as none survives a fork."""
     return ThreadPoolExecutor(cpu_count())
 

@@ -4,6 +4,7 @@ A prohibition denies nothing: "do not take it with warfarin" does not say that w
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from clinvouch.text.tokens import (
@@ -30,6 +31,8 @@ _PARTICIPLES = word_set("taking using getting having being giving starting stopp
 _ANY_CUE = _OF_A_NOUN | _OF_A_VERB | _ABSENT | {"non", "ruled", *(second for _, second in _TWO_WORDS)}
 _PUNCTUATION = frozenset(".;:!?()[]\n")
 _LONGEST_SCOPE = 40
+_IN_A_NAME = word_set("without not no except excluding")
+_ANY_CUE_IN_A_NAME = _IN_A_NAME | {"non"}
 
 
 class Span(NamedTuple):
@@ -50,6 +53,40 @@ def denied_spans(text: str, tokens: Sequence[Token] | None = None) -> list[Span]
     tokens = tokenize(text) if tokens is None else tokens
     words = [token.text for token in tokens]
     return [Span(tokens[first].start, tokens[end - 1].end) for first, end in _scopes(words) if first < end]
+
+
+def denied_in_name(words: Sequence[str]) -> set[int]:
+    """The places of the words that a code's name denies.
+
+    A name is not a sentence. "Absence of limb" denies nothing, "except" does, and an aside changes nothing.
+    """
+    denied: set[int] = set()
+    if _ANY_CUE_IN_A_NAME.isdisjoint(words):
+        return denied
+    denying = outside = False
+    length = 0
+    for at, (before, word) in enumerate(pairwise(["", *words])):
+        if word == "(":
+            outside = denying
+        elif word == ")":
+            denying = outside
+        elif word in _IN_A_NAME:
+            denying, length = True, 0
+        elif _ends_in_name(before, word, length):
+            denying = False
+        elif denying or before == "non":
+            denied.add(at)
+            length += word not in ("and", "or", "of", "the")
+    return denied
+
+
+def _ends_in_name(before: str, word: str, length: int) -> bool:
+    """It goes on in "without loss of vision" and "not resulting in stroke", not "without foreign body of"."""
+    if word == "of":
+        return length > 1
+    if word in ("in", "due"):
+        return before not in ("not", "resulting")
+    return word in (",", ";", ":", "with", "but")
 
 
 def is_prohibition(words: Sequence[str], at: int) -> bool:

@@ -82,6 +82,14 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
+def split_words(text: str) -> list[str]:
+    """The texts of `tokenize(text)`, several times sooner."""
+    lower = text.lower()
+    if "'" in lower or "cannot" in lower or not text.isascii():
+        return [token.text for token in tokenize(text)]
+    return _TOKEN.findall(lower)
+
+
 def without_articles(tokens: Iterable[Token]) -> list[Token]:
     return [token for token in tokens if token.text not in ARTICLES]
 

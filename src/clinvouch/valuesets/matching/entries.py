@@ -21,7 +21,7 @@ INDEXES = (systems.ICD10CM_INDEX, systems.ICD10CM_CAUSE_INDEX)
 TABLES = (systems.ICD10CM_DRUG_TABLE, systems.ICD10CM_NEOPLASM_TABLE)
 """An entry of these is a substance or a site, and so only a part of what its codes say."""
 
-_FORMAT = 2
+_FORMAT = 3
 _OPTIONAL = re.compile(r"\((.*?)\)")
 _MOST_WORDINGS = 12
 _LONGEST_PHRASE = 8

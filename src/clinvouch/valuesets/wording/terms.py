@@ -2,51 +2,29 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
+from clinvouch.text.negation import denied_in_name
+from clinvouch.text.tokens import split_words, word_set
 from clinvouch.text.tokens import stem as stem
 
 DENIED = "¬"
 
-_TOKEN = re.compile(r"[a-z0-9]+(?:\.\d+)?|[,;:()]")
 _ARTICLE = re.compile(r"(?:^A|(?<![\w-])a)\s(?=[A-Za-z])|['\u2019]s\b|\(s\)")
+"""The letter of "hepatitis A" stays."""
 _PRE = re.compile(r"\bpre[- ]")
 """Joined to its word, since pre-eclampsia is not eclampsia."""
-_SMALL_WORDS = (
-    "an and are as at be by due for from has have in into is it its of on or that the their them these this "
-    "those to was were when where which who with"
+_NOT_TERMS = frozenset(",;:.!?()[]\n") | word_set(
+    """an and are as at be but by due except excluding for from has have in into is it its no non not of on or
+    that the their them these this those to was were when where which who with without"""
 )
-_GLUE = frozenset(_SMALL_WORDS.split())
-_DENIALS = frozenset({"without", "not", "no", "except", "excluding"})
-_DENIAL_ENDS = frozenset({*",;:", "with", "but"})
 
 
-def read_words(text: str) -> Iterator[tuple[str, bool]]:
+def read_words(text: str) -> list[tuple[str, bool]]:
     """Each content word in lower case, and whether the text denies it."""
     plain = unicodedata.normalize("NFKD", _ARTICLE.sub(" ", text)).encode("ascii", "ignore").decode()
-    denying, denied, previous, outside = False, 0, "", False
-    for token in _TOKEN.findall(_PRE.sub("pre", plain.lower().replace("other than", "except"))):
-        if token == "(":
-            outside = denying
-        elif token == ")":
-            denying = outside
-        elif token in _DENIALS:
-            denying, denied = True, 0
-        elif _ends_denial(token, previous, denied):
-            denying = False
-        elif token not in _GLUE and token != "non":
-            yield token, denying or previous == "non"
-            denied += 1
-        previous = token
-
-
-def _ends_denial(token: str, previous: str, denied: int) -> bool:
-    """It goes on in "without loss of vision" and "not resulting in stroke", not "without foreign body of"."""
-    if token == "of":
-        return denied > 1
-    if token in ("in", "due"):
-        return previous not in ("not", "resulting")
-    return token in _DENIAL_ENDS
+    words = split_words(_PRE.sub("pre", plain.lower().replace("other than", "except")))
+    denied = denied_in_name(words)
+    return [(word, place in denied) for place, word in enumerate(words) if word not in _NOT_TERMS]
 
 
 def term(word: str, denied: bool) -> str:
