@@ -94,8 +94,8 @@ def start_fitting(corpus: Corpus, groups: Iterable[Groups]) -> Fitting:
     grouped = (group for each in groups for source in each.values() for group in source)
     texts = {text for group in grouped for text in (group.text, *group.names)}
     texts.update(name for case in known for name in _names(case))
-    taught = _taught_texts(corpus, sorted(texts), known)
     teacher = load_embedder(corpus.workspace, DEFAULT_EMBEDDER)
+    taught = _taught_texts(corpus, sorted(texts), known)
     vectors = embed_once(corpus.workspace, teacher, taught, "Asking the teacher")
     fitting = Fitting.start(Texts.of([*taught, *sorted(texts)]), taught, vectors)
     fitting.imitate(_IMITATION_STEPS)

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from clinvouch.errors import InputError
 from clinvouch.search.embedder import Embedder
 from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats import read_sets
+from clinvouch.valuesets.index.arrays import spread
 from clinvouch.valuesets.index.embedding import site_ranker_path
 from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
 from clinvouch.valuesets.learning.cases import load_corpus
-from clinvouch.valuesets.learning.examples import run_each
+from clinvouch.valuesets.learning.examples import Example, run_each
 from clinvouch.valuesets.learning.halves import Half
 from clinvouch.valuesets.learning.omissions import (
     Omission,
@@ -34,7 +37,7 @@ from clinvouch.workspace import Workspace, notify
 
 FEWEST_SETS = 50
 _AUDITED_SIZES = range(2, 1000)
-_MOST_SCREENED, _MOST_AUDITED = 2500, 600
+_MOST_COMPARED, _MOST_SCREENED, _MOST_AUDITED = 2000, 1600, 400
 """Examples from each half. More would lengthen training, and add little to these small models."""
 
 
@@ -108,17 +111,15 @@ def fit_ranker(halves: Sequence[Half], earlier: Sequence[CodeSet], embedder: Emb
 
 def fit_neighbour_trees(halves: Sequence[Half]) -> tuple[CrossFitted, CrossFitted]:
     """Those that predict a library set's precision, and those that predict its recall."""
-    pairs = [
-        list(run_each(neighbour_samples, half.examples_with_library(0), "Comparing sets")) for half in halves
-    ]
+    examples = [_at_most(half.examples_with_library(0), _MOST_COMPARED) for half in halves]
+    pairs = [list(run_each(neighbour_samples, each, "Comparing sets")) for each in examples]
     precision = CrossFitted.fit([[sample for sample, _ in half] for half in pairs], _NEIGHBOUR_TREES)
     return precision, CrossFitted.fit([[sample for _, sample in half] for half in pairs], _NEIGHBOUR_TREES)
 
 
 def fit_screen(halves: Sequence[Half], precision: CrossFitted, recall: CrossFitted) -> CrossFitted:
     def samples(half: Half) -> list[Sample]:
-        examples = half.examples(1)
-        examples = examples[:: 1 + len(examples) // _MOST_SCREENED]
+        examples = _at_most(half.examples(1), _MOST_SCREENED)
         trees = precision.unseen[half.number], recall.unseen[half.number]
         return list(run_each(partial(screening_sample, *trees), examples, "Screening codes"))
 
@@ -148,3 +149,7 @@ def fit_completion(halves: Sequence[Half], earlier: Sequence[CodeSet]) -> Trees:
         versions = later_additions(corpus, cases, ~corpus.in_splits("test"), earlier)
         omissions += [each for each in versions if len(each.members) < _AUDITED_SIZES.stop][:_MOST_AUDITED]
     return fit(run_each(completion_sample, omissions, "Learning to audit"), _COMPLETION_TREES)
+
+
+def _at_most(examples: Sequence[Example], count: int) -> list[Example]:
+    return [examples[place] for place in spread(np.arange(len(examples)), count)]

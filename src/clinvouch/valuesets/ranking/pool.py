@@ -16,6 +16,7 @@ from clinvouch.valuesets.ranking.meaning_features import meaning_features
 from clinvouch.valuesets.ranking.neighbours import Neighbours
 from clinvouch.valuesets.ranking.retrieval import Routes, first_hop, found_by, second_hop
 from clinvouch.valuesets.ranking.search import Search
+from clinvouch.valuesets.ranking.statement_features import statement_features
 from clinvouch.valuesets.ranking.text_features import text_features
 from clinvouch.valuesets.ranking.trees import Trees
 
@@ -65,9 +66,8 @@ def _own_features(search: Search, neighbours: Neighbours, rows: Rows) -> Feature
 
 def with_feedback(pool: Pool, scores: Floats) -> Pool:
     search, rows = pool.search, pool.rows
-    return pool.extended(
-        feedback_features(search, rows, scores) | contrast_features(search, rows, scores, pool.feature)
-    )
+    features = feedback_features(search, rows, scores) | statement_features(search, rows, scores)
+    return pool.extended(features | contrast_features(search, rows, scores, pool.feature))
 
 
 def retrieve(search: Search, neighbours: Neighbours, screen: Trees, extra: Routes | None = None) -> Pool:
