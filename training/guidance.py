@@ -24,9 +24,8 @@ from clinvouch.valuesets.guidance.interview import Interview
 from clinvouch.valuesets.guidance.possible_sets import true_reply
 from clinvouch.valuesets.guidance.prior import mean_inputs
 from clinvouch.valuesets.index.arrays import Floats
-from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.ranking.ranker import load_ranker
-from training.value_sets import unseen_halves
+from training.ranker import unseen_halves
 
 _DRAFTS_A_HALF, _CODES_A_DRAFT, _QUESTIONS = 300, 64, 5
 _STEPS, _BATCH = 250, 24
@@ -43,10 +42,9 @@ class Sample(NamedTuple):
 
 
 def rebuild(data: Path, work: Path) -> None:
-    corpus = load_corpus(Workspace(work / "whole"), data / "valuesets/rasc.jsonl.gz")
-    ranker, chance = load_ranker(corpus.workspace), np.random.default_rng(0)
+    ranker, chance = load_ranker(Workspace(work / "whole")), np.random.default_rng(0)
     samples, outsiders = [], []
-    for half in unseen_halves(corpus, work):
+    for half in unseen_halves(data, work):
         for example in random.Random(0).sample(half.calibration_examples(), _DRAFTS_A_HALF):
             interview = Drafter(example.view, ranker).interview(example.request)
             truth = set(example.view.index.catalog.take(example.truth))

@@ -14,7 +14,7 @@ from clinvouch.valuesets.index.arrays import columns_in
 from clinvouch.valuesets.index.store import open_index
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.examples import first_run_view, protocol_examples
-from clinvouch.valuesets.learning.ideas import Idea, read_ideas
+from clinvouch.valuesets.learning.ideas import LabelledIdea, read_ideas
 from clinvouch.valuesets.learning.omissions import later_additions
 from clinvouch.valuesets.ranking import trees
 from clinvouch.valuesets.ranking.policy import best_cut
@@ -64,7 +64,7 @@ def test_trees_fitted_on_other_features_take_theirs_by_name(stocked):
 
 def test_taught_ideas_name_codes_and_none_is_held_out(first_run):
     view = first_run_view(open_index(first_run))
-    example = Idea("Systolic heart failure", ("I50.[24]", "I11.0", "-I50.?[12]")).example(view)
+    example = LabelledIdea("Systolic heart failure", ("I50.[24]", "I11.0", "-I50.?[12]")).example(view)
     assert view.index.catalog.codes.take(example.truth) == ["I11.0", "I50.20", "I50.23", "I50.40", "I50.43"]
     taught = list(read_ideas())
     assert all(len(idea.example(view).truth) for idea in taught[::10])

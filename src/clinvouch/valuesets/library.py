@@ -145,6 +145,8 @@ def latest_versions(sets: Iterable[CodeSet]) -> list[CodeSet]:
     latest: dict[str, CodeSet] = {}
     for code_set in sets:
         other = latest.setdefault(code_set.id, code_set)
+        if other is code_set:
+            continue
         if is_earlier(other.version, code_set.version):
             latest[code_set.id] = code_set
         elif not is_earlier(code_set.version, other.version) and set(other.codes) != set(code_set.codes):

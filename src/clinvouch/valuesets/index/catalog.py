@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import Packed
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.index.arrays import Floats, Rows, Strings, first_columns, row_max, stretches
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, Strings, first_columns, row_max, stretches
 from clinvouch.valuesets.wording.terms import DENIED
 
 _CODES_PER_SEARCH = 100
@@ -33,6 +33,15 @@ class Standing(IntEnum):
     @property
     def label(self) -> str:
         return self.name.lower().replace("_", " ")
+
+
+def is_denied(terms: Rows) -> Mask:
+    """Each stem has two terms: twice its number, and the next one for when a name denies it."""
+    return np.asarray(terms % 2 == 1)
+
+
+def opposite_terms(terms: Rows) -> Rows:
+    return np.where(is_denied(terms), terms - 1, terms + 1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ class Catalog:
     name_row: Rows
     name_vectors: Packed
     name_terms: csr_array
-    """Each name's terms in their order. A stem's term is twice its number, plus one if denied."""
+    """Each name's terms in their order."""
     name_mass: Floats
     postings: csr_array
     idf: Floats
@@ -142,6 +151,10 @@ class Catalog:
     def vectors(self, rows: Rows) -> Packed:
         """The vectors of these rows' displays."""
         return self.name_vectors[self.name_starts[rows]]
+
+    def term_vectors(self, terms: Rows) -> Packed:
+        """A denied term has the vector of its word."""
+        return self.word_vectors[terms // 2]
 
     def rows(self, codes: Iterable[Code]) -> list[int | None]:
         codes = list(codes)

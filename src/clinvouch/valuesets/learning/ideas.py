@@ -28,7 +28,7 @@ _SETS_PER_IDEA = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Idea:
+class LabelledIdea:
     title: str
     patterns: tuple[str, ...]
     """Globs for the beginnings of codes. One that starts with a minus takes codes out again."""
@@ -54,11 +54,11 @@ def idea_examples(corpus: Corpus, sets: int, half: int) -> Iterator[Example]:
         yield ideas[at].example(bare) if number % 4 else ideas[at].example(stocked, (ICD10CM,))
 
 
-def read_ideas(path: Traversable = _TAUGHT) -> Iterator[Idea]:
+def read_ideas(path: Traversable = _TAUGHT) -> Iterator[LabelledIdea]:
     for line in path.read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
             title, patterns = line.rsplit(" = ", 1)
-            yield Idea(title, tuple(patterns.split()))
+            yield LabelledIdea(title, tuple(patterns.split()))
 
 
 def _billable_rows(view: View, pattern: str) -> Rows:

@@ -25,14 +25,24 @@ class Sample:
     weights: Floats
     names: Sequence[str]
 
+    @classmethod
+    def joined(cls, samples: Sequence["Sample"]) -> "Sample":
+        return cls(
+            np.concatenate([sample.table for sample in samples]),
+            np.concatenate([sample.targets for sample in samples]),
+            np.concatenate([sample.weights for sample in samples]),
+            samples[0].names,
+        )
+
 
 def fit(samples: Iterable[Sample], settings: Mapping[str, float]) -> Trees:
-    tables, targets, weights, names = zip(
-        *((x.table, x.targets, x.weights, x.names) for x in samples), strict=True
-    )
-    return fit_trees(
-        np.concatenate(tables), np.concatenate(targets), np.concatenate(weights), names[0], settings
-    )
+    whole = Sample.joined(list(samples))
+    return fit_trees(whole.table, whole.targets, whole.weights, whole.names, settings)
+
+
+def set_weight(size: int) -> float:
+    """Scores are means over sets, so a code of a large set weighs less than one of a small set."""
+    return float((size + 5) ** -0.85)
 
 
 def neighbour_samples(example: Example) -> tuple[Sample, Sample]:
@@ -53,7 +63,7 @@ def neighbour_samples(example: Example) -> tuple[Sample, Sample]:
 
 def screening_sample(precision: Trees, recall: Trees, example: Example) -> Sample:
     search = Search(example.request, example.view)
-    neighbours = Neighbours.judge(shortlist_sets(search), precision, recall)
+    neighbours = Neighbours.predict(shortlist_sets(search), precision, recall)
     pool = describe(search, neighbours, first_hop(search, neighbours))
     resemblance = np.maximum(pool.feature("title_cover"), pool.feature("title_cosine")) ** 4
     return sample_pool(pool, example.truth, 0.05 + resemblance + np.sqrt(pool.feature("held_match")))
@@ -61,15 +71,12 @@ def screening_sample(precision: Trees, recall: Trees, example: Example) -> Sampl
 
 def ranking_sample(precision: Trees, recall: Trees, screen: Trees, example: Example) -> Sample:
     search = Search(example.request, example.view)
-    pool = retrieve(search, Neighbours.judge(shortlist_sets(search), precision, recall), screen)
+    pool = retrieve(search, Neighbours.predict(shortlist_sets(search), precision, recall), screen)
     return sample_pool(pool, example.truth, 0.01 + pool.feature("held_score") ** 0.7)
 
 
 def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | None = None) -> Sample:
-    """Some members and the harder of the rest, weighted to stand for the whole pool.
-
-    Scores are means over sets, so a code of a large set weighs less than one of a small set.
-    """
+    """Some members and the harder of the rest, weighted to stand for the whole pool."""
     member = np.isin(pool.rows, truth)
     if without is not None:
         difficulty = difficulty * ~np.isin(pool.rows, without)
@@ -79,5 +86,5 @@ def sample_pool(pool: Pool, truth: Rows, difficulty: Floats, without: Rows | Non
         ratio(_OTHERS_SAMPLED * difficulty, difficulty @ ~member),
     ).clip(max=1)
     taken = np.random.default_rng(zlib.crc32(pool.rows.tobytes())).random(len(chance)) < chance
-    weights = 1 / chance[taken] / (len(truth) + 5) ** 0.85
+    weights = set_weight(len(truth)) / chance[taken]
     return Sample(pool.table[taken], member[taken].astype(np.float32), weights, pool.feature_names)

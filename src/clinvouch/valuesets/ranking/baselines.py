@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from clinvouch.search.bm25 import term_weight
 from clinvouch.search.vectors import cosines
 from clinvouch.terminology.systems import ICD10CM, RXNORM, SNOMED
 from clinvouch.valuesets.index.arrays import Rows, columns_in, top
@@ -13,6 +12,7 @@ from clinvouch.valuesets.ranking.search import Search
 from clinvouch.valuesets.wording.terms import terms
 
 _NEW_PER_SEED, _NEW_PER_SYSTEM, _MATCHES_PER_SYSTEM = 3, 60, 10
+_BM25_K1, _BM25_B = 1.5, 0.75
 
 
 def rasc(search: Search) -> Routes:
@@ -22,7 +22,7 @@ def rasc(search: Search) -> Routes:
 def rasc_plus(search: Search) -> Routes:
     catalog = search.catalog
     borrowed = _nearest_sets_codes(search, 15)
-    title = [number for number in map(catalog.term_number, terms(search.request.title)) if number is not None]
+    title = catalog.term_numbers(terms(search.request.title))
     systems = [number for number, uri in enumerate(catalog.systems) if uri in (ICD10CM, RXNORM, SNOMED)]
     matches = [_bm25(search, title, system, _MATCHES_PER_SYSTEM) for system in systems]
     pool = set(borrowed.tolist())
@@ -74,7 +74,10 @@ def _neighbours(search: Search, seed: int) -> Iterable[int]:
 
 
 def _bm25(search: Search, numbers: list[int], system: int, count: int) -> Rows:
-    """The best allowed displays of one system. A display is too short for a term to count twice."""
+    """The best allowed displays of one system. A display is too short for a term to count twice.
+
+    The catalog has the postings already, which a search library would build and hold a second time.
+    """
     catalog = search.catalog
     matched = catalog.postings[np.array(numbers, int)]
     names, entry = np.unique(matched.indices, return_inverse=True)
@@ -82,6 +85,6 @@ def _bm25(search: Search, numbers: list[int], system: int, count: int) -> Rows:
     length = catalog.name_terms.indptr[names + 1] - catalog.name_terms.indptr[names]
     relative_length = length * len(catalog.name_row) / catalog.name_terms.nnz
     scores = np.bincount(entry, catalog.idf[numbers].repeat(np.diff(matched.indptr)))
-    scores = scores * term_weight(relative_length)
+    scores = scores * (_BM25_K1 + 1) / (1 + _BM25_K1 * (1 - _BM25_B + _BM25_B * relative_length))
     usable = (catalog.name_starts[rows] == names) & (catalog.system[rows] == system) & search.allowed[rows]
     return np.asarray(rows[usable][top(scores[usable], count)])

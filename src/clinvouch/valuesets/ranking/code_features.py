@@ -75,7 +75,7 @@ def code_features(search: Search, rows: Rows) -> Features:
         numbers = catalog.term_numbers(_terms(words))
         flags = np.zeros(displays.shape[1], np.float32)
         flags[numbers] = 1
-        return np.asarray((displays @ flags > 0) + 2 * search.term_roles[numbers, 1].any(), np.float32)
+        return np.asarray((displays @ flags > 0) + 2 * search.term_roles.wanted[numbers].any(), np.float32)
 
     return {
         **{f"context_{name}": context(words) for name, words in _CONTEXTS.items()},

@@ -49,7 +49,7 @@ def _word_by_word(search: Search, rows: Rows) -> Features:
     displays = catalog.display_terms(rows)
     terms = np.unique(displays.indices)
     by_term = np.zeros(len(catalog.idf), np.float32)
-    by_term[terms] = cosines(catalog.word_vectors[terms // 2], search.vectors["title"])[:, 0]
+    by_term[terms] = cosines(catalog.term_vectors(terms), search.vectors["title"])[:, 0]
     return {
         "nearest_word_cosine": row_max(displays, by_term),
         "mean_word_cosine": ratio(displays @ (by_term * catalog.idf), displays @ catalog.idf),

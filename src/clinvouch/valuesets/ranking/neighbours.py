@@ -57,7 +57,7 @@ class Neighbours:
     """The expected share that it holds of what belongs, within its own systems."""
 
     @classmethod
-    def judge(cls, shortlist: Shortlist, precision: Trees, recall: Trees) -> "Neighbours":
+    def predict(cls, shortlist: Shortlist, precision: Trees, recall: Trees) -> "Neighbours":
         table = shortlist.table
         return cls(shortlist, precision.predict(table), recall.predict(table))
 

@@ -42,7 +42,7 @@ class Models:
         self, search: Search, *, only: Routes | None = None, extra: Routes | None = None
     ) -> tuple[Pool, Floats]:
         """Score the default pool together with `extra`, or else just the codes in `only`."""
-        neighbours = Neighbours.judge(shortlist_sets(search), self.precision, self.recall)
+        neighbours = Neighbours.predict(shortlist_sets(search), self.precision, self.recall)
         if only is None:
             pool = retrieve(search, neighbours, self.screen, extra)
         else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import distance, process
@@ -20,6 +21,7 @@ from clinvouch.valuesets.index.arrays import (
     segment_max,
     top,
 )
+from clinvouch.valuesets.index.catalog import opposite_terms
 from clinvouch.valuesets.index.priors import slots
 from clinvouch.valuesets.ranking.policy import situation
 from clinvouch.valuesets.ranking.view import View
@@ -36,12 +38,23 @@ _EMBEDDED_PHRASES = 4
 _NEAREST_NAMES = 1500
 
 
+class TermRoles(NamedTuple):
+    """By catalog term, one if it has the role and else zero."""
+
+    in_title: Floats
+    wanted: Floats
+    """In the title, or in what the scope asks for."""
+    contradicting: Floats
+    """The denial of a term of the title, or the reverse."""
+
+
 class Search:
     """Arrays "by term" follow `terms`, which starts with the title's."""
 
     def __init__(self, request: Request, view: View) -> None:
         self.request, self.view = request, view
-        self.catalog, self.priors = catalog, _ = view.index.catalog, view.index.priors
+        catalog = view.index.catalog
+        self.catalog, self.priors = catalog, view.index.priors
         self.visible = view.visible.astype(np.float32)
         self.wanted_systems = np.isin(catalog.systems, request.systems or catalog.systems)
         self.allowed = view.searchable & self.wanted_systems.repeat(np.diff(catalog.system_starts))
@@ -114,7 +127,7 @@ class Search:
     def best_fit(self) -> float:
         """The most that any name is the title and nothing else."""
         names = np.flatnonzero(self.title_cover > 0.5)
-        said = self.catalog.name_terms[names] @ (self.catalog.idf * self.term_roles[:, 0])
+        said = self.catalog.name_terms[names] @ (self.catalog.idf * self.term_roles.in_title)
         return float(
             (self.title_cover[names] * np.sqrt(ratio(said, self.catalog.name_mass[names]))).max(initial=0)
         )
@@ -184,15 +197,14 @@ class Search:
         return segment_max(self.catalog.name_starts[self.catalog.system_starts], self.title_cosines, -1)
 
     @cached_property
-    def term_roles(self) -> Floats:
-        """By catalog term, three flags: it is in the title, it is wanted, it contradicts the title."""
-        roles = np.zeros((3, len(self.catalog.idf)), np.float32)
+    def term_roles(self) -> TermRoles:
+        in_title, wanted, contradicting = np.zeros((3, len(self.catalog.idf)), np.float32)
         for column, phrases in enumerate(self.alternatives[: len(self.query.wanted_terms)]):
             numbers = np.array([number for phrase in phrases for number in phrase], int)
-            roles[1, numbers] = 1
+            wanted[numbers] = 1
             if column < len(self.query.title.terms):
-                roles[0, numbers] = roles[2, numbers ^ 1] = 1
-        return roles.T
+                in_title[numbers] = contradicting[opposite_terms(numbers)] = 1
+        return TermRoles(in_title, wanted, contradicting)
 
     @cached_property
     def word_vectors(self) -> Vectors:

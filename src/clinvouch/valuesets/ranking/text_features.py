@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.vectors import cosines
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, first_columns, ratio, row_max, segment_max
-from clinvouch.valuesets.index.catalog import Standing
+from clinvouch.valuesets.index.catalog import Standing, is_denied
 from clinvouch.valuesets.ranking.features import Features
 from clinvouch.valuesets.ranking.search import Search
 
@@ -110,7 +110,7 @@ def _wording(search: Search, names: Rows, hit: Floats) -> dict[str, Floats]:
     catalog, query = search.catalog, search.query
     count = len(query.title.terms)
     used, mass = catalog.name_terms[names], catalog.name_mass[names]
-    in_title, wanted, denied = search.term_roles.T
+    in_title, wanted, denied = search.term_roles
     said = ratio(used @ (catalog.idf * in_title), mass)
     said_anywhere = ratio(used @ (catalog.idf * wanted), mass)
 
@@ -176,8 +176,8 @@ def _kindred_words(
     catalog = search.catalog
     terms, entry = np.unique(used.indices, return_inverse=True)
     local = csr_array((used.data, entry, used.indptr), (used.shape[0], len(terms)))
-    alike = cosines(catalog.word_vectors[terms // 2], search.word_vectors).clip(0.35) - 0.35
-    alike *= (terms % 2 == 0)[:, None] / np.float32(0.65)
+    alike = cosines(catalog.term_vectors(terms), search.word_vectors).clip(0.35) - 0.35
+    alike *= ~is_denied(terms)[:, None] / np.float32(0.65)
     learned = search.associations[:, terms].T.toarray()
     alike_hit, learned_hit = np.split(row_max(local, np.hstack([alike, learned])), 2, axis=1)
     either = np.maximum(hit, np.maximum(alike_hit, learned_hit))
@@ -215,7 +215,7 @@ def _meaning(search: Search, names: Rows) -> dict[str, Floats]:
 def _excluded_by_notes(search: Search, nodes: Rows) -> Floats:
     """How nearly one of a code's excludes notes names the title, which then belongs elsewhere."""
     catalog = search.catalog
-    title = catalog.idf * search.term_roles[:, 0]
+    title = catalog.idf * search.term_roles.in_title
     notes = catalog.excluded_terms
     matched = notes @ title
     whole = search.idf[: len(search.query.title.terms)].sum()

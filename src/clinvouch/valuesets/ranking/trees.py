@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clinvouch.search.models import by_rows, open_session
 from clinvouch.valuesets.index.arrays import Floats, logistic
+
+Node = Mapping[str, Any]
+"""Part of a tree, as LightGBM describes it."""
 
 _ROWS_PER_THREAD = 200
 
@@ -58,29 +62,47 @@ def fit_trees(
     return Trees(_to_onnx(lightgbm.train(parameters, data).dump_model()["tree_info"], names))
 
 
-def _to_onnx(trees: list[dict[str, Any]], names: Sequence[str]) -> bytes:
-    from onnx import TensorProto, helper, numpy_helper
+class _Child(NamedTuple):
+    is_leaf: int
+    number: int
+    """Among the leaves, or else among the branches."""
 
-    branches: list[tuple[int, float, int, int, int, int]] = []
+
+class _Branch(NamedTuple):
+    feature: int
+    threshold: float
+    low: _Child
+    high: _Child
+
+
+def _flattened(trees: Sequence[Node]) -> tuple[list[int], list[_Branch], list[float]]:
+    """The number of each tree's first branch, all the branches, and the values of all the leaves."""
+    branches: dict[int, _Branch] = {}
     leaves: list[float] = []
+    numbers = count()
 
-    def add(node: dict[str, Any]) -> tuple[int, int]:
-        """Whether the node is a leaf, and its number among leaves or branches."""
+    def add(node: Node) -> _Child:
         if "leaf_value" in node:
             leaves.append(node["leaf_value"])
-            return 1, len(leaves) - 1
-        number = len(branches)
-        branches.append((0, 0, 0, 0, 0, 0))
+            return _Child(1, len(leaves) - 1)
+        number = next(numbers)
         low, high = add(node["left_child"]), add(node["right_child"])
-        branches[number] = (node["split_feature"], node["threshold"], *low, *high)
-        return 0, number
+        branches[number] = _Branch(node["split_feature"], node["threshold"], low, high)
+        return _Child(0, number)
 
-    def with_a_split(root: dict[str, Any]) -> dict[str, Any]:
+    def with_a_split(root: Node) -> Node:
         stump = {"split_feature": 0, "threshold": 0, "left_child": root, "right_child": root}
         return stump if "leaf_value" in root else root
 
-    roots = [add(with_a_split(tree["tree_structure"]))[1] for tree in trees]
-    features, thresholds, low_is_leaf, low, high_is_leaf, high = zip(*branches, strict=True)
+    roots = [add(with_a_split(tree["tree_structure"])).number for tree in trees]
+    return roots, [branches[number] for number in sorted(branches)], leaves
+
+
+def _to_onnx(trees: Sequence[Node], names: Sequence[str]) -> bytes:
+    """onnxmltools writes an older operator, which for trees like these is 3x as large and 1.6x as slow."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    roots, branches, leaves = _flattened(trees)
     ensemble = helper.make_node(
         "TreeEnsemble",
         ["features"],
@@ -89,12 +111,12 @@ def _to_onnx(trees: list[dict[str, Any]], names: Sequence[str]) -> bytes:
         n_targets=1,
         tree_roots=roots,
         nodes_modes=numpy_helper.from_array(np.zeros(len(branches), np.uint8)),
-        nodes_featureids=features,
-        nodes_splits=numpy_helper.from_array(np.array(thresholds, np.float32)),
-        nodes_trueleafs=low_is_leaf,
-        nodes_truenodeids=low,
-        nodes_falseleafs=high_is_leaf,
-        nodes_falsenodeids=high,
+        nodes_featureids=[branch.feature for branch in branches],
+        nodes_splits=numpy_helper.from_array(np.array([branch.threshold for branch in branches], np.float32)),
+        nodes_trueleafs=[branch.low.is_leaf for branch in branches],
+        nodes_truenodeids=[branch.low.number for branch in branches],
+        nodes_falseleafs=[branch.high.is_leaf for branch in branches],
+        nodes_falsenodeids=[branch.high.number for branch in branches],
         leaf_targetids=[0] * len(leaves),
         leaf_weights=numpy_helper.from_array(np.array(leaves, np.float32)),
     )
