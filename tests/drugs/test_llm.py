@@ -70,3 +70,20 @@ def test_a_drug_with_no_label_is_not_sent(llm_server):
     with Client(llm_server.config()) as client:
         assert drugs.ask("What is the dose of tadalafil?", llm=client).action == "abstain"
     assert llm_server.requests == []
+
+
+def test_the_model_cannot_lift_a_restriction_from_a_statement(llm_server):
+    (claim,) = verified(llm_server, "Veltra can be taken with hydroxyzine.", lambda _: [1]).claims
+    assert claim.status == "conflicting"
+    assert claim.reason == (
+        "Contraindicated: hydroxyzine. The model said certified (It does.), but the stricter stands."
+    )
+
+
+@pytest.mark.parametrize("question", ["Veltra + hydroxyzine", "Can I take Veltra 2 g a day?"])
+def test_the_model_cannot_lift_a_restriction_from_a_question(llm_server, question):
+    point = {"asked": question, "intent": None, "says": "It is fine.", "status": "certified", "passages": [1]}
+    llm_server.respond = lambda _: {"points": [point]}
+    with Client(llm_server.config()) as client:
+        ruling, reading = drugs.ask(question, llm=client).claims
+    assert (ruling.status, reading.status, reading.text) == ("conflicting", "omitted", "It is fine.")

@@ -25,6 +25,10 @@ class Sheet:
     """The name of a worksheet."""
 
 
+# Python's own limit on a cell is less than the longest text that may be checked.
+csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))
+
+
 def read_sheets(file: File) -> list[Sheet]:
     """A workbook's visible worksheets, or one reading of a text file for each usual separator."""
     if is_workbook(file):

@@ -131,7 +131,8 @@ class Inquiry:
         scores = label.search(terms)
         whole = sum(map(label.weight, terms)) or 1
         restricted = {met.restriction.passage for met in self.met if not met.is_worded}
-        numbers = {*scores, *restricted, *(label.about(*need.topics) if need else ())}
+        topics = need.topics if need else (Topic.DOSAGE,) if self.orders else ()
+        numbers = {*scores, *restricted, *label.about(*topics)}
         rough = {n: scores.get(n, 0) / whole + self._prior(n) + 0.4 * (n in restricted) for n in numbers}
         ranked = sorted(numbers, key=lambda number: (-rough[number], number))
         shortlist = list({label.passages[n].reading: n for n in reversed(ranked[: 3 * count])}.values())

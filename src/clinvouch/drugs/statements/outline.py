@@ -57,7 +57,7 @@ def read_outline(text: str) -> Iterator[Sentence]:
     headings: dict[int, str] = {}
     lead_ins: dict[_Item | None, str] = {}
     for line, following in zip(lines, [*lines[1:], None], strict=False):
-        sentences = _sentences(line)
+        sentences = [_with_its_markup(sentence, text) for sentence in _sentences(line)]
         if line.item is None or line.item in lead_ins:
             outer = list(lead_ins).index(line.item) if line.item else 0
             lead_ins = dict(list(lead_ins.items())[:outer])
@@ -86,6 +86,16 @@ def _sentences(line: _Line) -> list[Sentence]:
         Sentence(_tidy(line.text[start:end]), line.start + start, line.start + end, cells=line.cells)
         for start, end in (whole if line.cells else sentence_spans(line.text))
     ]
+
+
+def _with_its_markup(sentence: Sentence, text: str) -> Sentence:
+    start, end = sentence.start, sentence.end
+    before, after = text[max(0, start - 3) : start], text[end : end + 3]
+    return replace(
+        sentence,
+        start=start - len(before) + len(before.rstrip("*_`")),
+        end=end + len(after) - len(after.lstrip("*_`")),
+    )
 
 
 def _tidy(text: str) -> str:

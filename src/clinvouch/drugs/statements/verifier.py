@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from clinvouch.drugs.answers import across_products, no_label_reason
 from clinvouch.drugs.comparing.findings import Context, Finding
@@ -18,9 +17,6 @@ from clinvouch.drugs.results import Claim, Evidence, Scores, Status
 from clinvouch.drugs.statements.context import Assertion, Statement
 from clinvouch.drugs.statements.parts import parts_of
 from clinvouch.text.lexicon import term_set
-
-if TYPE_CHECKING:
-    pass
 
 _WORST_FIRST = (Status.CONFLICTING, Status.LIMITED, Status.OMITTED, Status.CERTIFIED)
 _BEARING = 0.6
