@@ -8,7 +8,7 @@ import os
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Both libraries report usage by default, and read these variables when they are first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

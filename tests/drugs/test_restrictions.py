@@ -13,7 +13,7 @@ from clinvouch.files.json_text import read_json_values
 from tests.drugs.labels import store
 
 SAMPLED_LABELS, SAMPLED_WORDINGS = 10, 2
-NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+NUMBERS = {2: "two", 5: "five", 8: "eight", 11: "eleven"}
 STATEMENTS = [
     "{drug} can be taken {case}.",
     "It is safe to use {drug} {case}.",
@@ -37,7 +37,7 @@ def in_words(condition, chance):
         case Aspect.DRUG | Aspect.DRUG_CLASS:
             return f"with {condition.text}"
         case Aspect.AGE if age := inside(condition.range, 8):
-            return f"in a {NUMBERS[age] if age < 13 and chance.random() < 0.5 else age}-year-old"
+            return f"in a {chance.choice([NUMBERS.get(age, age), age])}-year-old"
         case Aspect.CLEARANCE if clearance := inside(condition.range, 12):
             return chance.choice([f"with a CrCl of {clearance} mL/min", f"with an eGFR of {clearance}"])
         case Aspect.LIVER if condition.range.high >= 3:
