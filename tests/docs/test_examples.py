@@ -18,7 +18,12 @@ from clinvouch.terminology import read_sets
 from tests.docs.samples import write_samples
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "reference.md"})]
+STUDY = ROOT / "docs" / "study.md"
+"""It needs the open vocabularies, and is run with their tests."""
+PAGES = [
+    ROOT / "README.md",
+    *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "reference.md", STUDY}),
+]
 MUST_RUN = {
     "README",
     "valuesets",

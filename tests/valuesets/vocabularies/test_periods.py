@@ -1,7 +1,13 @@
+import re
+
 import pytest
 
 from clinvouch.errors import NotFoundError
-from clinvouch.valuesets import Drafter, Request
+from clinvouch.terminology import import_terminology
+from clinvouch.terminology.systems import ICD10PCS, RXNORM
+from clinvouch.valuesets import Drafter, Request, build_appendix, find_lists
+from tests.terminology import open_files
+from tests.terminology.downloads import zipped
 
 
 def dates(drafted):
@@ -58,3 +64,35 @@ def test_the_open_vocabularies_change_no_diagnosis_draft(draft):
     alone = Drafter.open().draft(Request("Heart failure"))
     assert alone.included
     assert draft("Heart failure").candidates == alone.candidates
+
+
+def test_a_code_of_an_earlier_year_or_only_of_rxnorm_is_signed_with_its_release(cli, downloads, tmp_path):
+    gone = open_files.order_file({"0Y6X0Z9": "Detachment, as it was once coded"}, 2016, "pcs")
+    for source in (downloads, zipped(tmp_path / "icd10pcs-order-2016.zip", gone)):
+        import_terminology(source)
+    rows = [
+        "icd10pcs,0Y6X0Z9",
+        "icd10cm,G20",
+        "icd10cm,I50",
+        "icd9cm,332.0",
+        "ndc,11111000401",
+        "ndc,00597015230",
+    ]
+    (sheet := tmp_path / "old.csv").write_text(
+        "\n".join(["decision,system,code", *(f"yes,{r}" for r in rows)])
+    )
+    assert cli("valueset", "apply", sheet).code == 0
+    (signed,) = cli("valueset", "publish", "old", "--format", "json").json
+    assert re.fullmatch(r"2026 \(\w+\), 2016 \(\w+\)", signed["releases"][ICD10PCS])
+    assert RXNORM in signed["releases"]
+
+    (section,) = build_appendix(find_lists("old")).sections
+    columns = [section.members.header.index(name) for name in ("Standing", "Until", "As printed")]
+    assert {row[1]: [row[at] for at in columns] for row in section.members.rows} == {
+        "0Y6X0Z9": ["retired", None, None],
+        "G20": ["retired", None, None],
+        "332.0": ["valid", "2015-09-30", None],
+        "I50": ["not billable", None, None],
+        "11111000401": ["valid", None, None],
+        "00597015230": ["valid", None, "0597-0152-30"],
+    }

@@ -1,7 +1,7 @@
 """What an appendix says, as tables that the workbook and the page both show."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,11 +9,14 @@ from clinvouch import __version__
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code, CodeSet
 from clinvouch.terminology.combining import find_overlaps
+from clinvouch.terminology.drug_products import printed_ndc
 from clinvouch.terminology.formats.claim_codes import claim_code
 from clinvouch.terminology.formats.mentions import some
-from clinvouch.terminology.release import Release
+from clinvouch.terminology.holdings import Holding, find_holdings
+from clinvouch.terminology.periods import code_dates
+from clinvouch.terminology.release import NDC_DIRECTORY, Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import ICD9CM, is_icd9_procedure, system_label
+from clinvouch.terminology.systems import ICD9CM, NDC, is_icd9_procedure, system_label
 from clinvouch.valuesets.study import StudyList
 from clinvouch.valuesets.usage import Usage
 from clinvouch.workspace import Workspace, track
@@ -65,7 +68,7 @@ def build_appendix(
         raise InputError(f"That is {len(lists):,} lists; an appendix holds {MOST_LISTS:,}. Name fewer.")
     terminologies = Terminologies(workspace)
     terminologies.install_bundled()
-    releases = terminologies.releases()[::-1]
+    releases = terminologies.releases()
     sections = [_section(each, releases, usage) for each in track(lists, "Checking lists")]
     shown = ("Version", "Status", "Reviewers", "Releases", "Systems")
     contents = [
@@ -90,20 +93,13 @@ def build_appendix(
 def _section(listed: StudyList, releases: Sequence[Release], usage: Usage | None) -> Section:
     code_set, signed = listed.code_set, listed.signed
     codes = sorted(code_set.codes, key=lambda code: (_system_name(code), code.code))
-    found = dict(_look_up(codes, releases))
-    rows = []
-    for code in codes:
-        display, standing, _ = found.get(code, ("", "not in an installed release", None))
-        count = usage.count(code) if usage else None
-        rows.append(
-            [_system_name(code), code.code, claim_code(code).code, code.display or display, standing, count]
-        )
+    found = find_holdings(codes, releases)
     if signed:
         status = f"Signed by {signed.reviewer} on {signed.time[:10]}"
         named = [f"{system_label(system)} {name}" for system, name in signed.releases.items()]
     else:
         status = f"Unsigned draft, {listed.pending:,} to review" if listed.source == "review" else "Unsigned"
-        named = list(dict.fromkeys(str(release) for _, _, release in found.values()))
+        named = list(dict.fromkeys(str(holding.release) for holding in found.values()))
     facts = {
         "Version": code_set.version,
         "Status": status,
@@ -115,43 +111,36 @@ def _section(listed: StudyList, releases: Sequence[Release], usage: Usage | None
             f"{name}: {count:,}" for name, count in Counter(map(_system_name, codes)).items()
         ),
     }
-    members = Grid(("System", "Code", "In claims", "Display", "Standing", "Records"), rows)
-    return Section(
-        code_set, {name: fact for name, fact in facts.items() if fact}, members.without_empty_columns()
-    )
+    members = _members(codes, found, releases, usage)
+    return Section(code_set, {name: fact for name, fact in facts.items() if fact}, members)
+
+
+def _members(
+    codes: Sequence[Code], found: Mapping[Code, Holding], releases: Sequence[Release], usage: Usage | None
+) -> Grid:
+    # A date that rests on years that are not installed is not fit to publish.
+    dates = {code: valid for code, valid in code_dates(codes, releases).items() if valid.is_exact}
+    directory = next((release for release in reversed(releases) if release.edition == NDC_DIRECTORY), None)
+    rows: list[list[Cell]] = []
+    for code in codes:
+        holding, valid = found.get(code), dates.get(code)
+        printed = printed_ndc(code.code, directory) if code.system == NDC else None
+        rows.append(
+            [
+                *(_system_name(code), code.code, claim_code(code).code, printed),
+                code.display or (holding.display if holding else ""),
+                holding.standing if holding else "not in an installed release",
+                *((valid.valid_from, valid.valid_to) if valid else (None, None)),
+                usage.count(code) if usage else None,
+            ]
+        )
+    header = ("System", "Code", "In claims", "As printed", "Display", "Standing", "From", "Until", "Records")
+    return Grid(header, rows).without_empty_columns()
 
 
 def _system_name(code: Code) -> str:
     procedure = code.system == ICD9CM and is_icd9_procedure(code.code)
     return f"{system_label(code.system)} procedure" if procedure else system_label(code.system)
-
-
-def _look_up(
-    codes: Sequence[Code], releases: Sequence[Release]
-) -> Iterator[tuple[Code, tuple[str, str, Release]]]:
-    """The display and standing of each code, from the newest release that holds it."""
-    waiting, current = list(codes), set[str]()
-    for release in releases:
-        own = [code for code in waiting if code.system == release.system]
-        rows = {
-            c: row for c, row in zip(own, release.rows(c.code for c in own), strict=True) if row is not None
-        }
-        columns = (
-            release.values(name, [*rows.values()]) if rows else []
-            for name in ("display", "active", "billable")
-        )
-        for code, display, active, billable in zip(rows, *columns, strict=True):
-            standing = "retired" if not active else "valid" if billable else "not billable"
-            yield (
-                code,
-                (
-                    display,
-                    f"last in {release.short_version}" if release.system in current else standing,
-                    release,
-                ),
-            )
-        waiting = [code for code in waiting if code not in rows]
-        current.add(release.system)
 
 
 def _overlaps(sets: Sequence[CodeSet]) -> Grid:

@@ -1,4 +1,4 @@
-"""What the current releases say about the codes under review."""
+"""What the installed releases say about the codes under review."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clinvouch.errors import InputError
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
+from clinvouch.terminology.holdings import Holding, find_holdings, named_releases
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import ICD10CM, normalize_code, resolve_system, system_label
@@ -35,13 +36,30 @@ def spelled(code: Code) -> Code:
 
 def places(codes: Iterable[Code], workspace: Workspace) -> dict[Code, Place]:
     """The place of each code that a release holds."""
+
+    def path_to(release: Release, row: int) -> tuple[Branch, ...]:
+        parents = release.broader.step(row)
+        return path_through(release, parents[0]) if parents else ()
+
+    @cache
+    def path_through(release: Release, parent: int) -> tuple[Branch, ...]:
+        if release.values("kind", [parent])[0] in HEADING_KINDS:
+            return ()
+        (code,) = release.codes_at([parent])
+        # Only ICD's hierarchy is a shallow tree. In the others, one parent is all that helps a reader.
+        above = path_to(release, parent) if release.system == ICD10CM else ()
+        return (*above, Branch(code.code, code.display))
+
     return {
-        code: place for release, some in by_release(codes, workspace) for code, place in _place(release, some)
+        code: Place(
+            display, standing, (path_to if release.system == code.system else path_through)(release, row)
+        )
+        for code, (release, row, display, standing) in _holdings(codes, workspace).items()
     }
 
 
 def vouched_for(codes: Collection[Code], workspace: Workspace) -> list[Code]:
-    """The codes with their official displays. One that its whole release and the library lack is refused."""
+    """The codes with their official displays. One that every release and the library lack is refused."""
     found = places(codes, workspace)
     lacking = (code for code in codes if code not in found)
     strangers = {
@@ -71,8 +89,11 @@ def branch_members(branch: Code, workspace: Workspace) -> list[Code]:
     return release.codes_at([row for row, kind in zip(rows, kinds, strict=True) if kind not in HEADING_KINDS])
 
 
-def release_names(codes: Iterable[Code], workspace: Workspace) -> dict[str, str]:
-    return {r.system: f"{r.version} ({r.fingerprint})" for r, _ in by_release(codes, workspace)}
+def release_names(codes: Collection[Code], workspace: Workspace) -> dict[str, str]:
+    """The current release of each system, and any other that vouches for one of the codes."""
+    used = {release for release, _ in by_release(codes, workspace)}
+    used |= {holding.release for holding in _holdings(codes, workspace).values()}
+    return named_releases(filter(used.__contains__, Terminologies(workspace).releases()))
 
 
 def by_release(codes: Iterable[Code], workspace: Workspace) -> Iterator[tuple[Release, list[Code]]]:
@@ -84,25 +105,8 @@ def by_release(codes: Iterable[Code], workspace: Workspace) -> Iterator[tuple[Re
             yield release, some
 
 
-def _place(release: Release, codes: list[Code]) -> Iterator[tuple[Code, Place]]:
-    @cache
-    def path_through(parent: int) -> tuple[Branch, ...]:
-        if release.values("kind", [parent])[0] in HEADING_KINDS:
-            return ()
-        (code,) = release.codes_at([parent])
-        # Only ICD's hierarchy is a shallow tree. In the others, one parent is all that helps a reader.
-        return (*(path_to(parent) if release.system == ICD10CM else ()), Branch(code.code, code.display))
-
-    def path_to(row: int) -> tuple[Branch, ...]:
-        parents = release.broader.step(row)
-        return path_through(parents[0]) if parents else ()
-
-    located = zip(codes, release.rows(code.code for code in codes), strict=True)
-    held = {code: row for code, row in located if row is not None}
-    columns = (
-        release.values(name, list(held.values())) for name in ("display", "active", "billable", "kind")
-    )
-    for (code, row), display, active, billable, kind in zip(held.items(), *columns, strict=True):
-        if kind not in HEADING_KINDS:
-            standing = "retired" if not active else "valid" if billable else "not billable"
-            yield code, Place(display, standing, path_to(row))
+def _holdings(codes: Iterable[Code], workspace: Workspace) -> dict[Code, Holding]:
+    terminologies, codes = Terminologies(workspace), list(codes)
+    if any(code.system == ICD10CM for code in codes):
+        terminologies.install_bundled()
+    return find_holdings(codes, terminologies.releases())

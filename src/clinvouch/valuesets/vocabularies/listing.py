@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from clinvouch.terminology.codes import Code
+from clinvouch.terminology.holdings import named_releases
 from clinvouch.terminology.release import Release
 from clinvouch.valuesets.reading import ExclusionReading, IdeaReading, Reading
 from clinvouch.valuesets.request import Request
@@ -31,7 +32,7 @@ class Listing:
     def as_draft(self, request: Request, provenance: Provenance) -> Draft:
         """`provenance` is that of the ranker, which rules add their releases to."""
         ranked = self.ranked
-        releases = (ranked.provenance.releases if ranked else {}) | _named(self.releases)
+        releases = (ranked.provenance.releases if ranked else {}) | named_releases(self.releases)
         return Draft(
             id=request.id,
             title=request.title,
@@ -112,14 +113,6 @@ def with_status(each: Candidate, status: Status, reason: str) -> Candidate:
     return replace(
         each, status=status, included=status == Status.INCLUDED, reason=reason, probability=probability
     )
-
-
-def _named(releases: Iterable[Release]) -> dict[str, str]:
-    """By system, the version and fingerprint of the last release, and of any earlier years before it."""
-    names: defaultdict[str, list[str]] = defaultdict(list)
-    for release in dict.fromkeys(releases):
-        names[release.system].insert(0, f"{release.version or release.date} ({release.fingerprint})")
-    return {system: ", ".join(each) for system, each in names.items()}
 
 
 def _best_first(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
