@@ -118,7 +118,9 @@ def _ends_scale(names: CodeNames, rows: Rows, agrees: Mask, differs: Mask) -> Ma
 def _frames(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
     """A code for a history of the condition, or for screening, belongs only if the idea asks for that."""
     for frame in frames():
-        if frame.asked_by.isdisjoint(terms(idea.text)):
+        # "Cancer" is all that a metastasis says before it names its site, and so takes in every one.
+        is_all_of_frame = said.mentions.bits_in(terms(frame.names[0])) == said.mentions.every_term
+        if frame.asked_by.isdisjoint(terms(idea.text)) and not is_all_of_frame:
             framed = np.isin(said.rows, framed_rows(names, frame))
             yield Conflict("", f"it is {frame.reason}", framed & (likely & ~framed & said.whole).any())
 

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from clinvouch.text.tokens import PREPOSITIONS
+from clinvouch.valuesets.wording import lexicon
 from clinvouch.valuesets.wording.terms import terms
 from clinvouch.valuesets.wording.words import idle_terms
 
 _PAUSE = re.compile(r"[,;:()\[\]]|\s[-\u2013\u2014]+\s")
-_CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
+_CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|n?or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
 _ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|ent|ory|able)", re.IGNORECASE)
@@ -56,7 +57,7 @@ def alternatives(text: str, vocabulary: Vocabulary, *, is_list: bool = False) ->
             items
             and not is_list
             and not is_last_item
-            and _modifies(items[-1], more[0], list_goes_on, vocabulary)
+            and _modifies(items[-1], more, list_goes_on, vocabulary)
         ):
             heads = items if is_spelled_out else _shared(items, vocabulary)
             items, is_spelled_out = _modified(heads, _shared(more, vocabulary), vocabulary), True
@@ -71,13 +72,17 @@ def alternatives(text: str, vocabulary: Vocabulary, *, is_list: bool = False) ->
 
 def stands_alone(phrase: str, vocabulary: Vocabulary) -> bool:
     """Whether a phrase names a whole thing. "Diabetic" has the stem of one, but waits for its noun."""
-    is_name = vocabulary.is_name(phrase) and not _ADJECTIVE.fullmatch(phrase.strip())
+    is_name = vocabulary.is_name(phrase) and not is_adjective(phrase)
     return is_name or bool(_DISEASE.fullmatch(phrase.strip()))
+
+
+def is_adjective(word: str) -> bool:
+    return bool(_ADJECTIVE.fullmatch(word.strip()))
 
 
 def _is_noun(phrase: str, vocabulary: Vocabulary) -> bool:
     """Whether it is one word that some name has as a clause by itself, as "sequela" is."""
-    return phrase.isalpha() and not _ADJECTIVE.fullmatch(phrase) and vocabulary.is_clause(phrase)
+    return phrase.isalpha() and not is_adjective(phrase) and vocabulary.is_clause(phrase)
 
 
 def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:
@@ -90,11 +95,12 @@ def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:
     return "and" in text.split() and not stands_alone(first, vocabulary) and vocabulary.is_clause(text)
 
 
-def _modifies(head: str, item: str, list_goes_on: bool, vocabulary: Vocabulary) -> bool:
+def _modifies(head: str, items: Sequence[str], list_goes_on: bool, vocabulary: Vocabulary) -> bool:
     """Whether what follows a comma describes what came before, as in "pancreatitis, acute or chronic"."""
+    item = items[0]
     if item.split()[0].lower() in _LINKS:
         return True
-    if stands_alone(item, vocabulary):
+    if stands_alone(_shared(items, vocabulary)[0], vocabulary):
         return not stands_alone(head, vocabulary) and not list_goes_on and vocabulary.uses(f"{head} {item}")
     if not list_goes_on:
         return not _is_noun(item, vocabulary) or vocabulary.uses(f"{head} {item}")
@@ -133,15 +139,30 @@ def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     text, link = " ".join(item), _link_at(last)
     if stands_alone(text, vocabulary):
         takes_phrase = link and not _link_at(item) and vocabulary.uses(" ".join([text, *last[link:]]))
-        return last[link:] if takes_phrase else []
+        return last[link:] if takes_phrase else last[1:] if _are_both_modifiers(item, last, vocabulary) else []
     own = len(item) - (_link_at(item) + 1 if _link_at(item) else 0)
-    starts = sorted(range(1, len(last)), key=lambda start: (abs(start - own), start))[:_LONGEST_SHARED]
+    starts = sorted(range(1, len(last)), key=lambda at: (_parts_a_name(last, at), abs(at - own), at))
+    starts = starts[:_LONGEST_SHARED]
     for start in starts:
         if vocabulary.uses(" ".join([text, *last[start:]])):
             return last[start:]
-    is_unfinished = _ADJECTIVE.fullmatch(item[-1]) and not vocabulary.is_clause(text)
+    is_unfinished = is_adjective(item[-1]) and not vocabulary.is_clause(text)
     is_unfinished = is_unfinished or _goes_by_analogy(item, last, vocabulary)
     return last[starts[0] :] if starts and is_unfinished else []
+
+
+def _are_both_modifiers(item: Words, last: Words, vocabulary: Vocabulary) -> bool:
+    """Two nouns before a third, as in "alcohol or drug withdrawal", though the first could stand alone."""
+    if len(item) > 1 or _DISEASE.fullmatch(item[0]) or is_adjective(last[0]) or _link_at(last):
+        return False
+    ending = " ".join(last[1:])
+    return not idle_terms().issuperset(terms(ending)) and vocabulary.is_clause(f"{item[0]} {ending}")
+
+
+def _parts_a_name(words: Words, at: int) -> bool:
+    """As a cut would between "bile" and "duct"."""
+    pair = terms(" ".join(words[at - 1 : at + 1]))
+    return len(pair) > 1 and not is_adjective(words[at - 1]) and lexicon.has_phrase(pair)
 
 
 def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabulary: Vocabulary) -> Words:

@@ -96,6 +96,10 @@ def knows(word: str) -> bool:
     return stem(word) in _listed_terms()
 
 
+def has_phrase(phrase: Terms) -> bool:
+    return phrase in _listed_phrases()
+
+
 def _numerals(term: str) -> set[str]:
     """A number in its other spellings, and the lettered parts of a stage."""
     for spellings in _NUMERALS:
@@ -113,8 +117,13 @@ def _phrases_by_first_term() -> dict[str, list[Terms]]:
 
 
 @cache
+def _listed_phrases() -> frozenset[Terms]:
+    return frozenset(chain(synonyms(), *synonyms().values()))
+
+
+@cache
 def _listed_terms() -> frozenset[str]:
-    return frozenset(term for phrase, others in synonyms().items() for term in chain(phrase, *others))
+    return frozenset(chain(*_listed_phrases()))
 
 
 @cache

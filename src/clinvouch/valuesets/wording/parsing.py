@@ -7,10 +7,12 @@ from itertools import chain, dropwhile
 from typing import Protocol
 
 from clinvouch.text.qualifiers import find_scales
+from clinvouch.text.tokens import FUNCTION_WORDS
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
-from clinvouch.valuesets.wording.coordination import stands_alone
+from clinvouch.valuesets.wording.coordination import is_adjective, stands_alone
 from clinvouch.valuesets.wording.drugs import broader_names, is_drug
+from clinvouch.valuesets.wording.framing import framed
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
 from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
 from clinvouch.valuesets.wording.ranges import spelled_out_list
@@ -18,6 +20,7 @@ from clinvouch.valuesets.wording.scope import Scope, read_scope, split_exclusion
 from clinvouch.valuesets.wording.spelling import folded, parted, spelled_out, without_filler, without_glosses
 from clinvouch.valuesets.wording.study import without_study_phrasing, without_uncoded
 from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.words import listed_terms
 
 MOST_ITEMS = 40
 """Of ideas, and of exclusions."""
@@ -33,12 +36,16 @@ _DENIAL = re.compile(
     r"(.+?)(?= with | without | in | due to |$)|\bnon[ -](\w+(?:-\w+)*)"
 )
 _INCLUDING = re.compile(
-    r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep)\b|\b(?:as well|too)\W*$"
+    r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep|count)\b"
 )
+_BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
+_THE_REST = re.compile(r"^other (?!specified|and |or )")
+"""After the first item of a list, "other dementias" makes it all of them."""
 _TELLING = frozenset(terms("other use group system human e term person"))
 """These are boilerplate in the midst of a description, but part of a name in a list."""
 _DENIALS = ("no", "not", "non", "without")
-_NEGATIVE_PREFIX = re.compile(r"\b(?:(non)|un|an?)(?=[a-z]{4})(\w+)")
+_NEGATIVE_PREFIX = re.compile(r"\b(?:(non)-?|un|an?|extra-?)(?=[a-z]{4})(\w+)")
+_PHRASE_END = re.compile(r"$| (?:of|with|to|in|for) ")
 _WITHOUT = re.compile(r"(.*?\w) without ((?:(?! with | in | due to ).)+)(.*)")
 _SHARED_ROOT = re.compile(
     r"\b(hypo|hyper|pre|post|intra|extra)-?(,? (?:or|and|and/or) |/)(hypo|hyper|pre|post|intra|extra)-?(\w+)"
@@ -114,8 +121,12 @@ class _Reader:
             more = [each for text in examples for each in self._additions(phrases, text)]
             options = self._alternatives(lead)
             narrowed = self._narrowed(phrases, options)
-            if len(options) == 1 and narrowed:
+            if len(options) == 1 and narrowed and (" and " in options[0] or " and " not in sentence):
                 phrases = narrowed
+            elif len(options) > 1 and (listed := self._listed_kinds(phrases, options)):
+                # The list says what a title means that no code has in those words.
+                phrases = [*filter(self.vocabulary.uses, phrases)] or listed
+                more += listed
             else:
                 more += narrowed
             added += more
@@ -156,10 +167,21 @@ class _Reader:
         return spelled_out(next(filter(self.vocabulary.uses, chain([text], options)), text))
 
     def _parted_non(self, word: re.Match[str]) -> str:
-        """A word that no code uses is the denial of its root, as "acalculous" is. So is any with "non"."""
-        root = terms(word[2])
-        denies = word[1] or (terms(word[0])[0] not in self.vocabulary and not lexicon.knows(word[0]))
+        """A word that no code uses is the denial of its root, as "acalculous" is.
+
+        So is any with "non", unless it is a thing in itself, as "nonunion" is.
+        """
+        root, whole = terms(word[2]), word[0].replace("-", "")
+        is_known = terms(whole)[0] in self.vocabulary or lexicon.knows(whole)
+        is_noun = _PHRASE_END.match(word.string, word.end()) and not is_adjective(whole)
+        if word[1] and is_known and is_noun:
+            return whole
+        is_participle = whole.startswith("un") and whole.endswith("ed") and whole != "unspecified"
+        denies = word[1] or not is_known or (is_participle and not self.vocabulary.uses(word.string))
         return f"non {word[2]}" if denies and root and root[0] in self.vocabulary else word[0]
+
+    def _bilateral(self, both: re.Match[str]) -> str:
+        return "bilateral" if self.vocabulary.uses(f"bilateral {both[1]}") else both[0]
 
     def _corrected(self, word: re.Match[str]) -> str:
         if meant := self.vocabulary.correction(word[0].lower()):
@@ -169,7 +191,7 @@ class _Reader:
     def _plain(self, text: str) -> str:
         """In lower case, and without study phrasing."""
         text = without_glosses(_EITHER_WAY.sub(" ", folded(parted(text, self.vocabulary))))
-        text = _SHARED_ROOT.sub(r"\1\4\2\3\4", text)
+        text = _BOTH.sub(self._bilateral, _SHARED_ROOT.sub(r"\1\4\2\3\4", text))
         text, set_aside = without_study_phrasing(text, self.vocabulary)
         self.set_aside += set_aside
         return without_filler(text)
@@ -182,8 +204,13 @@ class _Reader:
         if not is_list and (denial := _WITHOUT.fullmatch(text)) and " or " in denial[2]:
             absent = " without ".join(self._alternatives(denial[2], is_list=True))
             return [f"{each} without {absent}{denial[3]}" for each in self._alternatives(denial[1])]
-        phrases = spelled_out_list(text, self.vocabulary, is_list=is_list)
-        return [trimmed for phrase in phrases if terms(trimmed := _trimmed(phrase))]
+        frame = framed(text)
+        phrases = spelled_out_list(frame.topic, self.vocabulary, is_list=is_list)
+        items = [each for each in map(_trimmed, phrases) if terms(each) and each not in FUNCTION_WORDS]
+        if len(items) == 1:
+            return [f"{frame.opening}{items[0]}{frame.closing}"]
+        items[1:] = [each if is_list else _THE_REST.sub("", each) for each in items[1:]]
+        return [frame.around(each) for each in items]
 
     def _narrowed(self, phrases: Sequence[str], options: Sequence[str]) -> list[str]:
         """Each phrase with each option that some code says of it. One that suits no option stays whole."""
@@ -209,17 +236,36 @@ class _Reader:
         return f"{phrase} {words}".strip()
 
     def _additions(self, phrases: Sequence[str], text: str) -> Iterator[str]:
-        """What "including ..." adds: kinds of the title's subject, or other things beside it."""
-        for item in self._alternatives(text, is_list=True):
-            if stands_alone(item, self.vocabulary):
-                kinds = [self._joined(phrase, item) for phrase in phrases]
-                yield from [kind for kind in kinds if self.vocabulary.is_clause(kind)] or [item]
-            elif kinds := self._narrowed(phrases, [item]):
-                yield from kinds
-            elif phrases and len(terms(item)) <= _LONGEST_ITEM:
-                beside = self._alternatives(f"{phrases[0]} or {item}")[-1]
-                if beside != item or self.vocabulary.is_clause(item):
-                    yield beside
+        """What "including ..." adds."""
+        return (each for item in self._alternatives(text, is_list=True) for each in self._kinds(phrases, item))
+
+    def _listed_kinds(self, phrases: Sequence[str], items: Sequence[str]) -> list[str]:
+        """What a list with no "including" names; nothing, unless every item of it is understood."""
+        kinds = [self._narrowed(phrases, [item]) or [*self._kinds(phrases, item)] for item in items]
+        return list(chain(*kinds)) if all(kinds) else []
+
+    def _kinds(self, phrases: Sequence[str], item: str) -> Iterator[str]:
+        """What an item of a scope names: kinds of the title's subject, or another thing beside it."""
+        if not phrases or len(terms(item)) > _LONGEST_ITEM:
+            return
+        if stands_alone(spelled_out(item), self.vocabulary):
+            kinds = filter(self.vocabulary.is_clause, (self._joined(phrase, item) for phrase in phrases))
+            yield from [*kinds] or [framed(phrases[0]).around(item)]
+            return
+        telling = _trimmed(item, listed_terms("names", "vague") | listed_terms("study", "respects")) or item
+        if kinds := self._narrowed(phrases, [item]) or self._narrowed(phrases, [telling]):
+            yield from kinds
+        elif swapped := self._swapped(phrases[0], telling):
+            yield swapped
+        else:
+            beside = framed(phrases[0]).around(self._alternatives(f"{phrases[0]} or {item}")[-1])
+            if self.vocabulary.uses(beside) if beside != item else self.vocabulary.is_clause(item):
+                yield beside
+
+    def _swapped(self, phrase: str, item: str) -> str | None:
+        """The item in the place of the first word: "bilateral" for the "left" of "left ovarian cancer"."""
+        rest = phrase.partition(" ")[2]
+        return kind if terms(rest) and self.vocabulary.uses(kind := self._joined(rest, item)) else None
 
 
 def _distinct(ideas: Iterable[Idea]) -> tuple[Idea, ...]:

@@ -14,9 +14,9 @@ _LIST_LINE = re.compile(r"\s*\n\s*(?:[-*\u2022]|\d+[.)])\s+|(?<=[:,])\s*\n")
 _TURN = re.compile(
     r"\b(?P<out>(?:do(?:es)?\s?n[o']t|not|never)\s+(?:includ|want|count)\w*|exclud\w+|except(?:\s+for)?|but\s+not"
     r"|other\s+than|omit\w*|leav(?:e|ing)\s+out|ignor(?:e|ing)|a(?:part|side)\s+from|besides|minus|save\s+for"
-    r"|with\s+the\s+exception\s+of|rather\s+than|as\s+opposed\s+to|unless|excl)\b"
+    r"|with\s+the\s+exception\s+of|rather\s+than|as\s+opposed\s+to|unless|excl|neither)\b"
     r"|(?:^|[;,])\s*(?:please\s+)?(?P<order>drop|remove|skip|avoid|disregard)\s"
-    r"|(?:^|[;,(]|\s-|\bbut|\band)\s*(?P<denial>no|not|nothing|never)\s|(?:^|;)\s*(?P<without>without)\s"
+    r"|(?:^|[;,(]|\s-|\bbut|\band)\s*(?P<denial>no|not|nothing|never|neither)\s|(?:^|;)\s*(?P<without>without)\s"
     r"|(?:^|;|\bbut)\s*(?:includes?|keep)\b",
     re.IGNORECASE,
 )
@@ -29,6 +29,12 @@ _PASSIVE = re.compile(
     r"|(?:excluded|omitted|left\s+out|removed|dropped|ignored)(?=\W*$|\s+(?:from|here))))",
     re.IGNORECASE,
 )
+_COUNTS = re.compile(
+    r"(?:^|(?<=;))([^;]+?) (?:(?:also )?(?:counts?|qualif(?:y|ies)|belongs?)(?: as [^;]*| too| here)?|too|as well"
+    r"|(?:is|are|(?:should|must|to) be) (?:also )?(?:included|counted|in scope))\W*(?=;|$)",
+    re.IGNORECASE,
+)
+"""Another way to say "include"."""
 _LEAVE_OUT = re.compile(r"\b(?:leave|keep) (?!out)([^.;]{1,200}?) out\b", re.IGNORECASE)
 _NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ|contain)\w*", re.IGNORECASE)
 _EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
@@ -67,6 +73,8 @@ def read_scope(text: str) -> Scope:
                 kept, left_out = split_exclusions(sentence)
                 wanted[heading] += kept
                 exclusions += left_out
+    if not sections:
+        wanted["i"] = [_COUNTS.sub(r" include \1", each) for each in wanted["i"]]
     plain = [] if sections else [" ".join(sentence.split()) for sentence in wanted["i"]]
     return Scope(
         tuple(wanted["c"]),

@@ -46,7 +46,7 @@ def frames() -> tuple[Frame, ...]:
 
 
 def _items(text: str) -> tuple[str, ...]:
-    return tuple(item.strip() for item in text.split(","))
+    return tuple(item.strip() for item in text.split(",") if item)
 
 
 @cache
