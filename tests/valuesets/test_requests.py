@@ -104,10 +104,31 @@ def test_an_exclusion_is_the_same_in_the_title_and_the_scope(included):
         ("Gastric ulcer without bleeding or perforation", ["gastric ulcer without bleeding or perforation"]),
         ("30-day readmission for heart failure", ["heart failure"]),
         ("Lead poisoning", ["lead poisoning"]),
+        ("Scalp laceration or dental trauma", ["scalp laceration", "dental trauma"]),
+        ("Alcohol or opioid withdrawal", ["alcohol withdrawal", "opioid withdrawal"]),
+        ("Acute sinusitis or sinusitis", ["acute sinusitis", "sinusitis"]),
+        ("Pancreas or bile duct cancer", ["pancreas cancer", "bile duct cancer"]),
+        ("Prior hip or knee replacement", ["prior hip replacement", "prior knee replacement"]),
+        ("Prior stroke or current smoking", ["prior stroke", "smoking"]),
+        ("Anemia or lipid screening", ["anemia screening", "lipid screening"]),
+        ("Measles and other viral infections", ["measles", "viral infections"]),
+        ("Cataract of both eyes", ["cataract of bilateral eyes"]),
     ],
 )
 def test_a_title_is_read_as_its_ideas(drafter, title, ideas):
     assert [each.text for each in parse(Request(title), drafter.view).ideas] == ideas
+
+
+@pytest.mark.parametrize(
+    "scope", ["Include emphysema", "Emphysema counts as COPD.", "Emphysema too", "Emphysema is included."]
+)
+def test_a_scope_adds_in_many_ways(included, scope):
+    assert included("COPD", scope) == included("COPD or emphysema")
+
+
+def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
+    codes = included("Left-sided colon cancer", "Descending colon, sigmoid colon and splenic flexure.")
+    assert {code for code in codes if code.startswith("C18")} == {"C18.5", "C18.6", "C18.7"}
 
 
 @pytest.mark.parametrize(
@@ -120,6 +141,10 @@ def test_a_title_is_read_as_its_ideas(drafter, title, ideas):
         ("Intentional acetaminophen overdose", "T39.1X2A", "T39.1X1 T39.1X5"),
         ("Nontraumatic lower extremity amputation", "Z89.511", "S78 S88 S98"),
         ("Diabetes without complications", "E11.9", "E11.0 E11.2"),
+        ("Gastritis, neither alcoholic nor acute", "K29.50", "K29.0 K29.2"),
+        ("GCS 8 or less", "R40.2431", "R40.242"),
+        ("Bone cancer", "C41.9", "C79.5"),
+        ("Bone metastases", "C79.51", "C41"),
         ("Glaucoma screening", "Z13.5", "H40"),
         ("Family history of COPD", "Z82.5", "J44"),
         ("Bilateral mastectomy", "Z90.13", "H70 Z90.11"),

@@ -88,7 +88,7 @@ def _scale(match: re.Match[str], text: str) -> Scale | None:
     unit, size = _unit(written_unit)
     if match["low"][0].isalpha() and not step and unit not in ("degree", "trimester"):
         return None
-    counted = bool(step) and not unit
+    counted = bool(step) and not unit and not step.lower().startswith("score")
     low = _values(match["low"], _unit(match["unit"] or written_unit)[1], counted=counted)
     high = _values(match["high"], size, counted=counted) if match["high"] else low
     values = Range(low.low, Range.below(high.low).high if match["short"] else high.high)

@@ -8,6 +8,8 @@ from clinvouch.valuesets.wording.lexicon import Terms
 from clinvouch.valuesets.wording.terms import DENIED, terms
 
 _CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
+_THING_START = re.compile(r" (?:with|due to) ")
+_THING_END = re.compile(r"[,;]| (?:of|by|to|in|at|for|from|on|without|following|complicating|involving) ")
 _ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
 _OTHER_NAME = re.compile(r"\[(.*?)\]")
 _CONJUNCTION = re.compile(r",? (?:and/or|and|or) |, (?=[^,]+,? (?:and|or) )")
@@ -28,6 +30,17 @@ def clauses(display: str) -> tuple[Terms, ...]:
     """The terms of each part of a name that could stand by itself."""
     parts = _CLAUSE_BREAK.split(_ASIDE.sub(" ", display)) + _OTHER_NAME.findall(display)
     return tuple(filter(None, map(terms, parts)))
+
+
+@lru_cache(maxsize=1 << 14)
+def heads(display: str) -> Terms:
+    """The nouns that a name is about.
+
+    >>> heads("Stress fracture of left tibia with nonunion")
+    ('fractur', 'nonunion')
+    """
+    things = (_THING_END.split(part)[0] for part in _THING_START.split(_ASIDE.sub(" ", display.lower())))
+    return tuple(said[-1] for said in map(terms, things) if said)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,12 +9,14 @@ from clinvouch.terminology.systems import ICD10CM
 from clinvouch.text.tokens import stem
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread, top
 from clinvouch.valuesets.index.store import Index
+from clinvouch.valuesets.matching.clauses import heads
 from clinvouch.valuesets.matching.names import NAMES_READ, CodeNames, code_names
 from clinvouch.valuesets.matching.statements import statements
 from clinvouch.valuesets.wording import lexicon
 
 _SHORTEST_CORRECTED = 7
 _CODES_READ = 400
+_OFTEN = 0.4
 
 
 def vocabulary_of(index: Index) -> "CatalogVocabulary":
@@ -48,6 +50,12 @@ class CatalogVocabulary:
 
     def is_clause(self, phrase: str) -> bool:
         return self.is_name(phrase) or bool(len(self.names.with_clause(self.names.find(phrase))))
+
+    def is_head(self, word: str) -> bool:
+        found = self.names.find(word)
+        rows = spread(np.flatnonzero(found.displayed), NAMES_READ)
+        as_head = [found.bits_in(heads(each)) > 0 for each in self.catalog.displays.take(rows)]
+        return bool(as_head) and bool(np.mean(as_head) >= _OFTEN)
 
     def correction(self, word: str) -> str | None:
         if len(word) < _SHORTEST_CORRECTED or stem(word) in self or lexicon.knows(word):

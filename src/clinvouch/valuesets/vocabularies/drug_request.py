@@ -93,6 +93,9 @@ class _DrugVocabulary:
             return self.uses(phrase) and len(idea.parts) > 1 and _COMBINATION in idea.qualifiers
         return self.uses(phrase) and self._matcher.has_usual_products(idea)
 
+    def is_head(self, word: str) -> bool:
+        return False
+
     def is_diagnosis(self, phrase: str) -> bool:
         return False
 

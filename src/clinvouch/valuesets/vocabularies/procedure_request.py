@@ -56,6 +56,9 @@ class _ProcedureVocabulary:
         idea = read_procedure_idea(phrase)
         return self.uses(phrase) and (" and " not in phrase or (len(idea.named) == 1 and not idea.words))
 
+    def is_head(self, word: str) -> bool:
+        return False
+
     def is_diagnosis(self, phrase: str) -> bool:
         return False
 

@@ -76,6 +76,9 @@ class _Vaccines:
     def is_clause(self, phrase: str) -> bool:
         return self.uses(phrase)
 
+    def is_head(self, word: str) -> bool:
+        return False
+
     def is_diagnosis(self, phrase: str) -> bool:
         return False
 

@@ -17,7 +17,7 @@ _PAUSE = re.compile(r"[,;:()\[\]]|\s[-\u2013\u2014]+\s")
 _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|n?or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
-_ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|ent|ory|able)", re.IGNORECASE)
+_ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able)", re.IGNORECASE)
 _DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|osis|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
 _MOST_ITEMS = 40
 _LONGEST_SHARED = 8
@@ -36,6 +36,9 @@ class Vocabulary(Protocol):
 
     def is_clause(self, phrase: str) -> bool:
         """Whether it is a name, or a whole clause of one: "... with diabetic neuropathy"."""
+
+    def is_head(self, word: str) -> bool:
+        """Whether names use it for the thing that they name, as "fracture", and not for its site or kind."""
 
 
 def alternatives(text: str, vocabulary: Vocabulary, *, is_list: bool = False) -> list[str]:
@@ -136,10 +139,9 @@ def _shared(items: Sequence[str], vocabulary: Vocabulary) -> list[str]:
 
 def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     """What an item takes from the end of the last one. Items of a list tend to be equally long."""
-    text, link = " ".join(item), _link_at(last)
-    if stands_alone(text, vocabulary):
-        takes_phrase = link and not _link_at(item) and vocabulary.uses(" ".join([text, *last[link:]]))
-        return last[link:] if takes_phrase else last[1:] if _are_both_modifiers(item, last, vocabulary) else []
+    text = " ".join(item)
+    if stands_alone(text, vocabulary) or _is_complete(item, vocabulary):
+        return _ending_of_whole(item, last, vocabulary)
     own = len(item) - (_link_at(item) + 1 if _link_at(item) else 0)
     starts = sorted(range(1, len(last)), key=lambda at: (_parts_a_name(last, at), abs(at - own), at))
     starts = starts[:_LONGEST_SHARED]
@@ -151,12 +153,27 @@ def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     return last[starts[0] :] if starts and is_unfinished else []
 
 
-def _are_both_modifiers(item: Words, last: Words, vocabulary: Vocabulary) -> bool:
-    """Two nouns before a third, as in "alcohol or drug withdrawal", though the first could stand alone."""
-    if len(item) > 1 or _DISEASE.fullmatch(item[0]) or is_adjective(last[0]) or _link_at(last):
-        return False
-    ending = " ".join(last[1:])
-    return not idle_terms().issuperset(terms(ending)) and vocabulary.is_clause(f"{item[0]} {ending}")
+def _ending_of_whole(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
+    """An item that needs no noun may still share a site, or itself describe one: "alcohol or drug abuse"."""
+    if link := _link_at(last):
+        takes_phrase = not _link_at(item) and vocabulary.uses(" ".join([*item, *last[link:]]))
+        return last[link:] if takes_phrase else []
+    start = last.index(item[-1]) + 1 if item[-1] in last else len(item)
+    own, ending = last[:start], last[start:]
+    if idle_terms().issuperset(terms(" ".join(ending))) or is_adjective(own[-1]):
+        return []
+    is_alike = item[-1] in own or not _DISEASE.fullmatch(item[-1])
+    return ending if is_alike and vocabulary.is_clause(" ".join([*item, *ending])) else []
+
+
+def _is_complete(item: Words, vocabulary: Vocabulary) -> bool:
+    """Whether it has words to describe a noun, and the noun: "scalp laceration"."""
+    head = item[-1]
+    return (
+        len(item) > 1
+        and not is_adjective(head)
+        and (stands_alone(head, vocabulary) or vocabulary.is_head(head))
+    )
 
 
 def _parts_a_name(words: Words, at: int) -> bool:
@@ -169,6 +186,8 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
     """What an item takes from the start of the first one. `own` counts the words that set it apart."""
     text = " ".join(item)
     alone = stands_alone(text, vocabulary)
+    if own >= len(first) and not _link_at(first) and _is_complete(item[:own], vocabulary):
+        return []
     for length in _beginning_lengths(first, item, own):
         shared, rest = first[:length], " ".join([*first[length:], *first_ending])
         phrase = " ".join([*shared, text])
@@ -183,7 +202,7 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
             # In "heart failure or asthma", the first item has no word to spare.
             is_alike = stands_alone(rest, vocabulary) or idle_terms().issuperset(terms(text))
             fits = is_alike and vocabulary.is_clause(phrase)
-        if fits:
+        if fits and terms(rest) != terms(text):
             return shared
     is_object = _link_at(first) and len(item) == 1 and not vocabulary.is_clause(text)
     if not alone and (is_object or _goes_by_analogy(item, first, vocabulary)):

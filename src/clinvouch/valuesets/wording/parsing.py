@@ -35,9 +35,7 @@ _DENIAL = re.compile(
     r"^(?:not|no) (\S+)|\b(?:without|not|no) (?:due to |caused by |related to |associated with |in |on )?"
     r"(.+?)(?= with | without | in | due to |$)|\bnon[ -](\w+(?:-\w+)*)"
 )
-_INCLUDING = re.compile(
-    r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep|count)\b"
-)
+_INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _THE_REST = re.compile(r"^other (?!specified|and |or )")
 """After the first item of a list, "other dementias" makes it all of them."""
@@ -237,7 +235,9 @@ class _Reader:
 
     def _additions(self, phrases: Sequence[str], text: str) -> Iterator[str]:
         """What "including ..." adds."""
-        return (each for item in self._alternatives(text, is_list=True) for each in self._kinds(phrases, item))
+        return (
+            each for item in self._alternatives(text, is_list=True) for each in self._kinds(phrases, item)
+        )
 
     def _listed_kinds(self, phrases: Sequence[str], items: Sequence[str]) -> list[str]:
         """What a list with no "including" names; nothing, unless every item of it is understood."""

@@ -97,5 +97,8 @@ class _WithValues:
     def is_clause(self, phrase: str) -> bool:
         return self._vocabulary.is_clause(self._plain(phrase))
 
+    def is_head(self, word: str) -> bool:
+        return self._vocabulary.is_head(word)
+
     def _plain(self, phrase: str) -> str:
         return _MARK.sub(lambda mark: self._firsts[int(mark[1])], phrase)

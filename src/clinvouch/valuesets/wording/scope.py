@@ -30,8 +30,8 @@ _PASSIVE = re.compile(
     re.IGNORECASE,
 )
 _COUNTS = re.compile(
-    r"(?:^|(?<=;))([^;]+?) (?:(?:also )?(?:counts?|qualif(?:y|ies)|belongs?)(?: as [^;]*| too| here)?|too|as well"
-    r"|(?:is|are|(?:should|must|to) be) (?:also )?(?:included|counted|in scope))\W*(?=;|$)",
+    r"(?:^|(?<=;))([^;]+?) (?:(?:also )?(?:counts?|qualif(?:y|ies)|belongs?)(?: as [^;]*| too| here)?"
+    r"|too|as well|(?:is|are|(?:should|must|to) be) (?:also )?(?:included|counted|in scope))\W*(?=;|$)",
     re.IGNORECASE,
 )
 """Another way to say "include"."""
