@@ -39,7 +39,7 @@ _INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _THE_REST = re.compile(r"^other (?!specified|and |or )")
 """After the first item of a list, "other dementias" makes it all of them."""
-_TELLING = frozenset(terms("other use group system human e term person"))
+_TELLING = frozenset(terms("other use group system human e term person descending"))
 """These are boilerplate in the midst of a description, but part of a name in a list."""
 _DENIALS = ("no", "not", "non", "without")
 _NEGATIVE_PREFIX = re.compile(r"\b(?:(non)-?|un|an?|extra-?)(?=[a-z]{4})(\w+)")
