@@ -1,6 +1,6 @@
 """Saves a small workspace with every stored format: `python -m tests.faults.make_workspace NEW.zip`.
 
-Run it when a format changes, and keep the earlier archives: each must open in every later version.
+Run it at each release, and keep the earlier archives: each must open in every later version.
 """
 
 import json
@@ -11,14 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from clinvouch import Workspace, terminology, valuesets
+from clinvouch import Workspace, patients, terminology, valuesets
 from clinvouch.drugs.statements.bounding import current_bound, save_bound
 from clinvouch.llm import Holds, Record, Records
 from clinvouch.terminology.store import bundled_tabular
 from tests.drugs.labels import DOLMEX, store
+from tests.patients.records import cohort
 from tests.terminology.downloads import code_system
+from tests.valuesets.conftest import sample_sets
 from tests.valuesets.review.samples import EXCLUDE, INCLUDE, icd, proposal
 
+WRITTEN_BY_0_2 = Path(__file__).with_name("workspace-0.2.0.zip")
+MADE_AGAIN = ("indexes/", "models/", f"terminologies/{bundled_tabular().stem}")
 CALL = Record(
     call="0123456789abcdef01234567",
     time="2027-01-02T03:04:05+00:00",
@@ -49,15 +53,25 @@ def fill(workspace, scratch):
     reviews.publish(set_id, reviewer="First")
     reviews.decide(set_id, {icd("I50.9"): EXCLUDE}, reviewer="Second")
     reviews.comment(set_id, "Too vague.", reviewer="Second", code=icd("I50.9"))
+    reviews.start(valuesets.propose_draft(valuesets.draft("Shingles")), reviewer="First")
     store(DOLMEX)
     save_bound(replace(current_bound(workspace), threshold=0.99, data="made-up cases"), workspace)
     Records().add(CALL)
+    dataset = cohort(scratch / "meds")
+    patients.train("guo_los", dataset, patients.label("guo_los", dataset)).save(workspace.root / "los.json")
+    (scratch / "sets.jsonl").write_text("".join(sample_sets(workspace)))
+    valuesets.train(scratch / "sets.jsonl")
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as name, zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
-        os.environ["CLINVOUCH_HOME"] = str(root := Path(name) / "home")
-        fill(Workspace(), Path(name))
+    with TemporaryDirectory() as scratch, zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
+        os.environ["CLINVOUCH_HOME"] = str(root := Path(scratch) / "home")
+        fill(Workspace(), Path(scratch))
         for path in sorted(root.rglob("*")):
-            if path.is_file() and path.suffix != ".lock" and bundled_tabular().stem not in path.parts:
-                archive.write(path, path.relative_to(root))
+            name = path.relative_to(root).as_posix()
+            if (
+                path.is_file()
+                and not name.startswith(MADE_AGAIN)
+                and not name.endswith((".lock", ".checked"))
+            ):
+                archive.write(path, name)

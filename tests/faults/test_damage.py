@@ -112,7 +112,7 @@ def test_the_inference_graph_is_converted_again(tmp_path, monkeypatch):
     assert nli.load_nli(workspace, str(source)).read_text() == "0" * 99
 
 
-def test_a_release_of_an_earlier_version_is_watched_from_its_first_use(cli, saved):
+def test_a_damaged_release_of_an_earlier_version_is_refused(cli, saved):
     assert cli("status").code == 0
     (table,) = saved.root.glob("terminologies/*/*/concepts.arrows")
     damage(table)

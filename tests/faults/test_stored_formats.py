@@ -1,14 +1,16 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from clinvouch import drugs, terminology, valuesets
+from clinvouch import drugs, patients, terminology, valuesets
 from clinvouch.drugs.statements.bounding import current_bound
 from clinvouch.llm import Records
-from tests.faults.make_workspace import CALL
-from tests.terminology.downloads import TOY
-from tests.valuesets.review.samples import members
+from tests.faults.make_workspace import CALL, WRITTEN_BY_0_2
+from tests.patients.records import cohort
+from tests.terminology.downloads import TOY, tabular
+from tests.valuesets.review.samples import EXCLUDE, icd, members
 
 READERS = {
     "library": ["library", "list"],
@@ -18,7 +20,7 @@ READERS = {
 }
 
 
-def test_a_workspace_of_the_first_format_opens_whole(saved):
+def test_a_workspace_that_0_2_wrote_opens_whole(saved):
     reviews = valuesets.Reviews()
     assert members(reviews) == "I11.0 I50.21 I50.22"
     actions = [(entry.reviewer, entry.note) for entry in reviews.history("heart-failure") if entry.note]
@@ -33,10 +35,46 @@ def test_a_workspace_of_the_first_format_opens_whole(saved):
     assert saved.settings.approved_endpoints == ("https://llm.example.org",)
 
 
+def test_a_draft_that_0_2_stored_keeps_its_pool_and_can_be_finished(saved):
+    reviews = valuesets.Reviews()
+    review = reviews.read("shingles")
+    assert (len(review.rows), len(review.code_set().codes)) == (1050, 16)
+    assert '"clinvouch":"0.2.0"' in review.header.provenance
+    reviews.decide("shingles", {icd("B02.9"): EXCLUDE}, reviewer="Third")
+    assert len(reviews.members(reviews.publish("shingles", reviewer="Third")).codes) == 15
+
+
+def test_a_patient_model_that_0_2_trained_predicts_as_it_did(saved, tmp_path):
+    model, dataset = patients.load_model(saved.root / "los.json", "guo_los"), cohort(tmp_path / "meds")
+    moments = {57: "2021-07-24 23:59", 58: "2021-08-03 23:59"}
+    found = [patients.predict_subject(model, dataset, subject=who, at=at) for who, at in moments.items()]
+    assert [each.probabilities[1] for each in found] == pytest.approx([0.9956, 0.0014], abs=0.001)
+
+
+def test_a_ranker_that_0_2_trained_still_drafts(workspace, tmp_path, monkeypatch):
+    shutil.unpack_archive(WRITTEN_BY_0_2, workspace.root)
+    # Its embedder would take a minute over the whole of ICD-10-CM.
+    names = {
+        "J45": "Asthma",
+        "J45.2": "Mild asthma",
+        "J45.5": "Severe asthma",
+        "M10": "Gout",
+        "I10": "Hypertension",
+    }
+    (small := tmp_path / "icd10cm-tabular-2026.xml").write_text(tabular(2026, names))
+    monkeypatch.setattr("clinvouch.terminology.store.bundled_tabular", lambda: small)
+    drafter = valuesets.Drafter.open()
+    assert (drafter.ranker.embedder, drafter.ranker.training_sets) == ("Xenova/all-MiniLM-L6-v2", 56)
+    assert [code.code for code in drafter.draft(valuesets.Request("Asthma")).code_set().codes] == [
+        "J45.2",
+        "J45.5",
+    ]
+
+
 def test_status_counts_what_is_there_and_names_where_patient_data_may_go(cli, saved):
     (status,) = cli("status", "--format", "json").json
     counts = [status[name] for name in ("library_sets", "sets_in_review", "drug_documents", "patient_calls")]
-    assert counts == [1, 1, 1, 1]
+    assert counts == [1, 2, 1, 1]
     assert "Only this machine, https://llm.example.org" in cli("status").out
 
 
