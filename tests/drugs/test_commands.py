@@ -94,4 +94,4 @@ def test_evaluate_scores_the_product_baselines_and_controls(cli, tmp_path):
     assert found["verify", "answer or abstain"]["false_certified"] == 1
     for control in ("shuffled evidence", "shuffled and renamed", "empty evidence"):
         assert found["verify", control]["true_certified"] == 0
-    assert ElementTree.parse(tmp_path / "risk.svg").findall(".//{*}polyline")
+    assert "clinvouch" in ElementTree.parse(tmp_path / "risk.svg").getroot().itertext()

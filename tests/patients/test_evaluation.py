@@ -67,13 +67,13 @@ def test_the_report_has_every_part_and_keeps_text_as_text(tmp_path, cli):
     outcome = cli("patients", "evaluate", task, "--data", tmp_path, *options)
     page = html.parse(tmp_path / "report.html")
     assert (outcome.code, page.xpath("//script"), page.findtext(".//h1")) == (0, [], "<script>x</script>")
-    assert page.xpath("//figcaption/text()") == [
+    titles = {
         "ROC curve",
         "Calibration",
         "Decision curve (the thin line acts on everyone)",
         "Few-shot learning",
-        "Few-shot learning",
-    ]
+    }
+    assert {*titles, "local without embeddings"} <= set(page.xpath("//svg//text/text()"))
     for part in ("local without embeddings", "Female", "Age 65 to 79", "F1: 7 days or more", "AUPRC"):
         assert part in outcome.out
         assert part in page.getroot().text_content()

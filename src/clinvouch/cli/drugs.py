@@ -199,7 +199,6 @@ def evaluate(
         plot: Write risk against coverage to this SVG file.
     """
     from clinvouch.cli.drugs_views import print_evaluations
-    from clinvouch.drugs.evaluation.plotting import risk_coverage_svg
 
     labelled = [case for path in cases for case in drugs.read_cases(path, split=split)]
     with llm.open() as client, open_output(output) as out:
@@ -210,6 +209,8 @@ def evaluate(
         else:
             print_evaluations(console(out), evaluations)
         if plot:
+            from clinvouch.drugs.evaluation.plotting import risk_coverage_svg
+
             with open_output(plot) as picture:
                 picture.write(risk_coverage_svg(evaluations))
 
