@@ -3,9 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from clinvouch.drugs.names.class_mentions import find_classes
 from clinvouch.drugs.names.dictionary import Dictionary
 from clinvouch.drugs.names.mentions import STRENGTH_FOLLOWS, DrugMention
@@ -13,6 +10,7 @@ from clinvouch.drugs.names.words import split_words
 from clinvouch.terminology.drug_classes import drug_classes
 from clinvouch.terminology.drug_names import FORMS, SALTS
 from clinvouch.text.lexicon import expansion
+from clinvouch.text.spelling import nearest_spellings
 from clinvouch.text.word_frequency import is_english, is_everyday
 
 _STEMS = """afil azepam azosin cept ciclib citabine coxib cycline dronate fentanil floxacin formin gepant
@@ -48,8 +46,7 @@ def find_unknown(text: str, known: Sequence[DrugMention], dictionary: Dictionary
 def spelled_like(word: str, dictionary: Dictionary) -> tuple[str, ...]:
     """The known names within a slip or two of `word`, nearest first."""
     slips = 1 if len(word) < 7 else 2 if len(word) < 12 else 3
-    near = process.extract(word, dictionary.spellings, scorer=OSA.distance, score_cutoff=slips, limit=3)
-    return tuple(name for name, distance, _ in near if 0 < distance == near[0][1])
+    return tuple(nearest_spellings(word, dictionary.spellings, slips))
 
 
 @cache

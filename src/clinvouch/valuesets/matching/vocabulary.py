@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from rapidfuzz import distance, process
 
 from clinvouch.terminology.systems import ICD10CM
+from clinvouch.text.spelling import correction
 from clinvouch.text.tokens import stem
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread, top
 from clinvouch.valuesets.index.store import Index
@@ -62,8 +62,7 @@ class CatalogVocabulary:
             return None
         if len(self.names.named(word)):
             return None
-        near = process.extract(word, self.catalog.spellings, scorer=distance.OSA.distance, score_cutoff=1)
-        return near[0][0] if len(near) == 1 and near[0][0][0] == word[0] else None
+        return correction(word, self.catalog.spellings)
 
     def stating(self, phrase: str) -> Rows:
         """Some codes that state a phrase. None is a category, whose name may list what no one code is."""

@@ -6,11 +6,11 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz import distance, process
 from scipy.sparse import csr_array
 
 from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
+from clinvouch.text.spelling import correction
 from clinvouch.valuesets.index.arrays import (
     NO_ROWS,
     Floats,
@@ -239,12 +239,9 @@ class Search:
                 len(word) >= _SHORTEST_CORRECTED
                 and word.isalpha()
                 and stem(word) not in self.catalog.stem_numbers
+                and (meant := correction(word, self.catalog.spellings))
             ):
-                near = process.extract(
-                    word, self.catalog.spellings, scorer=distance.OSA.distance, score_cutoff=1
-                )
-                if len(near) == 1 and near[0][0][0] == word[0]:
-                    found[word] = near[0][0]
+                found[word] = meant
         return found
 
     def _numbered(self, phrases: Sequence[tuple[str, ...]]) -> list[list[int]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rapidfuzz import distance, process
+from clinvouch.text.spelling import correction
 
 T = TypeVar("T")
 
@@ -67,8 +67,7 @@ class Phrasebook(Generic[T]):
         """The word that was meant, if this one is long, unknown and one slip from just one that is known."""
         if len(word) < _SHORTEST_CORRECTED or self._fold(word) in self._words or self.get([word]) is not None:
             return None
-        near = process.extract(self._fold(word), self._words, scorer=distance.OSA.distance, score_cutoff=1)
-        return near[0][0] if len(near) == 1 and word not in self._words else None
+        return None if word in self._words else correction(self._fold(word), self._words)
 
     def _longest(self, words: Sequence[str], start: int) -> tuple[int, T | None]:
         if not self._key([words[start]]):
