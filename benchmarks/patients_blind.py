@@ -1,18 +1,22 @@
 """The brief, direct prompting and EHR-RAG on the same labels of two tasks, through batch files.
 
     python benchmarks/patients_blind.py ask METHOD CHALLENGE DEMO NAMES FOLDER
+    python benchmarks/patients_blind.py show METHOD FOLDER > requests.txt
+    python benchmarks/patients_blind.py collect METHOD FOLDER answers.jsonl
     python benchmarks/patients_blind.py score CHALLENGE DEMO NAMES FOLDER
 
 `ask` reads FOLDER/METHOD.results-*.jsonl and writes what is still unanswered to FOLDER/METHOD.requests.jsonl.
 It prints no label or score, so whoever answers may run it. Use open data only: the script approves its own
-endpoint for patient data.
+endpoint for patient data. `show` and `collect` are those of batch_text.py, with less repetition.
 """
 
 import random
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+import batch_text
 import numpy as np
 from cyclopts import App
 from scipy.stats import rankdata
@@ -24,6 +28,8 @@ app = App(help=__doc__, help_format="plaintext")
 
 METHODS = ("brief", "direct", "ehr-rag")
 ENDPOINT = "https://api.openai.com/v1"
+SHORT_ID = 6
+SHORTHAND = "In a request, a time with no date is on the date last written, and [^] repeats the last time.\n"
 
 # A last prompt holds up to 22 events. EHR-RAG's has 2 paths x 2 rounds x 3 events, and 5 x 2 values.
 RETRIEVED = patients.Budget(
@@ -105,6 +111,39 @@ def run(method: str, both: list[Study], folder: Path) -> list[list[patients.Pred
 def ask(method: str, challenge: Path, demo: Path, names: Path, folder: Path) -> None:
     runs = run(method, studies(challenge, demo, names, folder), folder)
     print(f"Patients who wait for an answer: {sum(p.status == 'waiting' for each in runs for p in each)}")
+
+
+@app.command
+def show(method: str, folder: Path) -> None:
+    requests = []
+    for request in batch_text.read_requests(folder / f"{method}.requests.jsonl"):
+        task, record = request.text.split("\n\n", 1)
+        instructions = f"{request.instructions}\n{task}\n"
+        requests.append(
+            replace(request, id=request.id[:SHORT_ID], instructions=instructions, text=in_shorthand(record))
+        )
+    print(SHORTHAND + batch_text.render(requests), end="")
+
+
+def in_shorthand(record: str) -> str:
+    last = ("", "")
+
+    def shorten(stamp: re.Match) -> str:
+        nonlocal last
+        before, last = last, stamp.groups()
+        return "[^]" if last == before else f"[{last[1]}]" if last[0] == before[0] else stamp[0]
+
+    return re.sub(r"\[(\d{4}-\d\d-\d\d) (\d\d:\d\d)\]", shorten, record)
+
+
+@app.command
+def collect(method: str, folder: Path, answers: Path) -> int:
+    requests = folder / f"{method}.requests.jsonl"
+    whole = {request.id[:SHORT_ID]: request.id for request in batch_text.read_requests(requests)}
+    text = re.sub(r'("id": ?")(\w+)', lambda found: found[1] + whole.get(found[2], ""), answers.read_text())
+    (expanded := folder / f"{method}.answers.jsonl").write_text(text)
+    round_number = len(list(folder.glob(f"{method}.results-*.jsonl"))) + 1
+    return batch_text.collect(requests, expanded, output=folder / f"{method}.results-{round_number}.jsonl")
 
 
 @app.command
