@@ -323,3 +323,71 @@ def test_kidney_injury_equals_sql(data, tmp_path):
     rule = IN_HOSPITAL.replace("death", f"{KDIGO}, within: 7 days")
     assert as_rows(patients.label(task(tmp_path, rule), demo)) == expected
     assert sum(row[2] for row in expected) > 30
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        (stay("2020-01-20 10:00", "2020-01-22 10:00"), 1),
+        (event("2020-01-20 10:00", "MEDS_DEATH"), 1),
+        (event("2020-01-20 10:00", "ICD10CM/I21.4"), 1),
+        (LATER, 0),
+    ],
+)
+def test_any_of_several_outcomes_counts(tmp_path, then, expected):
+    (tmp_path / "infarction.csv").write_text("system,code\nICD10CM,I21.4\n")
+    outcomes = "[admission, death, {value_set: infarction.csv}]"
+    rule = f"{{kind: outcome, at: discharge, outcome: {outcomes}, within: 30 days}}"
+    assert verdict(tmp_path, rule, [stay("2020-01-01 10:00", "2020-01-09 12:00"), then])[0] == expected
+
+
+@pytest.mark.parametrize("hadm_id", [7, None])
+@pytest.mark.parametrize("second", ["2020-01-02 10:00", "2020-01-04 10:00"])
+def test_each_of_several_stays_under_one_id_ends_at_its_own_discharge(tmp_path, hadm_id, second):
+    times = ["2020-01-01 10:00", "2020-01-02 10:00", second, "2020-01-20 10:00", "2020-01-21 10:00"]
+    codes = ["HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE"] * 3
+    rows = [event(time, code, hadm_id=hadm_id) for time, code in zip(times, codes, strict=False)]
+    assert verdict(tmp_path, "{kind: stay, at_least: 7 days}", rows) == [0, 1, "stays with no end"]
+
+
+@pytest.mark.parametrize(
+    ("written", "coded", "expected"),
+    [
+        ("ICD9CM/428", "DIAGNOSIS//ICD//9//42823", 1),
+        ("ICD9CM/428.2", "ICD9CM/428.23", 1),
+        ("ICD9CM/428.3", "ICD9CM/428.23", 0),
+        ("ICD9CM/428", "PROCEDURE//ICD//9//4281", 0),
+        ("ICD9CM/42", "DIAGNOSIS//ICD//9//4281", 0),
+    ],
+)
+def test_an_icd_category_matches_its_codes_with_no_terminology(tmp_path, written, coded, expected):
+    rule = f"{{kind: outcome, at: {{codes: [A]}}, outcome: {{codes: [{written}]}}, within: 1 year}}"
+    rows = [event("2020-01-01 10:00", "A"), event("2020-02-01 10:00", coded), LATER]
+    assert verdict(tmp_path, rule, rows) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("codes", "warns"), [("ICD9CM/428", True), ("ICD9CM/428, DIAGNOSIS//ICD//10//I50*", False)]
+)
+def test_codes_of_one_icd_revision_are_reported_where_the_data_has_two(tmp_path, caplog, codes, warns):
+    coded = ["DIAGNOSIS//ICD//9//4280", "DIAGNOSIS//ICD//10//I509", "DIAGNOSIS//ICD//10//I10"]
+    coded += ["PROCEDURE//ICD//9//3995", "PROCEDURE//ICD//10//5A1D70Z"]
+    rule = f"{{kind: outcome, at: {{codes: [{codes}]}}, outcome: death, within: 1 year}}"
+    verdict(tmp_path, rule, [*(event("2020-01-01 10:00", code) for code in coded), LATER])
+    assert ("also has ICD-10-CM codes" in caplog.text) == warns
+    assert "PCS" not in caplog.text
+
+
+def test_a_refusal_for_results_in_another_unit_names_the_unit(tmp_path, caplog):
+    high = "{codes: [K], at_least: 5.5, units: {mmol/L: 1}}"
+    rule = task(tmp_path, f"{{kind: outcome, at: admission, outcome: {high}, within: 2 days}}")
+    rows = [stay("2020-01-01 10:00", "2020-01-09 12:00"), event("2020-01-02 10:00", "K", 4, unit="mEq/L")]
+    data = meds(tmp_path, [row | {"subject_id": n} for n in range(20) for row in rows])
+    with pytest.raises(InputError, match=r"no usable result.*`units`"):
+        patients.label(rule, data)
+    assert "20 results with the unit mEq/L were passed over" in caplog.text
+
+
+def test_a_task_needs_only_a_question_and_a_rule(tmp_path):
+    (path := tmp_path / "task.yaml").write_text(f"question: Will they die?\nlabel: {IN_HOSPITAL}")
+    assert patients.load_task(path).query_for == "Will they die?"

@@ -211,10 +211,13 @@ def as_task(fields: dict[str, Any]) -> dict[str, Any]:
     worded = {
         "question": f"Will {outcome} follow this {str(rule.get('trigger')).replace('_', ' ').strip()}?",
         "query_for": f"severe illness, risk of {outcome}",
-        "query_against": "stable patient, normal results, recovery",
     }
     metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
-    given = {key: metadata[key] for key in (*worded, "query", "classes", "known_after") if key in metadata}
+    given = {
+        key: metadata[key]
+        for key in (*worded, "query", "query_against", "classes", "known_after")
+        if key in metadata
+    }
     others = {key: each for key, each in fields.items() if key not in (*_KEYS, "metadata", "description")}
     return worded | given | others | {"label": rule | {"kind": "aces"}}
 

@@ -1,15 +1,17 @@
 """Which of a dataset's codes a task's selection stands for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from clinvouch.patients.codes import family_of, matches
 from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.rules import Selection
 from clinvouch.terminology import Code, system_label
 from clinvouch.terminology.formats.meds_codes import parse_meds_code, standard_codes
+from clinvouch.terminology.systems import ICD9CM, ICD10CM, ICD10PCS
 
 _DIAGNOSES = {"ICD9CM", "ICD10CM"}
+_ICD = {ICD9CM, ICD10CM, ICD10PCS}
 _VALUE_SET = "the value set"
 
 
@@ -52,20 +54,25 @@ class Matcher:
         fitting = [name for name in spellings if matches(name, patterns)]
         found = {pattern for name in fitting for pattern in patterns if matches(name, [pattern])}
         if self._written:
-            found.update(
-                text for each in standard_codes(code, spellings) for text in self._written.get(each, ())
-            )
+            own = _codes(code, spellings, ancestors=self._codes_descend)
+            found.update(text for each in own for text in self._written.get(each, ()))
         if self._members:
-            own = standard_codes(code, glossary.names(code, ancestors=self._members_descend))
+            descend = self._members_descend
+            own = _codes(code, glossary.names(code, ancestors=descend), ancestors=descend)
             for member in filter(None, map(self._members.get, own)):
                 found |= {_VALUE_SET, f"{system_label(member.system)} {member.code}"}
         return [] if found and self._excluded and self._excluded.picks(code) else sorted(found)
 
     def uncovered(self, codes: Iterable[str]) -> set[str]:
-        """Systems with no member, in a family of codes that also uses a member's: ICD-9 beside ICD-10."""
-        if not (covered := {member.system for member in self._selection.members}):
+        """Systems with no member, in a family of codes that also uses a member's: ICD-9 beside ICD-10.
+
+        Written codes count as members if any is of the ICD, whose revisions long records mix.
+        """
+        written = set(filter(None, (parse_meds_code(text.rstrip("*")) for text in self._selection.codes)))
+        if not self._selection.members and not any(each.system in _ICD for each in written):
             return set()
-        systems = {code: {each.system for each in self._glossary.standard_codes(code)} for code in codes}
+        covered = set(map(_part, self._selection.members | written))
+        systems = {code: set(map(_part, self._glossary.standard_codes(code))) for code in codes}
         families = {family_of(code) for code, found in systems.items() if found & covered}
         # Importers make each revision of the ICD a family of its own.
         if families & _DIAGNOSES:
@@ -74,5 +81,19 @@ class Matcher:
             system
             for code, found in systems.items()
             if family_of(code) in families and not found & covered and not self.picks(code)
-            for system in found
+            for system, _ in found
         }
+
+
+def _part(code: Code) -> tuple[str, bool]:
+    """The system, and whether the code is one of ICD-9-CM's procedures, which have two digits first."""
+    return code.system, code.system == ICD9CM and len(code.code.partition(".")[0]) == 2
+
+
+def _codes(code: str, names: Iterable[str], *, ancestors: bool) -> Iterator[Code]:
+    """An ICD code spells out its ancestors, so they are known without the terminology."""
+    for each in standard_codes(code, names):
+        yield each
+        if ancestors and each.system in (ICD9CM, ICD10CM):
+            category, _, detail = each.code.partition(".")
+            yield from (Code(each.system, f"{category}.{detail[:n]}".rstrip(".")) for n in range(len(detail)))

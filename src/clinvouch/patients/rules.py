@@ -158,12 +158,16 @@ class StayRule(Settings):
         return self
 
 
+Outcome = Literal["admission", "death"] | Selection
+
+
 class OutcomeRule(Settings):
     """At the end of each day with an `at` event, or `offset` after it: will the outcome follow?"""
 
     kind: Literal["outcome"]
     at: Literal["admission", "discharge"] | Selection
-    outcome: Literal["admission", "death"] | Selection
+    outcome: Outcome | Annotated[tuple[Outcome, ...], Field(min_length=1)]
+    """Of several, any counts."""
     after: Span = timedelta(minutes=1)
     """Outcomes before this are ignored."""
     within: Span | None = None
@@ -189,6 +193,14 @@ class OutcomeRule(Settings):
         if not self.after or (self.within is not None and self.delay > micros(self.within)):
             raise ValueError("`after` must be more than zero, and it and `gap` no more than `within`")
         return self
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return self.outcome if isinstance(self.outcome, tuple) else (self.outcome,)
+
+    @property
+    def selected_outcomes(self) -> list[Selection]:
+        return [each for each in self.outcomes if isinstance(each, Selection)]
 
     @property
     def delay(self) -> int:

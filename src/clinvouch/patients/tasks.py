@@ -57,8 +57,9 @@ class Task(Settings):
     question: str
     query: str = ""
     """What to search indicators for. By default, the question."""
-    query_for: str
-    query_against: str
+    query_for: str = ""
+    """What speaks for the outcome. By default, the question."""
+    query_against: str = "stable patient, normal results, recovery"
     classes: tuple[str, ...] = Field(("No", "Yes"), min_length=2, max_length=20)
     """Class 0 is the absence of the outcome."""
     instructions: str = ""
@@ -70,6 +71,13 @@ class Task(Settings):
     """The longest that an outcome takes to be known, if the rule does not say. A split by time needs it."""
     stays: Stays = Stays()
     published: Published = Published()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _query_from_the_question(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(fields.get("question"), str):
+            return {"query_for": fields["question"]} | fields
+        return fields
 
     @model_validator(mode="after")
     def _classes_fit_the_rule(self) -> Self:
@@ -186,11 +194,12 @@ def _place(location: Sequence[int | str]) -> str:
 
 def _selections(rule: object) -> list[dict[str, Any]]:
     """The mappings of a rule that may name a value set."""
-    parts = [part for part in rule.values() if isinstance(part, dict)] if isinstance(rule, dict) else []
-    lists = [
-        part[key] for part in parts for key in ("requires", "excludes") if isinstance(part.get(key), list)
-    ]
-    return [*parts, *(each for events in lists for each in events if isinstance(each, dict))]
+    if not isinstance(rule, dict):
+        return []
+    eligible = rule["eligible"] if isinstance(rule.get("eligible"), dict) else {}
+    parts = [*rule.values(), eligible.get("requires"), eligible.get("excludes")]
+    listed = (each for part in parts for each in (part if isinstance(part, list) else [part]))
+    return [each for each in listed if isinstance(each, dict)]
 
 
 def _members(name: str, folder: Path, signed_sets: SignedSets | None) -> frozenset[Code]:

@@ -67,7 +67,7 @@ def show_attrition(out: Console, attrition: Attrition) -> None:
     classes = table("Class", *(Column(name, justify="right") for name in ("Labels", "Prevalence")))
     for name, count in attrition.classes.items():
         classes.add_row(name, f"{count:,}", f"{count / max(attrition.labels, 1):.1%}")
-    total = f"{attrition.labels:,} labels of {attrition.subjects:,} patients."
+    total = f"Labels: {attrition.labels:,}. Patients: {attrition.subjects:,}."
     out.print(matches, "", steps, "", classes, "", total, sep="\n")
 
 

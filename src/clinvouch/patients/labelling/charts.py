@@ -134,21 +134,26 @@ class Charts:
         stay_ids = shard.ids("hadm_id", np.concatenate([admissions, discharges]))
         discharges_of = dict(shard.by_subject(discharges[shard.time[discharges] != NO_TIME]))
 
-        def end_of(row: int, candidates: Sequence[int]) -> int:
+        def end_of(row: int, candidates: Sequence[int], before: Sequence[Stay]) -> int:
             if stated is not None and stated[row] != NO_TIME:
                 return int(stated[row])
-            if stay_ids[row] is None:
-                ends = [shard.time[other] for other in candidates if shard.time[other] >= shard.time[row]]
-            else:
-                ends = [shard.time[other] for other in candidates if stay_ids[other] == stay_ids[row]]
-            return int(min(ends, default=NO_TIME))
+            start, stay_id = shard.time[row], stay_ids[row]
+            ends = sorted(shard.time[each] for each in candidates if stay_id in (None, stay_ids[each]))
+            # One id may cover several stays, as in intensive care, and one may begin as another ends.
+            later = [end for end in ends if end >= start]
+            if before and before[-1].end == start and stay_id in (None, stay_ids[before[-1].admission.row]):
+                later = later[1:] if start in later else later
+            if later or stay_id is None:
+                return int(min(later, default=NO_TIME))
+            # Its only discharge precedes it, unless that is another stay's.
+            return int(ends[0]) if ends and not (before and before[-1].end == ends[-1]) else NO_TIME
 
         found, dropped = dict[int, list[Stay]](), []
         for subject, occurrences in self._occurrences(admissions[shard.time[admissions] != NO_TIME]).items():
             stays = found[subject] = []
             for admission in occurrences:
                 start = int(shard.time[admission.row])
-                end = end_of(admission.row, list(discharges_of.get(subject, ())))
+                end = end_of(admission.row, list(discharges_of.get(subject, ())), stays)
                 if NO_TIME < end <= start:
                     dropped.append(Dropped.NO_LENGTH)
                 elif stays and start < stays[-1].end and not self.as_published:

@@ -159,12 +159,27 @@ def _censoring(task: Task, tally: Tally, negatives: int, positives: int) -> str 
         return None
     if lost / (lost + negatives) <= task.label.most_censored:
         return None
-    apparent, least = positives / max(positives + negatives, 1), positives / (positives + negatives + lost)
+    if tally.dropped[Dropped.UNTESTED] > tally.dropped[Dropped.CENSORED]:
+        cause = "most have no usable result in the window"
+        remedy = "Check the outcome's `codes` and `units`. Otherwise lengthen `within`"
+    else:
+        cause = "their follow-up is too short"
+        remedy = (
+            "If records end at discharge, end the window there with `until: discharge`. "
+            "Otherwise shorten `within`"
+        )
     return (
-        f"Censoring removes {lost:,} of the {lost + negatives:,} negatives of {task.name}, as their "
-        f"follow-up is too short. So {apparent:.0%} of the labels would be positive, where {least:.0%} of "
-        "the cases are known to be. If records end at discharge, end the window there with "
-        "`until: discharge`. Otherwise shorten `within`, or raise `most_censored` to accept the bias."
+        f"Censoring removes {lost:,} of the {lost + negatives:,} negatives of {task.name}, as {cause}. "
+        f"{_inflation(lost, negatives, positives)}{remedy}, or raise `most_censored` to accept the bias."
+    )
+
+
+def _inflation(lost: int, negatives: int, positives: int) -> str:
+    if not positives:
+        return ""
+    apparent, least = positives / (positives + negatives), positives / (positives + negatives + lost)
+    return (
+        f"So {apparent:.0%} of the labels would be positive, where {least:.0%} of the cases are known to be. "
     )
 
 
@@ -173,13 +188,15 @@ def _warn(task: Task, attrition: Attrition, tally: Tally) -> None:
         notify(f"{count:,} {doubt}.")
     if systems := sorted(map(system_label, tally.uncovered)):
         notify(
-            f"The data also has {' and '.join(systems)} codes, and the value set has none, so such events "
-            "never match. Add them to it, or some labels will be wrong."
+            f"The data also has {' and '.join(systems)} codes, and the task or its value set has none, so "
+            "such events never match. Add them, or some labels will be wrong."
         )
     of_outcome = [match.events for match in attrition.matches if match.part == "outcome"]
     unmatched = list(dict.fromkeys(match.code for match in attrition.matches if not match.events))
-    if not attrition.labels:
+    if not attrition.candidates:
         notify(f"No event gave a label for {task.name}. Check the task's codes and `stays` against the data.")
+    elif not attrition.labels:
+        notify(f"No event gave a label for {task.name}: every candidate was dropped.")
     elif of_outcome and not any(of_outcome):
         notify(f"No event matches the outcome of {task.name}, so every label is negative. Check its codes.")
     # A built-in task spells its codes for several sources, so most of them never match.

@@ -33,13 +33,15 @@ def long_stays(rule: StayRule, charts: Charts) -> Iterator[tuple[int, int, int]]
 def outcomes(rule: OutcomeRule, charts: Charts) -> Iterator[tuple[int, int, int]]:
     """Subject, prediction time and class."""
     triggers = _events("at", rule.at, charts)
-    found = _events("outcome", rule.outcome, charts, any_value=True)
+    found = [
+        (each if isinstance(each, Selection) else _DEATHS, _events("outcome", each, charts, any_value=True))
+        for each in rule.outcomes
+    ]
     ends = _events("until", rule.until, charts) if rule.until else {}
     stays = charts.stays("until") if rule.until == "discharge" else {}
     screening = Screening(rule.eligible, rule.offset, charts)
-    selection = rule.outcome if isinstance(rule.outcome, Selection) else _DEATHS
     for subject, own in triggers.items():
-        series = Series(selection, found.get(subject, []), charts)
+        series = [Series(selection, events.get(subject, []), charts) for selection, events in found]
         for moment in screening.moments(subject, own, once=True):
             end = _end_event(moment.trigger, ends.get(subject, []), stays.get(subject, []))
             verdict = (
@@ -79,28 +81,28 @@ def _end_event(trigger: Occurrence, ends: Sequence[Occurrence], stays: Sequence[
 
 
 def _judge(
-    rule: OutcomeRule, charts: Charts, chart: Chart, moment: Moment, series: Series, end_event: int
+    rule: OutcomeRule, charts: Charts, chart: Chart, moment: Moment, series: Sequence[Series], end_event: int
 ) -> int | Dropped:
     origin = moment.origin
+
+    def meeting(start: int, end: int) -> list[Occurrence]:
+        return [found for each in series for found in each.meeting(start, end, origin)]
+
     opens = origin + (micros(rule.after) if charts.as_published else rule.delay)
     closes = origin + micros(rule.within) if rule.within else NEVER
     # A stay is over at death, whenever the discharge is entered.
     end_event = min(end_event, chart.death) if rule.until == "discharge" else end_event
     if end_event < opens:
         return Dropped.ENDED
-    if rule.first_only and series.meeting(NO_TIME, origin, origin):
+    if rule.first_only and meeting(NO_TIME, origin):
         return Dropped.AFTER_OUTCOME
-    if (
-        (rule.gap or rule.first_only)
-        and not charts.as_published
-        and series.meeting(origin + 1, opens - 1, origin)
-    ):
+    if (rule.gap or rule.first_only) and not charts.as_published and meeting(origin + 1, opens - 1):
         return Dropped.IN_GAP
     observed_to = moment.period.end if moment.period else NEVER
     # A death counts even after the observation period. An event with only a date counts on the last day.
     within_reach = [
         each.time
-        for each in series.meeting(opens, min(closes, end_of_day(end_event)), origin)
+        for each in meeting(opens, min(closes, end_of_day(end_event)))
         if earliest(each.time) <= end_event and (each.time <= observed_to or each.time == chart.death)
     ]
     if any(earliest(time) > origin or time == chart.death or charts.as_published for time in within_reach):
@@ -114,4 +116,4 @@ def _judge(
         return Dropped.DIED
     if (observed_to if moment.period else chart.last_event) < closes:
         return Dropped.CENSORED
-    return 0 if series.is_tested(opens, closes, origin) else Dropped.UNTESTED
+    return 0 if all(each.is_tested(opens, closes, origin) for each in series) else Dropped.UNTESTED

@@ -9,6 +9,8 @@ from clinvouch.patients.labelling.attrition import Dropped
 from clinvouch.patients.labelling.charts import Charts, Occurrence, earliest
 from clinvouch.patients.rules import Change, ResultRule, Selection, factor_of, rounded
 
+_LONGEST_UNIT = 16
+
 
 class Measurement(NamedTuple):
     """A result in the unit of the task. `least` and `most` differ for a bound such as <7."""
@@ -32,6 +34,7 @@ def results(rule: ResultRule, charts: Charts) -> Iterator[tuple[int, int, int]]:
                 dropped[Dropped.NO_NUMBER] += 1
             elif (factor := rule.factor(unit)) is None:
                 dropped[Dropped.UNIT] += 1
+                _pass_over(unit, charts)
             elif (found := rule.class_of(least * factor)) != rule.class_of(most * factor):
                 dropped[Dropped.BOUND] += 1
             elif stamp == record_start:
@@ -97,11 +100,15 @@ def _measure(
         if isnan(least):
             continue
         if (factor := factor_of(selection.units, unit)) is None:
-            charts.tally.doubts[
-                "results are in a unit that the task does not list, and were passed over"
-            ] += 1
+            _pass_over(unit, charts)
         else:
             yield Measurement(occurrence, rounded(least * factor), rounded(most * factor))
+
+
+def _pass_over(unit: str, charts: Charts) -> None:
+    """The notice names the unit, so that it can be added. Long text there may be more than a unit."""
+    named = f"the unit {unit}" if 0 < len(unit) <= _LONGEST_UNIT else "another unit" if unit else "no unit"
+    charts.tally.doubts[f"results with {named} were passed over, as `units` does not list it"] += 1
 
 
 def find_series(part: str, selection: Selection, charts: Charts) -> dict[int, Series]:

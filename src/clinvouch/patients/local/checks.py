@@ -14,7 +14,7 @@ from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.columns import Columns
 from clinvouch.patients.local.features import Features, owners
 from clinvouch.patients.matching import Matcher
-from clinvouch.patients.rules import OutcomeRule, Selection
+from clinvouch.patients.rules import OutcomeRule
 from clinvouch.patients.tasks import Task
 from clinvouch.workspace import notify
 
@@ -29,14 +29,13 @@ class Settled:
     """Whether a history holds a death, or an outcome that comes only once: nothing is left to predict."""
 
     def __init__(self, task: Task, dataset: Dataset) -> None:
-        rule, self._outcome = task.label, None
-        if isinstance(rule, OutcomeRule) and rule.first_only and isinstance(rule.outcome, Selection):
-            self._outcome = None if rule.outcome.tests_values else Matcher(rule.outcome, dataset.glossary)
+        rule = task.label
+        once = rule.selected_outcomes if isinstance(rule, OutcomeRule) and rule.first_only else []
+        self._outcomes = [Matcher(each, dataset.glossary) for each in once if not each.tests_values]
 
     def __call__(self, history: History) -> bool:
-        outcome = self._outcome
-        return history.is_after_death or bool(
-            outcome and len(history.where(lambda each: outcome.picks(each.code)))
+        return history.is_after_death or any(
+            outcome.picks(concept.code) for outcome in self._outcomes for concept in history.concepts
         )
 
 

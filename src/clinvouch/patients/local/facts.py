@@ -13,7 +13,7 @@ from clinvouch.patients.clock import DAY, HOUR, NEVER
 from clinvouch.patients.glossary import Glossary
 from clinvouch.patients.history import History, Positions
 from clinvouch.patients.matching import Matcher
-from clinvouch.patients.rules import ResultRule, Selection
+from clinvouch.patients.rules import ResultRule
 from clinvouch.patients.tasks import Task
 
 About = Literal["age", "sex", "admissions", "target"]
@@ -48,9 +48,9 @@ class Summariser:
         self._rule = rule = task.label
         self._is_admission = cache(lambda code: glossary.is_a(code, task.stays.admission))
         self._is_discharge = cache(lambda code: glossary.is_a(code, task.stays.discharge))
-        target = rule.test if isinstance(rule, ResultRule) else getattr(rule, "outcome", None)
-        matcher = Matcher(target, glossary) if isinstance(target, Selection) else None
-        self._is_target = cache(lambda code: matcher is not None and matcher.picks(code))
+        targets = [rule.test] if isinstance(rule, ResultRule) else getattr(rule, "selected_outcomes", [])
+        matchers = [Matcher(target, glossary) for target in targets]
+        self._is_target = cache(lambda code: any(matcher.picks(code) for matcher in matchers))
 
     def facts(self, history: History) -> list[Fact]:
         admissions = history.where(lambda concept: self._is_admission(concept.code))
