@@ -143,6 +143,7 @@ def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
         ("Diabetes without complications", "E11.9", "E11.0 E11.2"),
         ("Gastritis, neither alcoholic nor acute", "K29.50", "K29.0 K29.2"),
         ("GCS 8 or less", "R40.2431", "R40.242"),
+        ("Patients on Coumadin or insulin", "Z79.01 Z79.4", "T45 T38 Z79.1"),
         ("Bone cancer", "C41.9", "C79.5"),
         ("Bone metastases", "C79.51", "C41"),
         ("Glaucoma screening", "Z13.5", "H40"),

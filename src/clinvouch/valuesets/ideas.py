@@ -20,6 +20,7 @@ from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import LONGEST_TITLE, Request
 from clinvouch.valuesets.wording.kinds import Kind
 from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.parsing import LONG_TERM_USE
 from clinvouch.valuesets.wording.terms import terms
 
 _DIAGNOSES_ONLY = frozenset({systems.ICD10CM, systems.ICD10})
@@ -45,11 +46,13 @@ class DraftedIdea:
     @property
     def included(self) -> Mask:
         included = self.belonging.included & self.clinical
-        return included & self._records_removal if self.wrong_vocabulary else included
+        return included & self._records_state if self.wrong_vocabulary else included
 
     @property
-    def _records_removal(self) -> Mask:
-        """Diagnoses have no operations, but they do record that an organ is gone: "acquired absence of"."""
+    def _records_state(self) -> Mask:
+        """Diagnoses have no drugs or operations, but do record that a drug is taken or an organ is gone."""
+        if self.idea.subject.startswith(LONG_TERM_USE):
+            return self.belonging.said.whole
         names = vocabulary_of(self.pool.search.view.index).names
         is_absence = np.all([names.rows_with([each])[self.pool.rows] for each in _ABSENCE], axis=0)
         return np.asarray(is_absence & self.belonging.said.whole)

@@ -7,6 +7,7 @@ import numpy as np
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.text.spelling import correction
 from clinvouch.text.tokens import stem
+from clinvouch.text.word_frequency import is_everyday
 from clinvouch.valuesets.index.arrays import NO_ROWS, Rows, spread, top
 from clinvouch.valuesets.index.store import Index
 from clinvouch.valuesets.matching.clauses import heads
@@ -62,7 +63,8 @@ class CatalogVocabulary:
             return None
         if len(self.names.named(word)):
             return None
-        return correction(word, self.catalog.spellings)
+        meant = correction(word, self.catalog.spellings)
+        return meant if meant and not is_everyday(word) else None
 
     def stating(self, phrase: str) -> Rows:
         """Some codes that state a phrase. None is a category, whose name may list what no one code is."""

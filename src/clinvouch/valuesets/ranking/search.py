@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 
 from clinvouch.search.embedder import Vectors
 from clinvouch.search.vectors import cosines, unit
-from clinvouch.text.spelling import correction
 from clinvouch.valuesets.index.arrays import (
     NO_ROWS,
     Floats,
@@ -28,12 +27,11 @@ from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING
 from clinvouch.valuesets.wording.query import Phrase, read_query
-from clinvouch.valuesets.wording.terms import DENIED, read_words, stem, terms
+from clinvouch.valuesets.wording.terms import DENIED, terms
 
 _PRIOR_FIDELITY = 0.6
 _PLAUSIBLE_COSINE = 0.6
 _USEFUL_LIBRARY = 100
-_SHORTEST_CORRECTED = 7
 _EMBEDDED_PHRASES = 4
 _NEAREST_NAMES = 1500
 
@@ -59,11 +57,7 @@ class Search:
         self.wanted_systems = np.isin(catalog.systems, request.systems or catalog.systems)
         self.allowed = view.searchable & self.wanted_systems.repeat(np.diff(catalog.system_starts))
 
-        self.corrections = self._corrections()
-        title = re.sub(
-            r"[A-Za-z]+", lambda word: self.corrections.get(word[0].lower(), word[0]), request.title
-        )
-        self.query = read_query(title, request.scope, catalog.stem_numbers)
+        self.query = read_query(request.title, request.scope, catalog.stem_numbers)
         self.terms = self.query.terms
         self._column = {term: column for column, term in enumerate(self.terms)}
         self.alternatives = [self._numbered(phrases) for phrases in self.query.alternatives().values()]
@@ -230,19 +224,6 @@ class Search:
         least = 0.45 * max(fidelity.values(), default=0)
         words = re.findall(r"[\w.'-]+", title.text)
         return " ".join(w for w in words if all(fidelity.get(t, 1) >= least for t in terms(w))) or title.text
-
-    def _corrections(self) -> dict[str, str]:
-        """Long words of the title that no code uses, and that are one slip from exactly one that is used."""
-        found = {}
-        for word, _ in read_words(self.request.title):
-            if (
-                len(word) >= _SHORTEST_CORRECTED
-                and word.isalpha()
-                and stem(word) not in self.catalog.stem_numbers
-                and (meant := correction(word, self.catalog.spellings))
-            ):
-                found[word] = meant
-        return found
 
     def _numbered(self, phrases: Sequence[tuple[str, ...]]) -> list[list[int]]:
         """The phrases that some name could match, as term numbers."""

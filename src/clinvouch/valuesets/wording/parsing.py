@@ -25,6 +25,9 @@ from clinvouch.valuesets.wording.words import listed_terms
 MOST_ITEMS = 40
 """Of ideas, and of exclusions."""
 
+LONG_TERM_USE = "long-term use"
+"""How a diagnosis code says that a patient takes a drug."""
+
 _LONGEST_ITEM = 8
 """In terms. A longer stretch of a scope describes the set, and names no one thing."""
 _EITHER_WAY = re.compile(
@@ -32,10 +35,12 @@ _EITHER_WAY = re.compile(
     r"|\bnot (?:elsewhere classified|otherwise specified)\b"
 )
 _DENIAL = re.compile(
-    r"^(?:not|no) (\S+)|\b(?:without|not|no) (?:due to |caused by |related to |associated with |in |on )?"
+    r"^not (\S+)|(?!^)(?<!\bdo )(?<!\bdid )\b(?:without|not|no) "
+    r"(?:due to |caused by |related to |associated with |in |on )?"
     r"(.+?)(?= with | without | in | due to |$)|\bnon[ -](\w+(?:-\w+)*)"
 )
 _INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
+_TAKING = re.compile(r"(?:\w+ ){0,2}(?:on|taking|receiving) ", re.IGNORECASE)
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _THE_REST = re.compile(r"^other (?!specified|and |or )")
 """After the first item of a list, "other dementias" makes it all of them."""
@@ -63,7 +68,7 @@ class Vocabulary(coordination.Vocabulary, Protocol):
 
 def parse_request(title: str, scope: str, vocabulary: Vocabulary) -> ParsedRequest:
     """Title and scope are read alike: either may list, narrow and exclude."""
-    reader, stated = _Reader(vocabulary), read_scope(scope)
+    reader, stated = _Reader(vocabulary, is_about_use=bool(_TAKING.match(title))), read_scope(scope)
     asked, refused = split_exclusions(title, in_title=True)
     wanted = ", ".join(asked)
     only_cited = any(map(is_only_codes, [wanted, *stated.limits]))
@@ -97,6 +102,8 @@ def reworded(
 @dataclass
 class _Reader:
     vocabulary: Vocabulary
+    is_about_use: bool = False
+    """Whether the title is about people who take its drugs."""
     set_aside: list[str] = field(default_factory=list)
     corrections: dict[str, str] = field(default_factory=dict)
 
@@ -150,6 +157,9 @@ class _Reader:
         subject = _trimmed(_DENIAL.sub(" ", subject))
         is_condition = ranges or self.vocabulary.is_diagnosis(text) or kind_of(text) == Kind.CONDITION
         kind = Kind.CONDITION if is_condition else kind_of(subject)
+        if kind == Kind.DRUG and self.is_about_use:
+            use = self._with_drug_class(f"{LONG_TERM_USE} of {_TAKING.sub('', subject)}")
+            text, subject = (use, use) if self.vocabulary.uses(use) else (text, subject)
         first, without, rest = text.partition(" without ")
         text = first + without + rest.replace(" without ", " or ")
         return Idea(text, subject, tuple(ranges), denied, kind, phrase)

@@ -49,7 +49,8 @@ def without_study_phrasing(text: str, vocabulary: Vocabulary) -> tuple[str, list
 
 def without_uncoded(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
     """Without words such as "current" and "adult", unless some code says them of this subject."""
-    doubtful = re.compile(rf"(?<!pre-)-?\b(?:{'|'.join(listed('study', 'unless_coded'))})s?\b(?!-)")
+    words = "|".join(listed("study", "unless_coded"))
+    doubtful = re.compile(rf"(?<!pre-)-?(?<!high.)(?<!low.)\b(?:{words})s?\b(?!-)")
     rest = doubtful.sub(" ", phrase)
     if rest == phrase or not terms(rest) or not vocabulary.uses(rest):
         return phrase, []
