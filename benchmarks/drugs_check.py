@@ -20,10 +20,9 @@ from clinvouch.terminology.drug_names import ingredients, moiety
 app = App(help=__doc__, help_format="plaintext")
 
 
-@app.default
-def main(lists: Path, /, *, show: bool = False):
-    counts, started = Counter(), time.process_time()
-    for _, case in read_json_values(lists):
+def score(cases, *, show=False):
+    counts = Counter()
+    for case in cases:
         review = drugs.check(case["text"])
         problems = [each for each in case["problems"] if each.get("severity", "serious") == "serious"]
         serious = [finding for finding in review.findings if finding.severity == "serious"]
@@ -44,6 +43,13 @@ def main(lists: Path, /, *, show: bool = False):
         )
         if show and (missed or wrong or lost):
             _show(case, review, missed, wrong, lost)
+    return counts
+
+
+@app.default
+def main(lists: Path, /, *, show: bool = False):
+    started = time.process_time()
+    counts = score((case for _, case in read_json_values(lists)), show=show)
     for title, part, whole in (
         ("Serious problems found as serious", "found", "problems"),
         ("The same, as serious or as a caution", "mentioned", "problems"),
