@@ -35,13 +35,13 @@ def watched(*arguments):
 def main(*, shards: int = 100, patients: int = 100, events: int = 10_000):
     """`patients` is for each shard, and `events` for each patient."""
     with TemporaryDirectory() as name:
-        data, lessons, model, labels, predictions = (
-            Path(name) / each for each in ("meds", "lessons", "model.json", "l.parquet", "p.parquet")
+        data, training, model, labels, predictions = (
+            Path(name) / each for each in ("meds", "training", "model.json", "l.parquet", "p.parquet")
         )
         for number in range(shards):
             write_shard(data, number, patients=patients, events=events)
-        write_shard(lessons, shards, patients=patients, events=events)
-        subprocess.run([*CLINVOUCH, "train", "guo_los", "--data", lessons, "-o", model], check=True)
+        write_shard(training, shards, patients=patients, events=events)
+        subprocess.run([*CLINVOUCH, "train", "guo_los", "--data", training, "-o", model], check=True)
         print(f"{shards * patients * events:,} events of {shards * patients:,} patients in {shards} shards")
         print("label:", watched("label", "guo_los", "--data", data, "-o", labels))
         options = ["--labels", labels, "--model", model, "-o", predictions]

@@ -1,13 +1,12 @@
 """Time each feature through the command line, Python, HTTP and MCP, and the peers, as Markdown tables.
 
-Run it from the repository's root. The default workspace lends its models and its embedded vectors.
+Run it from the repository's root. The default workspace lends its models.
 """
 
 import os
-import sys
 import traceback
+from itertools import chain, zip_longest
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from cyclopts import App
@@ -19,7 +18,7 @@ from benchmarks.speed.mocks import services
 
 app = App(name="python -m benchmarks.speed", help=__doc__, help_format="plaintext")
 
-_COLUMNS = ("Feature", "Usual and large", "Command, ms", "Peak MB", "Python, ms", "HTTP, ms", "MCP, ms")
+_COLUMNS = ("Feature", "Input", "Command, s", "Peak MB", "Python, s", "HTTP, s", "MCP, s")
 
 
 @app.default
@@ -47,43 +46,44 @@ def main(
     """
     with TemporaryDirectory() as scratch, services(data.resolve()) as mock:
         bench = Bench(data.resolve(), (keep or Path(scratch)).resolve(), mock)
-        homes.prepare(bench)
+        homes.prepare(bench, ["bare", "usual"])
         # Every program gets compiled bytecode, as after an ordinary install.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(bench.folder / "bytecode")
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(bench.folder / "bytecode"))
         interfaces.compile_imports(bench)
         for title, features in SECTIONS.items():
             if chosen := [each for each in features if each.name.startswith(only or "")]:
-                print_table(title, _COLUMNS, (row_or_failure(bench, feature) for feature in chosen))
+                homes.prepare(bench, {name for feature in chosen for name in feature.homes})
+                print_table(title, _COLUMNS, chain.from_iterable(rows_or_failure(bench, f) for f in chosen))
         if torch or meds_peers:
+            homes.prepare(bench, ["large"])
             print_table("Beside the peers", peers.COLUMNS, peers.rows(bench, torch, meds_peers))
 
 
-def row_or_failure(bench, feature):
+def rows_or_failure(bench, feature):
     """One broken feature should not cost the rest of a long run."""
     try:
-        return row(bench, feature)
+        return rows(bench, feature)
     except Exception:
         traceback.print_exc()
-        return [feature.name, "**Failed**"]
+        return [[feature.name, "**Failed**"]]
 
 
-def row(bench, feature):
+def rows(bench, feature):
     runs = interfaces.by_command(bench, feature) if feature.command else []
-    if cpu := _joined(1000 * median(run.cpu for run in size) for size in runs):
-        print(f"{feature.name}: {cpu} ms of processor time as a command", file=sys.stderr)
     ways = [
         (feature.python, interfaces.by_python),
         (feature.http, interfaces.by_http),
         (feature.mcp, interfaces.by_mcp),
     ]
-    return [
-        f"`{feature.name}`" if feature.command else feature.name,
+    columns = [
+        [f"`{feature.name}`" if feature.command else feature.name],
         feature.sizes,
-        _joined(1000 * median(run.seconds for run in size) for size in runs),
-        _joined(max(run.megabytes for run in size) for size in runs),
-        *(_joined(1000 * each for each in way(bench, feature)) if offered else "" for offered, way in ways),
+        [_rounded(run.seconds) for run in runs],
+        [f"{run.megabytes:,.0f}" for run in runs],
+        *(map(_rounded, way(bench, feature)) if offered else [] for offered, way in ways),
     ]
+    return list(zip_longest(*columns, fillvalue=""))
 
 
 def print_table(title, columns, rows):
@@ -93,8 +93,9 @@ def print_table(title, columns, rows):
     print()
 
 
-def _joined(figures):
-    return " / ".join(f"{figure:,.0f}" if figure >= 1 else "<1" for figure in figures)
+def _rounded(seconds):
+    """The system counts a server's time in hundredths of a second."""
+    return f"{seconds:.{1 if seconds >= 1 else 2}f}" if seconds >= 0.005 else "<0.01"
 
 
 if __name__ == "__main__":

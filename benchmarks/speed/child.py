@@ -1,6 +1,7 @@
-"""Runs one feature in Python on each input, and prints the time after each."""
+"""Runs one feature in Python on each input, and prints the processor seconds used so far after each."""
 
 import json
+import os
 import sys
 import time
 from types import SimpleNamespace
@@ -11,4 +12,4 @@ if __name__ == "__main__":
     feature = FEATURES[int(sys.argv[1])]
     for case in json.load(sys.stdin):
         feature.python(SimpleNamespace(**case))
-        print(time.time())
+        print(time.process_time() + os.times().children_user + os.times().children_system)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-SCALES = (1, 1, 1, 10, 10)
+SCALES = (1, 1, 10)
 """The size of each numbered input. The first starts a process, and no process sees an input twice."""
 
 
@@ -16,15 +16,16 @@ class Bench:
     mock: str
     """The address of the services that stand in for downloads."""
 
-    def home(self, scale):
-        """Scale 0 has no library."""
-        return self.folder / f"home-{scale}"
+    def home(self, name):
+        """One of the workspaces that `homes` prepares."""
+        return self.folder / f"home-{name}"
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
-    sizes: str
+    sizes: tuple[str, ...]
+    """What the usual input is, and the large one if there is one."""
     inputs: Callable
     """From the bench, the input's number and its scale, to its fields."""
     command: str = ""
@@ -35,22 +36,19 @@ class Feature:
     mcp: Callable | None = None
     serving: str = ""
     """Options for `serve` and `mcp`."""
-    workspace_grows: bool = False
-    """Whether the large inputs are run in the large workspace."""
-    one_size: bool = False
-    slow: bool = False
-    """Run once at each size, and at the large size only as a command."""
+    homes: tuple[str, str] = ("usual", "usual")
+    """The workspace of the usual input, and that of the large one."""
 
-    def numbers(self, *, command=False):
-        """The inputs to time at each size."""
-        usual, large = ([1], [3] * command) if self.slow else ([1, 2], [3, 4])
-        return [usual, large] if large and not self.one_size else [usual]
+    @property
+    def numbers(self):
+        """The inputs that are timed."""
+        return range(1, 1 + len(self.sizes))
 
     def case(self, bench, number):
         return {"n": number, "mock": bench.mock, **self.inputs(bench, number, SCALES[number])}
 
     def home(self, bench, number):
-        return bench.home(SCALES[number] if self.workspace_grows else 1)
+        return bench.home(self.homes[SCALES[number] > 1])
 
 
 def get(route, *fields):

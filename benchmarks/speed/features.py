@@ -2,7 +2,6 @@
 
 import io
 from functools import cache
-from pathlib import Path
 
 import clinvouch
 from benchmarks.speed import inputs
@@ -10,12 +9,14 @@ from benchmarks.speed.feature import Feature, get, post, tool, upload
 from clinvouch import drugs, llm, patients, terminology, valuesets
 
 REVIEWER = "Benchmark"
-LIBRARIES = "1,100 and 11,000 sets in the library"
-CODES = "100 and 1,000 codes"
-COHORTS = "50 and 500 patients"
-RECORDS = "2,000 and 20,000 events"
-CALLS = "1,000 and 10,000 calls"
-LABELS = "363 and 3,630 labels stored"
+LIBRARIES = ("1,100 sets in the library", "11,000 sets in the library")
+CODES = ("100 codes", "1,000 codes")
+COHORTS = ("50 patients", "500 patients")
+RECORDS = ("2,000 events", "20,000 events")
+CALLS = ("1,000 calls", "10,000 calls")
+LABELS = ("363 labels stored", "3,630 labels stored")
+GROWING = ("usual", "large")
+STUDY = ("study", "study")
 
 # A program that makes several calls would keep these.
 reviews, dataset, model = (
@@ -30,34 +31,62 @@ def read(path):
     return code_set
 
 
-def pull(x):
-    from clinvouch.terminology import vsac
-
-    with vsac.connect("key", f"{x.mock}/vsac") as service:
-        vsac.pull(service, list(map(vsac.named, x.oids)), valuesets.Library().add)
-
-
 def labelled(x):
     return dataset(x.data), patients.label(x.task, dataset(x.data))
 
 
-DRAFTING = {
-    "command": "valueset draft {title}",
-    "python": lambda x: valuesets.draft(x.title),
-    "http": post("/api/valuesets/draft", "title"),
-    "mcp": tool("get_pool", "title"),
-}
+def drafting(sizes, ideas, options="", *fields, **more):
+    """`fields` are those of the request beside its title, which the command takes as `options`."""
+    return Feature(
+        "valueset draft",
+        sizes,
+        ideas,
+        f"valueset draft {{title}} {options}",
+        lambda x: valuesets.draft(x.title, **{field: getattr(x, field) for field in fields}),
+        http=post("/api/valuesets/draft", "title", *fields),
+        mcp=tool("get_pool", "title", *fields),
+        **more,
+    )
+
+
+def write_appendix(x):
+    valuesets.write_appendix_page(valuesets.build_appendix(valuesets.find_lists(x.path, x.id)), io.BytesIO())
+
 
 VALUE_SETS = [
-    Feature("valueset draft", "a narrow and a broad idea", inputs.idea, **DRAFTING),
-    Feature("valueset draft", LIBRARIES, inputs.ordinary_idea, **DRAFTING, workspace_grows=True),
+    drafting(("a narrow idea", "a broad idea"), inputs.idea),
+    drafting(LIBRARIES, inputs.ordinary_idea, homes=GROWING),
+    drafting(("2 ideas less 1", "4 ideas less 3"), inputs.worded_idea, "--scope {scope}", "scope"),
+    drafting(
+        ("a drug", "a large class"), inputs.drug_idea, "--system rxnorm --system ndc", "systems", homes=STUDY
+    ),
+    drafting(
+        ("a procedure", "a broad procedure"),
+        inputs.procedure_idea,
+        "--system icd10pcs",
+        "systems",
+        homes=STUDY,
+    ),
+    drafting(
+        ("a narrow idea, 13 years", "a broad idea, 13 years"),
+        inputs.dated_idea,
+        "--period {period}",
+        "period",
+        homes=STUDY,
+    ),
     Feature(
         "valueset draft --from",
-        "10 and 100 titles",
+        ("a title with 1 answer", "a broad title with 10 answers"),
+        inputs.answered_idea,
+        "valueset draft --from {path}",
+        lambda x: valuesets.draft(x.title, answers=[valuesets.Answer(**each) for each in x.answers]),
+        http=post("/api/valuesets/draft", "title", "answers"),
+    ),
+    Feature(
+        "valueset draft --from",
+        ("10 titles", "100 titles"),
         inputs.titles,
         "valueset draft --from {path} --format json",
-        lambda x: list(valuesets.Drafter.open().draft_all(valuesets.read_requests(x.path))),
-        slow=True,
     ),
     Feature(
         "valueset audit",
@@ -91,32 +120,42 @@ VALUE_SETS = [
         lambda x: terminology.write_sets([read(x.path)], "fhir", io.BytesIO()),
     ),
     Feature(
+        "valueset combine",
+        CODES,
+        inputs.code_set,
+        "valueset combine difference {path} {fewer}",
+        lambda x: terminology.combine_sets("difference", [read(x.path), read(x.fewer)]),
+    ),
+    Feature(
+        "valueset appendix",
+        ("2 sets of 100 codes", "2 sets of 1,000 codes"),
+        inputs.review,
+        "valueset appendix {path} {id}",
+        write_appendix,
+    ),
+    Feature(
         "valueset train",
-        "60 and 600 sets",
-        inputs.lessons,
+        ("60 sets",),
+        inputs.training_sets,
         "valueset train {path} --output ranker.zip",
-        lambda x: valuesets.train(Path(x.path), output=Path("ranker.zip")),
-        slow=True,
     ),
     Feature(
         "valueset evaluate",
-        "10 and 100 sets",
+        ("10 sets", "100 sets"),
         inputs.sample,
         "valueset evaluate --protocol strict --sample {sample}",
-        lambda x: list(valuesets.evaluate(trials=[("strict", "all")], sample=x.sample)),
-        slow=True,
     ),
 ]
 
 REVIEWS = [
     Feature(
         "valueset list",
-        "10 and 100 drafts",
+        ("10 drafts", "100 drafts"),
         inputs.nothing,
         "valueset list",
         lambda x: reviews().summaries(),
         http=get("/api/reviews"),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "valueset export",
@@ -128,7 +167,7 @@ REVIEWS = [
     ),
     Feature(
         "valueset apply",
-        "50 and 500 decisions",
+        ("50 decisions", "500 decisions"),
         inputs.review,
         "valueset apply {path} --to {id}",
         lambda x: valuesets.apply_sheet(reviews(), x.path, reviewer=REVIEWER, set_id=x.id),
@@ -160,12 +199,13 @@ REVIEWS = [
     ),
     Feature(
         "valueset history",
-        "10 and 100 decisions",
+        ("10 decisions", "100 decisions"),
         inputs.review,
         "valueset history {id}",
         lambda x: reviews().history(x.id),
         http=get("/api/reviews/{id}/history?limit=1000"),
     ),
+    Feature("A review's questions", CODES, inputs.review, http=get("/api/reviews/{id}/questions")),
     Feature("FHIR $expand", CODES, inputs.review, http=get("/fhir/ValueSet/{id}/$expand")),
     Feature(
         "FHIR $validate-code",
@@ -178,28 +218,25 @@ REVIEWS = [
 LIBRARY = [
     Feature(
         "library pull",
-        "5 and 50 sets",
+        ("5 sets", "50 sets"),
         inputs.vsac_sets,
         "library pull {oids} --server {mock}/vsac",
-        pull,
-        slow=True,
     ),
     Feature(
         "library import",
-        f"a set of known codes; {LIBRARIES}",
+        ("known codes, into 1,100 sets", "known codes, into 11,000 sets"),
         inputs.one_set,
         "library import {path}",
         lambda x: valuesets.import_sets(x.path),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "library import",
-        "a set of new codes; the same libraries",
+        ("new codes, into 1,100 sets", "new codes, into 11,000 sets"),
         inputs.local_set,
         "library import {path}",
         lambda x: valuesets.import_sets(x.path),
-        workspace_grows=True,
-        slow=True,
+        homes=GROWING,
     ),
     Feature(
         "library list",
@@ -207,7 +244,7 @@ LIBRARY = [
         inputs.nothing,
         "library list",
         lambda x: valuesets.Library().entries(),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "library search",
@@ -215,7 +252,7 @@ LIBRARY = [
         inputs.ordinary_idea,
         "library search {title}",
         lambda x: valuesets.search_library(x.title),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "library remove",
@@ -223,35 +260,38 @@ LIBRARY = [
         inputs.nothing,
         "library remove reviewed-{n}",
         lambda x: valuesets.Library().remove([f"reviewed-{x.n}"]),
-        workspace_grows=True,
+        homes=GROWING,
+    ),
+    Feature(
+        "terminology fetch",
+        ("HCPCS", "RxNorm"),
+        inputs.vocabulary,
+        "terminology fetch {name} --mirror {mock}/publishers",
     ),
     Feature(
         "terminology import",
-        "10,000 and 100,000 concepts",
+        ("10,000 concepts", "100,000 concepts"),
         inputs.code_system,
         "terminology import {path}",
-        lambda x: terminology.import_terminology(x.path),
-        slow=True,
     ),
     Feature(
         "terminology list",
-        "",
+        ("",),
         inputs.nothing,
         "terminology list",
         lambda x: terminology.Terminologies().releases(),
         http=get("/fhir/metadata?mode=terminology"),
-        one_size=True,
     ),
     Feature(
         "terminology search",
-        "20 and 200 results",
+        ("20 results", "200 results"),
         inputs.words,
         "terminology search {text} --limit {limit}",
         lambda x: terminology.search_concepts(x.text, limit=x.limit),
     ),
     Feature(
         "Search for codes by meaning",
-        "20 and 200 results",
+        ("20 results", "200 results"),
         inputs.words,
         python=lambda x: valuesets.search_codes(x.text, limit=x.limit),
         http=get("/api/codes", "text", "limit"),
@@ -259,38 +299,33 @@ LIBRARY = [
     ),
     Feature(
         "terminology remove",
-        "",
+        ("",),
         inputs.removable_release,
         "terminology remove {name}",
         lambda x: terminology.remove_terminology(x.name),
-        one_size=True,
     ),
 ]
 
 PATIENTS = [
     Feature(
         "patients demo",
-        "",
+        ("",),
         inputs.nothing,
         "patients demo --data demo-{n} --mirror {mock}/physionet",
-        one_size=True,
-        slow=True,
     ),
     Feature(
         "patients import",
-        "4 and 40 FHIR bundles",
+        ("4 FHIR bundles", "40 FHIR bundles"),
         inputs.bundles,
         "patients import {path} --output meds-{n}",
         lambda x: patients.import_records(x.path, f"meds-{x.n}"),
     ),
     Feature(
         "patients import",
-        "28 patients in OMOP",
+        ("28 patients in OMOP",),
         inputs.omop,
         "patients import {path} --output meds-{n}",
         lambda x: patients.import_records(x.path, f"meds-{x.n}"),
-        one_size=True,
-        slow=True,
     ),
     Feature(
         "patients describe",
@@ -301,14 +336,13 @@ PATIENTS = [
     ),
     Feature(
         "patients tasks",
-        "",
+        ("",),
         inputs.moment,
         "patients tasks",
         lambda x: list(map(patients.load_task, patients.built_in_tasks())),
         http=get("/api/patients"),
         mcp=tool("patient_tasks"),
         serving="--data {data}",
-        one_size=True,
     ),
     Feature(
         "patients label",
@@ -332,8 +366,6 @@ PATIENTS = [
         COHORTS,
         inputs.cohort,
         "patients train {task} --data {data} --output model.json",
-        lambda x: patients.train(x.task, *labelled(x)),
-        slow=True,
     ),
     Feature(
         "patients predict",
@@ -352,38 +384,31 @@ PATIENTS = [
         inputs.cohort,
         "patients predict {task} --data {data} --model {model} --output predictions.parquet",
         lambda x: patients.predict(model(x.model, x.task), *labelled(x)),
-        slow=True,
     ),
     Feature(
         "patients evaluate",
         COHORTS,
         inputs.cohort,
         "patients evaluate {task} --data {data}",
-        lambda x: patients.evaluate(x.task, *labelled(x)),
-        slow=True,
     ),
 ]
 
 DRUGS = [
     Feature(
         "drugs import",
-        "10 and 100 labels",
+        ("10 labels", "100 labels"),
         inputs.labels,
         "drugs import {path}",
-        lambda x: drugs.import_documents(x.path),
-        slow=True,
     ),
     Feature(
         "drugs fetch",
-        "1 and 10 names",
+        ("1 name", "10 names"),
         inputs.drug_names,
         "drugs fetch {names}",
-        lambda x: drugs.fetch(x.names),
-        slow=True,
     ),
     Feature(
         "drugs ask",
-        "a question, and 10 pairs of drugs",
+        ("a question", "10 pairs of drugs"),
         inputs.question,
         "drugs ask {text}",
         lambda x: drugs.ask(x.text),
@@ -392,7 +417,7 @@ DRUGS = [
     ),
     Feature(
         "drugs verify",
-        "1 and 10 statements",
+        ("1 statement", "10 statements"),
         inputs.statements,
         "drugs verify {text}",
         lambda x: drugs.verify(x.text),
@@ -400,13 +425,23 @@ DRUGS = [
         mcp=tool("verify", "text"),
     ),
     Feature(
+        "drugs check",
+        ("2 drugs", "20 drugs"),
+        inputs.medication_list,
+        "drugs check {text}",
+        lambda x: drugs.check(x.text),
+        http=post("/api/drugs/check", "text"),
+        mcp=tool("check", "text"),
+    ),
+    Feature("drugs show", ("",), inputs.labelled_drug, "drugs show {name}", lambda x: drugs.show(x.name)),
+    Feature(
         "drugs list",
         LABELS,
         inputs.nothing,
         "drugs list",
         lambda x: drugs.list_documents(),
         http=get("/api/drugs/documents?limit=10000"),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "drugs remove",
@@ -414,23 +449,19 @@ DRUGS = [
         inputs.stored_label,
         "drugs remove {id}",
         lambda x: drugs.remove_document(x.id),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "drugs calibrate",
-        "10 and 100 statements",
+        ("10 statements", "100 statements"),
         inputs.false_statements,
         "drugs calibrate {path} --risk 0.5",
-        lambda x: drugs.calibrate(drugs.read_cases(x.path), data="the benchmark's cases", risk=0.5),
-        slow=True,
     ),
     Feature(
         "drugs evaluate",
-        "5 and 50 statements",
+        ("5 statements", "50 statements"),
         inputs.labelled_statements,
         "drugs evaluate {path} --no-baselines",
-        lambda x: list(drugs.evaluate(drugs.read_cases(x.path), compare=False)),
-        slow=True,
     ),
 ]
 
@@ -441,7 +472,7 @@ WORKSPACE = [
         inputs.nothing,
         "llm list",
         lambda x: llm.Records().latest(30),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "llm show",
@@ -449,7 +480,7 @@ WORKSPACE = [
         inputs.call,
         "llm show {call}",
         lambda x: llm.Records().find(x.call),
-        workspace_grows=True,
+        homes=GROWING,
     ),
     Feature(
         "llm purge",
@@ -457,17 +488,16 @@ WORKSPACE = [
         inputs.nothing,
         "llm purge",
         lambda x: llm.Records().purge(),
-        workspace_grows=True,
-        slow=True,
+        homes=GROWING,
     ),
     Feature(
         "status",
-        "the usual and the large workspace",
+        ("the usual workspace", "the large workspace"),
         inputs.nothing,
         "status",
         lambda x: clinvouch.status(),
         http=get("/api/overview"),
-        workspace_grows=True,
+        homes=GROWING,
     ),
 ]
 

@@ -1,4 +1,5 @@
-"""Three prepared workspaces: one with no library, a usual one, and one that holds ten times as much."""
+"""The prepared workspaces. `bare` has no library, `large` holds ten times as much as `usual`, and `study`
+has the open vocabularies."""
 
 import json
 import os
@@ -19,19 +20,23 @@ from clinvouch.valuesets.review.records import Header, Proposal, Suggestion
 REVIEWER = {"reviewer": "Benchmark"}
 
 
-def prepare(bench):
-    if not (ready := bench.folder / "ready").exists():
-        print("Preparing the workspaces.", file=sys.stderr)
-        _prepare_bare(bench, _emptied(bench.home(0)))
-        for scale in (1, 10):
-            copy_home(bench.home(0), _emptied(bench.home(scale)).root, link=False)
-            _stock(bench, Workspace(bench.home(scale)), scale)
-        ready.touch()
-    for scale in (0, 1, 10):
-        valuesets.Drafter.open(workspace=Workspace(bench.home(scale)))
-    drugs.verify("Warfarin is an anticoagulant.", workspace=Workspace(bench.home(0)))
-    labels = patients.label(inputs.TASK, served := patients.Dataset(bench.folder / "served"))
-    patients.train(inputs.TASK, served, labels).save(bench.folder / "model.json")
+def prepare(bench, names):
+    for name in names:
+        if not (ready := bench.home(name) / "ready").exists():
+            print(f"Preparing the {name} workspace.", file=sys.stderr)
+            _prepare(bench, name, _emptied(bench.home(name)))
+            ready.touch()
+        # The indexes of a kept workspace may be those of other code.
+        valuesets.Drafter.open(workspace=Workspace(bench.home(name)))
+
+
+def _prepare(bench, name, workspace):
+    if name == "bare":
+        return _prepare_bare(bench, workspace)
+    copy_home(bench.home("bare"), workspace.root, link=False)
+    if name == "study":
+        return _add_vocabularies(bench, workspace)
+    return _stock(bench, workspace, {"usual": 1, "large": 10}[name])
 
 
 def copy_home(source, target, *, link=True):
@@ -57,6 +62,16 @@ def _prepare_bare(bench, workspace):
     drugs.import_documents(bench.data / "drugs" / "openfda.jsonl.gz", workspace=workspace)
     write_shard(bench.folder / "served", 0, patients=50, events=2_000)
     write_shard(bench.folder / "served", 10, patients=5, events=20_000)
+    labels = patients.label(inputs.TASK, served := patients.Dataset(bench.folder / "served"))
+    patients.train(inputs.TASK, served, labels).save(bench.folder / "model.json")
+    drugs.verify("Warfarin is an anticoagulant.", workspace=workspace)
+    valuesets.Drafter.open(workspace=workspace)
+
+
+def _add_vocabularies(bench, workspace):
+    for pattern in ("*-order-*.zip", "icd-9-cm-*.zip", "Dxgem*.zip", "RxNorm*.zip", "ndctext.zip"):
+        for path in sorted((bench.data / "terminology" / "open").glob(pattern)):
+            terminology.import_terminology(path, workspace=workspace)
 
 
 def _stock(bench, workspace, scale):
@@ -82,7 +97,7 @@ def _add_releases(bench, workspace):
         leaf.getparent().remove(leaf)
     tabular.write(earlier := bench.folder / "earlier.xml")
     terminology.import_terminology(earlier, workspace=workspace)
-    for n in range(3):
+    for n in range(2):
         system = {
             "resourceType": "CodeSystem",
             "url": f"{inputs.LOCAL}/removable-{n}",

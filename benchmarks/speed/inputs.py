@@ -20,16 +20,50 @@ def nothing(bench, n, scale):
 
 
 def words(bench, n, scale):
-    text = ("wheezing", "kidney stone", "low platelets", "skin ulcer", "fracture femur")[n]
+    text = ("wheezing", "kidney stone", "skin ulcer")[n]
     return {"text": text, "limit": 20 * scale}
 
 
 def idea(bench, n, scale):
-    return {"title": ("Shingles", "Cataract", "Hernia", "Burns", "Poisoning by drugs")[n]}
+    return {"title": ("Shingles", "Cataract", "Poisoning by drugs")[n]}
 
 
 def ordinary_idea(bench, n, scale):
-    return {"title": ("Psoriasis", "Glaucoma", "Endometriosis", "Lyme disease", "Otitis media")[n]}
+    return {"title": ("Psoriasis", "Glaucoma", "Otitis media")[n]}
+
+
+def worded_idea(bench, n, scale):
+    title = ("Gout or lupus", "Asthma or COPD", "Stroke, TIA, myocardial infarction or heart failure")[n]
+    scope = ("Exclude lead", "Exclude mild asthma", "Exclude sequelae, haemorrhage and rheumatic disease")[n]
+    return {"title": title, "scope": scope}
+
+
+def answered_idea(bench, n, scale):
+    """The answers are to the first question of each draft in turn."""
+    title = ("Anemia", "Pneumonia", "Infections")[n]
+    drafter = valuesets.Drafter.open(workspace=Workspace(bench.home("usual")))
+    interview, answers = drafter.interview(valuesets.Request(title)), []
+    for step in range(scale):
+        answers.append({"question": interview.draft.questions[0].id, "answer": ("yes", "no")[step % 2]})
+        interview = interview.after([valuesets.Answer(**answers[-1])])
+    (path := _path(bench, f"answered-{n}.jsonl")).write_text(json.dumps({"title": title, "answers": answers}))
+    return {"title": title, "answers": answers, "path": str(path)}
+
+
+def drug_idea(bench, n, scale):
+    return {"title": ("Loop diuretics", "Apixaban", "Antibiotics")[n], "systems": ["rxnorm", "ndc"]}
+
+
+def procedure_idea(bench, n, scale):
+    return {"title": ("Appendectomy", "Knee replacement", "Amputation")[n], "systems": ["icd10pcs"]}
+
+
+def dated_idea(bench, n, scale):
+    return {"title": ("Gout", "Obesity", "Fracture of femur")[n], "period": "2013-2025"}
+
+
+def vocabulary(bench, n, scale):
+    return {"name": ("hcpcs", "hcpcs", "rxnorm")[n]}
 
 
 def titles(bench, n, scale):
@@ -39,8 +73,8 @@ def titles(bench, n, scale):
 
 def code_set(bench, n, scale):
     """A run of billable ICD-10-CM codes, and the same without every tenth."""
-    release = terminology.Terminologies(Workspace(bench.home(0))).release("icd10cm")
-    category = ("H10", "I20", "K20", "M05", "S72")[n]
+    release = terminology.Terminologies(Workspace(bench.home("bare"))).release("icd10cm")
+    category = ("H10", "I20", "M05")[n]
     rows = release.concepts().slice(release.row(category)).select(["code", "billable"])
     codes = rows.filter(rows["billable"])["code"][: 100 * scale].to_pylist()
     members = [{"system": terminology.ICD10CM, "code": code} for code in codes]
@@ -58,7 +92,7 @@ def review(bench, n, scale):
     """`code_set` under review, with a published version, decisions since, and a sheet of further ones."""
     fields, set_id = code_set(bench, n, scale), f"reviewed-{n}"
     sheet = [code | {"decision": "exclude"} for code in fields["codes"][1::2]]
-    seen = valuesets.Reviews(Workspace(bench.home(1))).read(set_id).revision
+    seen = valuesets.Reviews(Workspace(bench.home("usual"))).read(set_id).revision
     return fields | _table(bench, f"sheet-{n}", sheet) | {"id": set_id, "seen": seen}
 
 
@@ -76,10 +110,10 @@ def vsac_sets(bench, n, scale):
     return {"oids": [json.loads(line)["id"] for line in lines]}
 
 
-def lessons(bench, n, scale):
+def training_sets(bench, n, scale):
     """Sets to train on, none of which is in the test split."""
     lines = [line for line in lines_of(bench.data / "valuesets/rasc.jsonl.gz") if '"test"' not in line]
-    path = _path(bench, f"lessons-{n}.jsonl")
+    path = _path(bench, f"training-{n}.jsonl")
     path.write_text("".join(lines[n :: len(lines) // (60 * scale)][: 60 * scale]))
     return {"path": str(path)}
 
@@ -133,11 +167,21 @@ def question(bench, n, scale):
     """A list of five drugs is ten questions, one for each pair."""
     if scale == 1:
         return {"text": _cases("ask", action="full")[10 * n]["text"]}
-    return {"text": ", ".join(_drug_names()[5 * (n - 3) :][:5])}
+    return {"text": ", ".join(_drug_names()[:5])}
 
 
 def statements(bench, n, scale):
     return {"text": " ".join(row["text"] for row in _cases("verify", label="support")[20 * n :][:scale])}
+
+
+def medication_list(bench, n, scale):
+    names = _drug_names()[::-1][2 * n :][:2] if scale == 1 else _drug_names()
+    orders = [f"{name} 10 mg daily" for name in names]
+    return {"text": "\n".join(["78 F, CrCl 40. Heart failure, gout. Allergies: penicillin", *orders])}
+
+
+def labelled_drug(bench, n, scale):
+    return {"name": _drug_names()[n]}
 
 
 def drug_names(bench, n, scale):
@@ -154,13 +198,11 @@ def labels(bench, n, scale):
 def stored_label(bench, n, scale):
     from clinvouch import drugs
 
-    return {"id": drugs.list_documents(workspace=Workspace(bench.home(1)))[n].id}
+    return {"id": drugs.list_documents(workspace=Workspace(bench.home("usual")))[n].id}
 
 
 def false_statements(bench, n, scale):
-    return _table(
-        bench, f"false-{n}", _cases("verify", label="refute", split="train")[::-1][60 * n :][: 10 * scale]
-    )
+    return _table(bench, f"false-{n}", _cases("verify", label="refute")[::-1][60 * n :][: 10 * scale])
 
 
 def labelled_statements(bench, n, scale):
@@ -185,11 +227,11 @@ def lines_of(path):
 
 def _cases(job, **wanted):
     with (CASES / f"drugs_{job}.csv").open(encoding="utf-8") as file:
-        return [row for row in csv.DictReader(file) if ({"split": "test"} | wanted).items() <= row.items()]
+        return [row for row in csv.DictReader(file) if ({"split": "train"} | wanted).items() <= row.items()]
 
 
 def _drug_names():
-    return list(islice(dict.fromkeys(row["drug"] for row in _cases("verify")), 10))
+    return list(islice(dict.fromkeys(row["drug"] for row in _cases("verify")), 20))
 
 
 def _path(bench, name):

@@ -5,14 +5,13 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import psutil
 from mcp import Client, StdioServerParameters
 
 from benchmarks.serve_load import Server
@@ -39,33 +38,29 @@ for module in pkgutil.walk_packages(clinvouch.__path__, "clinvouch."):
 
 class Run(NamedTuple):
     seconds: float
-    cpu: float
+    """Of processor time, on all cores together."""
     megabytes: float
 
 
 def by_command(bench, feature):
-    """For each size, a run on each of its inputs."""
-    sizes = []
-    for numbers in feature.numbers(command=True):
-        with working_in(bench, feature.home(bench, numbers[0])) as place:
-            program = _program(bench, feature, "clinvouch")
-            cases = (feature.case(bench, number) for number in numbers)
-            sizes.append([measure(place, *program, *_arguments(feature.command, x)) for x in cases])
-    return sizes
+    """A run on each input."""
+    program, runs = _program(bench, feature, "clinvouch"), []
+    for number in feature.numbers:
+        with working_in(bench, feature.home(bench, number)) as place:
+            runs.append(measure(place, *program, *_arguments(feature.command, feature.case(bench, number))))
+    return runs
 
 
 def by_python(bench, feature):
     def session(place, cases):
-        start, command = time.time(), _program(bench, feature, "benchmarks.speed.child")
-        output = execute(place, *command, FEATURES.index(feature), input=json.dumps(cases))
-        return [start, *map(float, output.split())]
+        command = _program(bench, feature, "benchmarks.speed.child")
+        return map(float, execute(place, *command, FEATURES.index(feature), input=json.dumps(cases)).split())
 
-    return _cold_and_warm(bench, feature, session)
+    return _warm(bench, feature, session)
 
 
 def by_http(bench, feature):
     def session(place, cases):
-        times = [time.time()]
         with (
             Server(place["cwd"], *_arguments(feature.serving, cases[0])) as server,
             server.client() as client,
@@ -73,28 +68,27 @@ def by_http(bench, feature):
             for case in cases:
                 if (response := feature.http(client, case)).is_error:
                     raise RuntimeError(response.text)
-                times.append(time.time())
-        return times
+                yield _spent_by_server()
 
-    return _cold_and_warm(bench, feature, session)
+    return _warm(bench, feature, session)
 
 
 def by_mcp(bench, feature):
     async def session(place, cases):
-        arguments, times = ["-m", "clinvouch", "mcp", *_arguments(feature.serving, cases[0])], [time.time()]
+        arguments, spent = ["-m", "clinvouch", "mcp", *_arguments(feature.serving, cases[0])], []
         async with Client(StdioServerParameters(command=sys.executable, args=arguments, **place)) as client:
             for case in cases:
                 if (result := await client.call_tool(*feature.mcp(case))).is_error:
                     raise RuntimeError(result.content)
-                times.append(time.time())
-        return times
+                spent.append(_spent_by_server())
+        return spent
 
-    return _cold_and_warm(bench, feature, lambda *arguments: asyncio.run(session(*arguments)))
+    return _warm(bench, feature, lambda *arguments: asyncio.run(session(*arguments)))
 
 
 def compile_imports(bench):
     """Import the whole package once, so that no timing includes writing its bytecode."""
-    with working_in(bench, bench.home(0)) as place:
+    with working_in(bench, bench.home("bare")) as place:
         execute(place, sys.executable, "-c", _IMPORTING_EVERYTHING)
 
 
@@ -121,15 +115,19 @@ def execute(place, *command, input=""):
     return done.stdout
 
 
-def _cold_and_warm(bench, feature, session):
-    """Seconds to the first answer of a new process, and then for an input of each size."""
-    sizes, seconds = feature.numbers(), {}
-    for numbers in sizes if feature.workspace_grows else [[n for size in sizes for n in size]]:
+def _warm(bench, feature, session):
+    """Seconds for each input, in a process that has already answered another."""
+    seconds = []
+    for home, numbers in groupby(feature.numbers, lambda number: feature.home(bench, number)):
         cases = [feature.case(bench, number) for number in (0, *numbers)]
-        with working_in(bench, feature.home(bench, numbers[0])) as place:
-            steps = (end - start for start, end in pairwise(session(place, cases)))
-        seconds = dict(zip((0, *numbers), steps, strict=True)) | seconds
-    return [seconds[0], *(median(seconds[number] for number in size) for size in sizes)]
+        with working_in(bench, home) as place:
+            seconds += [end - start for start, end in pairwise(session(place, cases))]
+    return seconds
+
+
+def _spent_by_server():
+    times = [child.cpu_times() for child in psutil.Process().children(recursive=True)]
+    return sum(each.user + each.system for each in times)
 
 
 def _program(bench, feature, module):

@@ -1,17 +1,16 @@
-"""Runs a command, and prints its seconds, processor seconds and peak megabytes.
+"""Runs a command, and prints its processor seconds and peak megabytes.
 
 It is a small process of its own, because a child's peak memory starts at that of its parent.
 """
 
 import os
 import sys
-import time
 
 if __name__ == "__main__":
-    start, silence = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     _, status, usage = os.wait4(
         os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence), 0
     )
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    print(usage.ru_utime + usage.ru_stime, megabytes)
     sys.exit(os.waitstatus_to_exitcode(status))

@@ -1,4 +1,4 @@
-"""VSAC, openFDA and PhysioNet on loopback, serving the evaluation data."""
+"""VSAC, openFDA, PhysioNet and the vocabularies' publishers on loopback, serving the evaluation data."""
 
 import json
 from contextlib import contextmanager
@@ -23,7 +23,8 @@ def services(data):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         _, service, *path = urlsplit(self.path).path.split("/")
-        body = {"vsac": _expansion, "openfda": _labels, "physionet": _demo_file}[service](self.server, path)
+        serve = {"vsac": _expansion, "openfda": _labels, "physionet": _demo_file, "publishers": _vocabulary}
+        body = serve[service](self.server, path)
         self.send_response(200)
         self.end_headers()
         self.wfile.write(body)
@@ -41,6 +42,11 @@ def _expansion(server, path):
 
 def _labels(server, path):
     return (server.data / "drugs" / "openfda_response_warfarin.json").read_bytes()
+
+
+def _vocabulary(server, path):
+    pattern = "RxNorm*.zip" if "rxnorm" in path else "*HCPCS*.zip"
+    return next((server.data / "terminology" / "open").glob(pattern)).read_bytes()
 
 
 def _demo_file(server, path):

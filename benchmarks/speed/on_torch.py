@@ -1,4 +1,4 @@
-"""The peers that need sentence-transformers. Reads a JSON list of pairs of texts, and prints seconds."""
+"""The peers that need sentence-transformers. Reads a JSON list of pairs of texts, and prints CPU seconds."""
 
 import json
 import re
@@ -10,11 +10,19 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 def cross_encoder(pairs):
     """Scoring a title against each code of a pool."""
-    model = CrossEncoder("google-bert/bert-base-uncased", num_labels=1)
-    model.predict(pairs[:32])
-    start = time.perf_counter()
+    return _predicting(CrossEncoder("google-bert/bert-base-uncased", num_labels=1), pairs)
+
+
+def inference(pairs, name):
+    # Some weights are published in 16 bits, which a CPU computes slowly.
+    return _predicting(CrossEncoder(name, model_kwargs={"dtype": "float32"}), pairs)
+
+
+def _predicting(model, pairs):
+    model.predict(pairs[:2])
+    start = time.process_time()
     model.predict(pairs)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def recipe(pairs):
@@ -26,12 +34,13 @@ def recipe(pairs):
     judge.predict([("Warm.", "Up.")])
     seconds = []
     for text, label in pairs:
-        start = time.perf_counter()
+        start = time.process_time()
         nearest = (vectors[label] @ embedder.encode(text, normalize_embeddings=True)).argsort()[-5:]
         judge.predict([(sentences[label][number], text) for number in nearest], apply_softmax=True)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return seconds
 
 
 if __name__ == "__main__":
-    print(json.dumps({"cross-encoder": cross_encoder, "recipe": recipe}[sys.argv[1]](json.load(sys.stdin))))
+    method = {"cross-encoder": cross_encoder, "recipe": recipe, "inference": inference}[sys.argv[1]]
+    print(json.dumps(method(json.load(sys.stdin), *sys.argv[2:])))

@@ -16,13 +16,15 @@ from benchmarks.speed.inputs import CASES
 from benchmarks.speed.interfaces import HERE, execute, measure, working_in
 from clinvouch import Workspace, drugs, patients, valuesets
 from clinvouch.drugs.store import Store
+from clinvouch.search.nli import load_nli
 
-COLUMNS = ("Job", "Clinvouch, ms", "Peer", "Peer, ms", "Ratio")
+COLUMNS = ("Job", "Clinvouch, s", "Peer", "Peer, s", "Ratio")
 
 _CLINVOUCH = (sys.executable, "-m", "clinvouch")
 _ROUNDS = 3
 _LABELS = 3
-_LIBRARIES = {0: "no library", 10: "11,000 sets in the library"}
+_PAIRS = 30
+_LIBRARIES = {"bare": "no library", "large": "11,000 sets in the library"}
 _TITLES = [
     *("Psoriasis", "Acute pancreatitis", "Hypothyroidism", "Migraine with aura", "Sickle cell disease"),
     *("Opioid use disorder", "Glaucoma", "Deep vein thrombosis", "Endometriosis", "Bipolar disorder"),
@@ -40,23 +42,24 @@ windows:
 
 
 def rows(bench, torch, meds_peers):
-    comparisons = [(_warm_drafts, torch), (_draft_commands, torch), (_patients, meds_peers), (_drugs, torch)]
+    with_torch = [(compare, torch) for compare in (_warm_drafts, _draft_commands, _drugs, _inference)]
+    comparisons = [*with_torch, (_patients, meds_peers)]
     for compare, environment in comparisons:
         for job, ours, peer, theirs in compare(bench, environment.absolute() / "bin") if environment else ():
             ratio = theirs / ours
             yield (
                 job,
-                f"{1000 * ours:,.0f}",
+                f"{ours:.2f}",
                 peer,
-                f"{1000 * theirs:,.0f}",
+                f"{theirs:.2f}",
                 f"**{ratio:.{int(ratio < 20)}f}**",
             )
 
 
 def _warm_drafts(bench, programs):
     ours = {}
-    for scale, library in _LIBRARIES.items():
-        workspace = Workspace(bench.home(scale))
+    for home, library in _LIBRARIES.items():
+        workspace = Workspace(bench.home(home))
         first = valuesets.draft("Heart failure", workspace=workspace)
         ours[library] = median(_seconds(valuesets.draft, title, workspace=workspace) for title in _TITLES)
     pairs = ([(first.title, each.display) for each in first.candidates] * 2)[:1000]
@@ -66,8 +69,8 @@ def _warm_drafts(bench, programs):
 
 
 def _draft_commands(bench, programs):
-    for scale, library in _LIBRARIES.items():
-        with working_in(bench, bench.home(scale)) as place:
+    for home, library in _LIBRARIES.items():
+        with working_in(bench, bench.home(home)) as place:
             ours, theirs = _in_turns(
                 place,
                 [*_CLINVOUCH, "valueset", "draft", "Acute pancreatitis"],
@@ -82,7 +85,7 @@ def _patients(bench, programs):
     label = [*_CLINVOUCH, "patients", "label", "guo_readmission", "--output", "labels.parquet", "--data"]
     moment = ["--subject", first.subject_id, "--at", first.prediction_time]
     shards = ",".join(f"{path.parent.name}/{path.stem}" for path in demo.shards)
-    with working_in(bench, bench.home(0)) as place:
+    with working_in(bench, bench.home("bare")) as place:
         folder = Path(place["cwd"])
         (folder / "readmission.yaml").write_text(_ACES_READMISSION)
         aces = [
@@ -111,8 +114,8 @@ def _patients(bench, programs):
 
 def _drugs(bench, programs):
     """Each side has its models loaded and the label read, and sees each text for the first time."""
-    workspace = Workspace(bench.home(0))
-    cases = {job: drugs.read_cases(CASES / f"drugs_{job}.csv", split="test") for job in ("ask", "verify")}
+    workspace = Workspace(bench.home("bare"))
+    cases = {job: drugs.read_cases(CASES / f"drugs_{job}.csv", split="train") for job in ("ask", "verify")}
     names = random.Random(0).sample(sorted({case.drug for case in cases["verify"]}), _LABELS)
     labels = {}
     for name in names:
@@ -129,8 +132,19 @@ def _drugs(bench, programs):
         yield name, mean(ours[n] for n in own), "The usual recipe on PyTorch", mean(theirs[n] for n in own)
 
 
+def _inference(bench, programs):
+    """The graph that `search/deberta.py` builds, beside the same weights as they are published."""
+    workspace = Workspace(bench.home("bare"))
+    texts = [case.request.text for case in drugs.read_cases(CASES / "drugs_verify.csv", split="train")]
+    pairs = [(" ".join(texts[n : n + 2]), texts[n + 2]) for n in range(0, 3 * _PAIRS, 3)]
+    model = load_nli(workspace)
+    model.infer([("Warm.", "Up.")])
+    ours, theirs = _seconds(model.infer, pairs), _on_torch(bench, programs, "inference", pairs, model.name)
+    yield f"The inference model on {_PAIRS} pairs", ours, "The same model on PyTorch", theirs
+
+
 def _in_turns(place, *commands):
-    """The median seconds of each whole command. A first round writes bytecode, and is not counted."""
+    """The median CPU seconds of each whole command. A first round writes bytecode, and is not counted."""
     rounds = []
     for _ in range(1 + _ROUNDS):
         shutil.rmtree(Path(place["cwd"], "output"), ignore_errors=True)
@@ -138,12 +152,12 @@ def _in_turns(place, *commands):
     return map(median, zip(*rounds[1:], strict=True))
 
 
-def _on_torch(bench, programs, method, pairs):
-    command = (programs / "python", HERE / "on_torch.py", method)
+def _on_torch(bench, programs, method, pairs, *arguments):
+    command = (programs / "python", HERE / "on_torch.py", method, *arguments)
     return json.loads(execute({"cwd": bench.folder}, *command, input=json.dumps(pairs)))
 
 
 def _seconds(function, *arguments, **options):
-    start = time.perf_counter()
+    start = time.process_time()
     function(*arguments, **options)
-    return time.perf_counter() - start
+    return time.process_time() - start

@@ -70,7 +70,7 @@ def test_the_report_has_every_part_and_keeps_text_as_text(tmp_path, cli):
     titles = {
         "ROC curve",
         "Calibration",
-        "Decision curve (the thin line acts on everyone)",
+        "Decision curve (thin line: act on all)",
         "Few-shot learning",
     }
     assert {*titles, "local without embeddings"} <= set(page.xpath("//svg//text/text()"))

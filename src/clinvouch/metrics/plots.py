@@ -23,6 +23,8 @@ _SETTINGS = {
     "text.parse_math": False,
     "svg.hashsalt": "clinvouch",
     "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
 }
 
 

@@ -33,7 +33,7 @@ def _plots(results: Sequence[Result]) -> Iterator[Plot]:
     if treat_all := next((each.curves.treat_all for each in results if each.curves.treat_all), ()):
         prevalence = treat_all[0][1]
         yield Plot(
-            "Decision curve (the thin line acts on everyone)",
+            "Decision curve (thin line: act on all)",
             "Risk at which to act",
             "Net benefit, as a share of the most possible",
             [(each.overall.name, _shares(each.curves.net_benefit, prevalence)) for each in results],
