@@ -25,6 +25,7 @@ _TOWARDS_INGREDIENTS = (
     "isa",
 )
 _NO_PART_OF_NAME = re.compile(r"\b(human|recombinant|usp)\b|(?<=\w{5})-[a-z]{4}$", re.IGNORECASE)
+_ONLY_AMOUNT = re.compile(r"[\d. ]+(?:mg|ml),?", re.IGNORECASE)
 _DRUG_CODES = ("C9", "J", "Q", "S0")
 _AMOUNT = re.compile(r"\d ?(?:mg|mcg|micrograms?|g|gm|grams?|units?|iu|ml|meq)\b|^injection|\bper\b")
 _ROUTES = {
@@ -116,7 +117,8 @@ class RxNormProducts:
         self._kinds: list[str] = release.concepts()["kind"].to_pylist()
         self._up = release.graph(_TOWARDS_INGREDIENTS)
         self._down = release.graph(_TOWARDS_INGREDIENTS, reverse=True)
-        self._names = {row: ingredient_name(name) for row, name in self._displays("IN")}
+        named = ((row, name) for row, name in self._displays("IN") if not _ONLY_AMOUNT.fullmatch(name))
+        self._names = {row: ingredient_name(name) for row, name in named}
         self.ingredients: dict[str, list[int]] = defaultdict(list)
         for row, name in self._names.items():
             self.ingredients[name].append(row)

@@ -20,6 +20,9 @@ from clinvouch.terminology.systems import CVX, RXNORM
         ("Beta blockers", "", "9"),
         ("Ophthalmic beta blockers", "", "10"),
         ("Statins", "", "13"),
+        ("Non-DHP calcium channel blockers", "", ""),
+        ("Antidiabetics (DPP-4 inhibitors)", "", "5 6"),
+        ("Nonselective beta-adrenergic antagonists", "", "9"),
         ("Calcium channel blockers", "", "11"),
     ],
 )
@@ -31,6 +34,15 @@ def test_the_reading_lists_the_ingredients(draft):
     drafted = draft("SGLT2 inhibitors")
     assert {each.system for each in drafted.candidates} == {RXNORM}
     assert "Its ingredients: empagliflozin, newagliflozin." in drafted.reading.lines
+
+
+def test_a_product_counts_for_each_idea_that_means_it(draft):
+    _, second = draft("SGLT2 inhibitors or Jardiance", "rxnorm").reading.ideas
+    assert (second.included, second.members) == (2, ("empagliflozin",))
+
+
+def test_a_denial_that_changed_nothing_is_reported(draft):
+    assert '"not statin" ruled out 0' in draft("Non-statin beta blockers", "rxnorm").reading.lines[0]
 
 
 def test_ndcs_come_from_both_releases_with_their_printed_form(draft):

@@ -8,7 +8,12 @@ from clinvouch.terminology.systems import ICD10CM, ICD10PCS
     [
         ("Appendectomy", "", "0DTJ0ZZ 0DTJ4ZZ"),
         ("Laparoscopic appendectomy", "", "0DTJ4ZZ"),
+        ("Lap appy", "", "0DTJ4ZZ"),
         ("Appendectomy", "Open only.", "0DTJ0ZZ"),
+        ("Appendectomy", "Open only, any indication.", "0DTJ0ZZ"),
+        ("Appendectomy", "Any laparoscopic approach.", "0DTJ4ZZ"),
+        ("Appendectomy", "Laparoscopic or not.", "0DTJ0ZZ 0DTJ4ZZ"),
+        ("Lower-limb amputation", "Exclude minor.", "0Y6H0Z1 0Y6J0Z1"),
         ("Open or laparoscopic appendectomy", "", "0DTJ0ZZ 0DTJ4ZZ"),
         ("Lower extremity amputation", "", "0Y6H0Z1 0Y6J0Z1 0Y6P0Z0"),
         ("Lower limb amputation", "Exclude toe amputation.", "0Y6H0Z1 0Y6J0Z1"),
@@ -35,6 +40,14 @@ def test_icd9_keeps_diagnoses_and_procedures_apart(codes, title, expected):
     assert codes(title, "icd9cm") == set(expected.split())
 
 
-@pytest.mark.parametrize(("title", "system"), [("Appendectomy", ICD10PCS), ("Heart failure", ICD10CM)])
+@pytest.mark.parametrize(
+    ("title", "system"),
+    [
+        ("Appendectomy", ICD10PCS),
+        ("Lap appy", ICD10PCS),
+        ("Heart failure, elevated CEA", ICD10CM),
+        ("Heart failure", ICD10CM),
+    ],
+)
 def test_a_request_without_a_system_gets_that_of_its_kind(draft, title, system):
     assert {each.system for each in draft(title).candidates} == {system}

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
+from itertools import combinations
 from typing import Any, Literal
 
 from clinvouch.terminology.drug_names import SALTS
 from clinvouch.terminology.study_classes import StudyClass
 from clinvouch.text.tokens import FUNCTION_WORDS
-from clinvouch.valuesets.vocabularies.phrases import Phrase, Phrasebook
+from clinvouch.valuesets.vocabularies.phrases import Phrase, Phrasebook, words_of
 
 _JOINING = frozenset({"/", "+", "with", "and"})
 _DENYING = frozenset({"without", "no", "not"})
@@ -61,7 +62,8 @@ class DrugIdea:
 
     @property
     def text(self) -> str:
-        drugs = " with ".join(" that is also ".join(drug.name for drug in part) for part in self.parts)
+        names = (dict.fromkeys(drug.name for drug in part) for part in self.parts)
+        drugs = " with ".join(map(" that is also ".join, names))
         return drugs or " ".join(each.text for each in self.qualifiers)
 
 
@@ -73,7 +75,7 @@ def read_drug_idea(text: str, phrasebook: Phrasebook[Meaning]) -> DrugIdea:
     words = re.sub(r"\bnon(?=[a-z]{4})", "non ", text.lower()).split()
     turns = range(len(words) if 0 < len(words) <= _MOST_TURNED else 1)
     readings = (phrasebook.read(" ".join(words[turn:] + words[:turn])) for turn in turns)
-    return _idea(min(readings, key=_pieces))
+    return _idea(_with_narrower_class(min(readings, key=_pieces), phrasebook))
 
 
 def other_words() -> Iterator[tuple[str, Meaning]]:
@@ -103,6 +105,26 @@ def folded_word(word: str) -> str:
 def _pieces(phrases: Sequence[Phrase[Meaning]]) -> tuple[int, int]:
     unknown = sum(each.meaning is None for each in phrases)
     return unknown, sum(isinstance(each.meaning, Drug | Qualifier) for each in phrases)
+
+
+def _with_narrower_class(
+    phrases: list[Phrase[Meaning]], phrasebook: Phrasebook[Meaning]
+) -> list[Phrase[Meaning]]:
+    """Spare words may name a class with another name of the idea's: "non-sedating" and "H1 blockers"."""
+    classes = [each.meaning.of_class for each in phrases if isinstance(each.meaning, Drug)]
+    names = [words_of(name) for each in classes if each for name in (each.name, *each.called)]
+    names += [name[-1:] for name in names]
+    spans = combinations(range(len(phrases) + 1), 2) if len(phrases) <= _MOST_TURNED else ()
+    for start, end in sorted(spans, key=lambda span: span[0] - span[1]):
+        spare = phrases[start:end]
+        is_understood = len(spare) == 1 and spare[0].meaning is not None
+        if is_understood or any(isinstance(each.meaning, Drug) for each in spare):
+            continue
+        words = words_of(" ".join(each.text for each in spare))
+        for found in (phrasebook.get([*words, *name]) for name in names):
+            if isinstance(found, Drug) and found.of_class and found.of_class not in classes:
+                return [*phrases[:start], replace(spare[0], text=found.name, meaning=found), *phrases[end:]]
+    return phrases
 
 
 def _idea(phrases: Sequence[Phrase[Meaning]]) -> DrugIdea:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from clinvouch.terminology.codes import Code
 from clinvouch.terminology.drug_products import (
@@ -43,6 +43,8 @@ class Verdict:
     qualifier: str = ""
     exclusion: str = ""
     remark: str = ""
+    also: Mapping[DrugIdea, frozenset[str]] = field(default_factory=dict)
+    """The later ideas that include it too, each with the ingredients that it asks for."""
 
     @property
     def reason(self) -> str:
@@ -100,6 +102,8 @@ def _judged(request: DrugRequest, products: Products) -> Verdicts:
                 known = verdicts.get(product)
                 if not known or known.status != Status.INCLUDED:
                     verdicts[product] = Verdict(Status.INCLUDED, idea, asked)
+                else:
+                    verdicts[product] = replace(known, also={**known.also, idea: asked})
             elif product not in verdicts:
                 # A kit has no route of its own, so only a person can tell.
                 doubtful = (is_brand and qualifier == USUAL_USE) or (
@@ -173,10 +177,14 @@ def _reading(request: DrugRequest, listed: Sequence[tuple[Candidate, Verdict]]) 
     ideas = []
     for idea in request.ideas:
         verdicts = [verdict for _, verdict in listed if verdict.idea == idea]
-        included = [verdict for verdict in verdicts if verdict.status == Status.INCLUDED]
+        included = [
+            each for _, each in listed if each.status == Status.INCLUDED and idea in (each.idea, *each.also)
+        ]
         ruled_out = Counter(verdict.qualifier for verdict in verdicts if verdict.qualifier)
+        ruled_out.update({f"not {denial.text}": 0 for denial in idea.denied})
         qualifiers = tuple(QualifierReading(text, count) for text, count in ruled_out.items())
-        ingredients = tuple(sorted({name for verdict in included for name in verdict.asked}))
+        asked = (each.asked if each.idea == idea else each.also[idea] for each in included)
+        ingredients = tuple(sorted(frozenset().union(*asked)))
         ideas.append(IdeaReading(idea.text, len(included), "drug", qualifiers, members=ingredients))
     exclusions = [
         ExclusionReading(text, tuple(each.code for each, verdict in listed if verdict.exclusion == text))

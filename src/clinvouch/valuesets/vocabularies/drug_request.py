@@ -113,10 +113,8 @@ class _DrugVocabulary:
             (each, each.meaning) for each in self._phrasebook.read(text) if isinstance(each.meaning, Drug)
         ]
         for phrase, _ in drugs:
-            name = re.sub("[/()]", " ", text[phrase.start : phrase.end])
-            is_closed = text[phrase.start : phrase.end].count("(") == text[phrase.start : phrase.end].count(
-                ")"
-            )
+            name = re.sub("[/()]", " ", written := text[phrase.start : phrase.end]).lower()
+            is_closed = written.count("(") == written.count(")")
             text = f"{text[: phrase.start]}{name}{text[phrase.end :]}" if is_closed else text
         for (first, one), (second, other) in reversed(list(pairwise(drugs))):
             sign = text[first.end : second.start].strip()
@@ -125,8 +123,12 @@ class _DrugVocabulary:
         return text
 
     def with_limits(self, title: str, scope: str) -> tuple[str, str]:
-        """ "Antiemetics: ondansetron" and the scope "Oral or IV" confine a set without saying "only"."""
+        """ "Antiemetics: ondansetron", "Opioids (strong opioids)" and "Oral or IV" confine without "only"."""
         head, _, listed = title.partition(":")
+        if bracket := re.fullmatch(r"([^()]+)\(([^()]+)\)\s*", title):
+            inner = self.read(bracket[2])
+            if not inner.unread and [drug.kind for part in inner.parts for drug in part] == ["class"]:
+                head, listed = bracket.groups()
         if self.is_name(head) and self.read(listed).parts and not read_scope(scope).has_headings:
             title, scope = head, f"Only {listed.strip()}. {scope}"
         for stretch in () if (stated := read_scope(scope)).has_headings else stated.inclusions:

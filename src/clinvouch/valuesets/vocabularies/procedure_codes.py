@@ -13,7 +13,7 @@ from clinvouch.terminology.periods import CodeHistory
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.systems import ICD10PCS, is_icd9_procedure
 from clinvouch.text.tokens import stem
-from clinvouch.valuesets.vocabularies.procedure_ideas import ProcedureIdea
+from clinvouch.valuesets.vocabularies.procedure_ideas import ProcedureIdea, read_procedure_idea
 from clinvouch.valuesets.vocabularies.procedure_words import (
     NamedProcedure,
     sites_of,
@@ -74,13 +74,21 @@ class ProcedureCodes(ABC):
             else:
                 found.no_effect.append(word)
         for denial in idea.denied:
-            denied = set(self.described_by(denial, found.kept))
+            denied = set(self.described_by(denial, found.kept, [idea]))
             found.keep([code for code in found.kept if code not in denied], f"without {denial.text}")
         return found
 
-    def described_by(self, exclusion: ProcedureIdea, codes: Sequence[Code]) -> list[Code]:
-        """Those of `codes` that are of another procedure, or else that say all of its words."""
-        if other := self.find(exclusion).kept:
+    def described_by(
+        self, exclusion: ProcedureIdea, codes: Sequence[Code], ideas: Iterable[ProcedureIdea]
+    ) -> list[Code]:
+        """Those of `codes` that are of another procedure, of a kind of the `ideas`, or have its words."""
+        other = self.find(exclusion).kept
+        for name in () if other else (name for idea in ideas for name in idea.named):
+            # What "hysterectomy, not vaginal" excludes is in the index as "vaginal hysterectomy".
+            kind = read_procedure_idea(f"{exclusion.text} {name.name}")
+            if name not in kind.named and not kind.words:
+                other = [*other, *self.find(kind).kept]
+        if other:
             return sorted(set(codes).intersection(other))
         words = exclusion.text.split() if exclusion.operations else exclusion.words
         for word in words:

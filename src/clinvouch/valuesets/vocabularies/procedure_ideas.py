@@ -12,7 +12,9 @@ from clinvouch.valuesets.vocabularies.procedure_words import (
     operation_of,
     sites_of,
     stems_of,
+    title_filter,
     usual_wording,
+    without_shorthand,
     word_list,
 )
 
@@ -42,7 +44,9 @@ def read_procedure_idea(phrase: str) -> ProcedureIdea:
 
 
 def is_procedure_name(title: str) -> bool:
-    return bool(_names_among(content_words(usual_wording(title))))
+    idea = read_procedure_idea(title)
+    is_nothing_else = bool(idea.named) and all(map(title_filter, idea.words))
+    return is_nothing_else or bool(_names_among(content_words(without_shorthand(title))))
 
 
 def may_be_diagnosis(title: str) -> bool:

@@ -37,7 +37,7 @@ def list_procedures(request: Request, release: Release, history: CodeHistory | N
     exclusions = []
     for exclusion in asked.exclusions:
         included = [code for code, (status, _) in verdicts.items() if status == Status.INCLUDED]
-        removed = codes.described_by(exclusion, included)
+        removed = codes.described_by(exclusion, included, asked.ideas)
         verdicts |= dict.fromkeys(removed, (Status.LEFT_OUT, f"Excluded: {exclusion.text}"))
         exclusions.append(ExclusionReading(exclusion.text, tuple(code.code for code in removed)))
     no_effect = [*(word for each in found.values() for word in each.no_effect), asked.parsed.description]

@@ -1,5 +1,6 @@
 """Reading a request for procedures. The grammar is that of any request; the codes say what goes together."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +9,10 @@ from clinvouch.valuesets.vocabularies.procedure_ideas import ProcedureIdea, read
 from clinvouch.valuesets.vocabularies.procedure_words import title_filter, usual_wording
 from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
 from clinvouch.valuesets.wording.parsing import parse_request
-from clinvouch.valuesets.wording.scope import read_scope
+from clinvouch.valuesets.wording.scope import read_scope, split_exclusions
+
+_EITHER_WAY = re.compile(r"\b[\w-]+ or not\b")
+_ANY = re.compile(r"(?:^|(?<=[,;.(]))\s*(?:any|all|either)\b[^,;.()]*,?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,15 @@ def read_procedure_request(title: str, scope: str, codes: ProcedureCodes) -> Pro
     titled = map(vocabulary.meaning, parse_request(title, "", vocabulary).ideas)
     found = [codes.find(idea) for idea in titled]
     vocabulary.passed_over = {word for each in found for word in each.no_effect}
-    parsed = parse_request(title, scope, vocabulary)
+    kept = [code for each in found for code in each.kept]
+
+    def unless_open(clause: re.Match[str]) -> str:
+        """ "Any number of vessels" leaves an axis open, and "any robotic approach" does not."""
+        idea = read_procedure_idea(clause[0])
+        confines = split_exclusions(clause[0])[1] or any(map(title_filter, idea.words))
+        return clause[0] if confines or codes.described_by(idea, kept, ()) or codes.find(idea).kept else ""
+
+    parsed = parse_request(title, _ANY.sub(unless_open, _EITHER_WAY.sub("", scope)), vocabulary)
     ideas, exclusions = (
         dict.fromkeys(map(vocabulary.meaning, part)) for part in (parsed.ideas, parsed.exclusions)
     )

@@ -34,7 +34,15 @@ class TitleFilter:
 
 def usual_wording(text: str) -> str:
     """In lower case, with one wording for all that are alike: "renal" becomes "kidney"."""
-    return _alike_pattern().sub(lambda found: _table("alike")[found[0]], " ".join(text.lower().split(" ")))
+    text = re.sub(r"(?<=\d) ?h(?:rs?)?\b", " hours", text.lower()).replace("<", " under ")
+    return _alike_pattern().sub(lambda found: _alike()[found[0].replace("-", " ")], text)
+
+
+def without_shorthand(text: str) -> str:
+    """Its usual wording, less the words that may mean something else."""
+    return usual_wording(
+        re.sub(r"\w+", lambda word: word[0] * (word[0] not in _table("shorthand")), text.lower())
+    )
 
 
 def content_words(text: str) -> list[str]:
@@ -108,8 +116,17 @@ def _table(name: str) -> dict[str, Any]:
 
 
 @cache
+def _alike() -> dict[str, str]:
+    return {
+        wording.replace("-", " "): usual for wording, usual in (_table("alike") | _table("shorthand")).items()
+    }
+
+
+@cache
 def _alike_pattern() -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(_table('alike'), key=len, reverse=True)))})\b")
+    """A hyphen counts as a space."""
+    wordings = (re.escape(each).replace("\\ ", "[ -]") for each in sorted(_alike(), key=len, reverse=True))
+    return re.compile(rf"\b(?:{'|'.join(wordings)})\b")
 
 
 def _listed(text: str) -> list[str]:

@@ -39,7 +39,7 @@ _DENIAL = re.compile(
     r"(?:due to |caused by |related to |associated with |in |on )?"
     r"(.+?)(?= with | without | in | due to |$)|\bnon[ -](\w+(?:-\w+)*)"
 )
-_INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
+_INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|incl\b\.?|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
 _TAKING = re.compile(r"(?:\w+ ){0,2}(?:on|taking|receiving) ", re.IGNORECASE)
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _THE_REST = re.compile(r"^other (?!specified|and |or )")
