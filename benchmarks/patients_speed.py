@@ -44,9 +44,9 @@ PLANTED = {
 
 
 def run(command: list[object]) -> tuple[float, float]:
-    """Seconds on the clock, and peak memory in MB."""
+    """Processor seconds, and peak memory in MB."""
     measure = [sys.executable, Path(__file__).parent / "speed" / "measure.py"]
-    taken, _, memory = map(float, subprocess.check_output([*measure, *map(str, command)]).split())
+    _, taken, memory = map(float, subprocess.check_output([*measure, *map(str, command)]).split())
     return taken, memory
 
 
@@ -86,9 +86,9 @@ def retrieval(
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     work()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 @app.command

@@ -99,6 +99,22 @@ def test_a_usual_range_needs_the_test_its_specimen_and_its_unit(name, unit, usua
     assert str(reference_range(name, unit)) == usual
 
 
+@pytest.mark.parametrize(
+    ("test", "values", "ending"),
+    [
+        ("Arterial pH//units", [7.33, 7.26, 7.16], "falling from 7.33 over 2 hours"),
+        ("Arterial pH//units", [7.41, 7.4, 7.39], "normal, steady"),
+        ("Temperature//Cel", [37, 38, 38.6], "rising from 37 over 2 hours"),
+        ("Sodium//mmol/L", [139, 136, 133], "falling from 139 over 2 hours"),
+        ("Systolic blood pressure//mmHg", [70] * 30 + [60, 30, 120], "worst lately 30"),
+    ],
+)
+def test_a_trend_is_judged_on_the_tests_own_scale(tmp_path, test, values, ending):
+    rows = [event(START + timedelta(hours=n), f"LAB//{test}", value) for n, value in enumerate(values)]
+    (found,) = patients.evidence("guo_los", meds(tmp_path, rows), subject=1, at="2000-01-05").indicators
+    assert found.summary.endswith(ending)
+
+
 def test_a_child_is_not_judged_by_an_adults_range(tmp_path):
     rows = [event("1999-06-01", "MEDS_BIRTH"), event(START, "LAB//Heart rate//bpm", 130)]
     (found,) = patients.evidence("guo_los", meds(tmp_path, rows), subject=1, at="2000-01-02").indicators

@@ -17,6 +17,7 @@ Flag = Literal["low", "normal", "high"]
 
 _ADULT = 18
 _STEADY_SHARE = 0.05
+_STEADY_SHARE_OF_RANGE = 0.4
 _RECENT = 3 * DAY
 _HALF_LIFE = 14 * DAY
 _SPIKES = 0.08
@@ -105,14 +106,19 @@ class Series:
         if self.range:
             flag = _flag(history.value[latest[-1]], self.range)
             last, severest, position = self._severities
-            worst = history.events([position])[0] if severest > last + _NOTABLY_WORSE else None
+            if severest > last + _NOTABLY_WORSE:
+                # A value that was passed over as a spike is still the worst if it is among those shown.
+                shown = self.range.severity(history.value[latest])
+                is_recent = history.time[latest] >= history.time[latest[-1]] - _RECENT
+                rival = int(np.argmax(shown * is_recent))
+                worst = events[rival] if shown[rival] > severest else history.events([position])[0]
         return Indicator(
             name=events[0].name,
             code=self.concept.code,
             unit=self.concept.unit,
             similarity=similarity,
             count=len(self.positions),
-            trend=_trend(history.value[latest]),
+            trend=_trend(history.value[latest], self.range),
             values=events,
             flag=flag,
             usual=str(self.range or ""),
@@ -134,13 +140,19 @@ def _flag(value: np.float32, usual: ReferenceRange) -> Flag:
     return "low" if value < np.float32(usual.low) else "high" if value > np.float32(usual.high) else "normal"
 
 
-def _trend(values: NDArray[np.float32]) -> Trend:
-    """The direction of the fitted line, if the ends agree and it moves a twentieth of the values' size."""
+def _trend(values: NDArray[np.float32], usual: ReferenceRange | None) -> Trend:
+    """The direction of the fitted line, if the ends agree and it moves a twentieth of the values' size.
+
+    Less is enough for what the body holds in a narrow range, such as pH.
+    """
     if len(values) < 2:
         return "single"
     steps = np.arange(len(values)) - (len(values) - 1) / 2
     change = float(steps @ values / (steps @ steps)) * (len(values) - 1)
-    if abs(change) <= _STEADY_SHARE * float(np.abs(values).mean()) or change * (values[-1] - values[0]) <= 0:
+    noise = _STEADY_SHARE * float(np.abs(values).mean())
+    if usual:
+        noise = min(noise, _STEADY_SHARE_OF_RANGE * (usual.high - usual.low))
+    if abs(change) <= noise or change * (values[-1] - values[0]) <= 0:
         return "steady"
     return "rising" if change > 0 else "falling"
 

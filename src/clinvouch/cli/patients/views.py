@@ -92,7 +92,7 @@ def show_evidence(out: Console, evidence: Evidence, *, all_events: bool) -> None
 def _show_chunks(out: Console, title: str, chunks: Sequence[Chunk], all_events: bool) -> None:
     listing = table("Chunk", "Id", Column("Time", no_wrap=True), "Event", title=title)
     for chunk in chunks:
-        heading = f"{len(chunk.events)} events, score {chunk.score:.2f}"
+        heading = f"Score {chunk.score:.2f}, size {len(chunk.events)}"
         for event in chunk.events:
             if all_events or not chunk.best or event.id in chunk.best:
                 listing.add_row(heading, event.id, event.when, event.what)

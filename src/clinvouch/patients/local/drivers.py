@@ -25,6 +25,8 @@ _EACH_SIDE = 3
 _EVENTS_CITED = 3
 _VALUES_IN_TREND = 5
 _SMALLEST_WEIGHT = 0.001
+_SMALLEST_SHARE = 0.02
+"""Of the strongest reason's weight."""
 
 
 def drivers(
@@ -58,6 +60,7 @@ def drivers(
         *_personal_reasons(history, facts),
     ]
     reasons.sort(key=lambda reason: -abs(reason.weight or 0))
+    reasons = [r for r in reasons if abs(r.weight or 0) >= _SMALLEST_SHARE * abs(reasons[0].weight or 0)]
     kept = [
         each
         for side in ("for", "against")

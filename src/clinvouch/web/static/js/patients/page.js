@@ -76,7 +76,9 @@ export async function patientsPage(signal, named, subject, at) {
     const turn = (label, to, possible) => button(".small", null, label, () => list(to), { disabled: !possible });
     fill(
       moments,
-      h("h3", `${some}${count(found.total, "prediction time")}`),
+      found.total
+        ? h("h3", `${some}${count(found.total, "prediction time")}`)
+        : h("p.muted", "The task gives no prediction times here. You can still open any subject at any time."),
       some && h(".spread", turn("Previous", offset - PAGE, offset > 0), turn("Next", last, last < found.total)),
       h(".choices", buttons),
     );
