@@ -99,6 +99,7 @@ def _outflows(settings: Settings, missing_models: list[str]) -> tuple[Outflow, .
         Outflow("--llm", "Patient data", f"Only {approved}"),
         Outflow("--cluster ADDRESS", "Titles, scopes and statements", "The scheduler that you name"),
         Outflow("--cluster ADDRESS", "Patient data", f"Only {approved}, or over TLS"),
+        Outflow("terminology fetch", "A request for each vocabulary", "CDC, CMS, NLM, FDA"),
         Outflow("library pull", "Your UMLS key, and OIDs or a title", "VSAC"),
         Outflow("drugs fetch", "Drug names", "openFDA, DailyMed, PubMed"),
         Outflow("patients demo", "A request for the demo", "PhysioNet"),

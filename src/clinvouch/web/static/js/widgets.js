@@ -63,9 +63,9 @@ export function toast(text, tone = "good") {
     h("p", prose(text)),
     close,
   );
-  const shelf = document.querySelector("#toasts");
-  [...shelf.children].find((other) => other.textContent === element.textContent)?.remove();
-  shelf.append(element);
+  const toasts = document.querySelector("#toasts");
+  [...toasts.children].find((other) => other.textContent === element.textContent)?.remove();
+  toasts.append(element);
   if (tone === "good") setTimeout(() => element.remove(), 5000);
 }
 
