@@ -67,4 +67,4 @@ def write_samples(folder):
     zipped(folder / "RxNorm_full_01052026.zip", rxnorm([(1, "IN", "metformin", "RXNORM", "N")]))
     zipped(folder / "labels.json.zip", {"labels.json": json.dumps({"results": LABELS})})
     zipped(folder / "export.zip", {f"{name}.csv": text for name, text in OMOP.items()})
-    shutil.copytree(cohort(folder / "meds", 30).folder, folder / "mimic-iv-demo-meds")
+    shutil.copytree(cohort(folder / "meds", 30, followed_up=True).folder, folder / "mimic-iv-demo-meds")

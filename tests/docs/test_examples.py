@@ -14,8 +14,9 @@ import pytest
 from clinvouch import drugs, valuesets
 from clinvouch.cli.main import app
 from clinvouch.errors import NotFoundError
-from clinvouch.terminology import read_sets
+from clinvouch.terminology import import_terminology, read_sets
 from tests.docs.samples import write_samples
+from tests.valuesets.vocabularies import extracts
 
 ROOT = Path(__file__).parents[2]
 STUDY = ROOT / "docs" / "study.md"
@@ -30,6 +31,7 @@ MUST_RUN = {
     "formats",
     "maintenance",
     "terminologies",
+    "vocabularies",
     "patients",
     "drugs",
     "workbench",
@@ -75,8 +77,19 @@ def run_python(text):
             exec(ast.unparse(statement), scope)
 
 
+def install_extracts(folder, monkeypatch):
+    tabular = extracts.bundled_tabular(folder)
+    monkeypatch.setattr("clinvouch.terminology.store.bundled_tabular", lambda: tabular)
+    (folder / "downloads").mkdir()
+    import_terminology(extracts.downloads(folder / "downloads"))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_work(page, cli, indexed, tmp_path, monkeypatch):
+def test_the_examples_work(page, cli, request, tmp_path, monkeypatch):
+    if page.stem == "vocabularies":
+        install_extracts(tmp_path, monkeypatch)
+    else:
+        request.getfixturevalue("indexed")
     (folder := tmp_path / "work").mkdir()
     write_samples(folder)
     monkeypatch.chdir(folder)

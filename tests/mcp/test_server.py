@@ -42,6 +42,7 @@ def test_an_assistant_adjudicates_over_stdio_and_cannot_leave_the_pool(indexed):
             "audit",
             "ask",
             "verify",
+            "check",
         }
         pool = await call(client, "get_pool", title="Asthma", limit=5)
         rest = await call(client, "read_pool", pool_id=pool["pool_id"], offset=pool["next_offset"], limit=5)

@@ -59,7 +59,7 @@ def task(folder, rule):
     return path
 
 
-def cohort(folder, size=60):
+def cohort(folder, size=60, *, followed_up=False):
     """Each patient has one stay, which is long if and only if sepsis was diagnosed on its first day."""
     chance, shards = random.Random(0), ([], [])
     for subject in range(size):
@@ -77,6 +77,8 @@ def cohort(folder, size=60):
             ),
             *(event(start + timedelta(hours=n), "LAB//heart rate", chance.gauss(80, 9)) for n in range(3)),
         ]
+        if followed_up:
+            rows.append(event(start + timedelta(days=400), "VISIT//clinic"))
         shards[subject % 2].extend(row | {"subject_id": subject} for row in rows)
     return meds(folder, *shards, splits={n: "held_out" if n >= size - 10 else "train" for n in range(size)})
 

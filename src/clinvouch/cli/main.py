@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
+from clinvouch import __version__
 from clinvouch.cli.console import TerminalListener, report
 from clinvouch.cli.overwriting import protect_inputs
 from clinvouch.errors import ClinvouchError, InputError
@@ -22,6 +23,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="clinvouch",
+    version=__version__,
     help="Clinical AI that says only what it can show.",
     default_parameter=Parameter(negative_iterable=()),
 )
