@@ -109,7 +109,7 @@ export function indicatorCard({ name, unit, trend, values, count: total, flag, u
     return all.map((value) => from + (to - from) * (0.5 + (value - (least + most) / 2) / span));
   };
   const xs = scale(times, 3, 97).map((x) => `${x}%`);
-  const ys = scale(levels, 44, 6, LEAST_SPAN * Math.abs(levels.at(-1)));
+  const ys = scale(levels, 44, 6, trend === "steady" ? LEAST_SPAN * Math.abs(levels.at(-1)) : 0);
   const plot = svg(
     "svg.spark",
     { height: 50, role: "img", "aria-label": `${name}: ${levels.map(amount).join(", ")}` },
