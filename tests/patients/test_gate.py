@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from clinvouch import patients
 from clinvouch.llm import Client
-from clinvouch.patients.local.features import Featuriser, Reading
+from clinvouch.patients.local.features import Featuriser, HistoryFeatures
 from clinvouch.patients.local.windows import choose_windows
 from tests.patients.records import answer, codes_in, event, meds, stay
 
@@ -131,7 +131,7 @@ FUTURE = st.tuples(events(LATER), events(EARLIER, storetime=LATER), events(st.no
 def everything_derived(folder, rows, server):
     dataset, task = meds(folder, rows), patients.load_task("lab_anemia")
     budget = patients.Budget(chunk_size=3, overlap=1, chunks=2, indicators=1, baseline_events=6)
-    reading = Reading(Featuriser(task, dataset, None, windows=(6, 720)), dataset.history(1, NOW))
+    reading = HistoryFeatures(Featuriser(task, dataset, None, windows=(6, 720)), dataset.history(1, NOW))
     blocks = reading.features(["summary", "trajectories", "windows", "recency", "embeddings", "counts"])
     with Client(server.config()) as client:
         methods = ("brief", "ehr-rag", "direct", "rag", "random", "frequent", "react")

@@ -15,7 +15,7 @@ from clinvouch.patients.history import Event, History
 from clinvouch.patients.indicators import Series
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.facts import Fact
-from clinvouch.patients.local.features import HALF_LIVES, Features, Reading
+from clinvouch.patients.local.features import HALF_LIVES, Features, HistoryFeatures
 from clinvouch.patients.local.windows import statistics_of
 from clinvouch.patients.predictions import Reason
 
@@ -30,7 +30,7 @@ _SMALLEST_SHARE = 0.02
 
 
 def drivers(
-    classifier: Classifier, reading: Reading, features: Features, probabilities: Weights
+    classifier: Classifier, reading: HistoryFeatures, features: Features, probabilities: Weights
 ) -> tuple[Reason, ...]:
     """The strongest findings on each side, strongest first."""
     # The log odds of the outcome move with the logits of its classes, each by its share, against class 0's.
@@ -69,7 +69,7 @@ def drivers(
     return tuple(reason for reason in reasons if reason in kept)
 
 
-def _of_presence(reading: Reading, moved: dict[str, Weights]) -> Weights:
+def _of_presence(reading: HistoryFeatures, moved: dict[str, Weights]) -> Weights:
     by_concept = np.zeros(len(reading.history.concepts))
     if "recency" in moved:
         by_concept += moved["recency"].reshape(len(by_concept), -1).sum(axis=1)
@@ -78,7 +78,7 @@ def _of_presence(reading: Reading, moved: dict[str, Weights]) -> Weights:
     return by_concept
 
 
-def _of_values(reading: Reading, moved: dict[str, Weights]) -> Weights:
+def _of_values(reading: HistoryFeatures, moved: dict[str, Weights]) -> Weights:
     """For each indicator, what its values did, apart from how many there are and when they were taken."""
     weights = np.zeros(len(reading.indicators))
     if "trajectories" in moved and len(weights):
@@ -96,7 +96,7 @@ def _is_marker(history: History) -> NDArray[np.bool_]:
     return np.asarray(np.bincount(history.concept, history.value != 1) == 0)
 
 
-def _everyone_had(classifier: Classifier, features: Features, reading: Reading) -> NDArray[np.bool_]:
+def _everyone_had(classifier: Classifier, features: Features, reading: HistoryFeatures) -> NDArray[np.bool_]:
     """For each concept, whether it was in all the histories that the model trained on."""
     if (columns := classifier.columns.get("recency")) is None:
         return np.zeros(len(reading.keys), bool)
@@ -104,7 +104,7 @@ def _everyone_had(classifier: Classifier, features: Features, reading: Reading) 
     return np.asarray(least.reshape(len(reading.keys), -1).any(axis=1))
 
 
-def _through_embeddings(classifier: Classifier, reading: Reading, contrast: Weights) -> Weights:
+def _through_embeddings(classifier: Classifier, reading: HistoryFeatures, contrast: Weights) -> Weights:
     """The block is a weighted mean of concept vectors, so a linear model's use of it divides among them."""
     columns = classifier.columns["embeddings"]
     direction = (classifier.weights["embeddings"] @ contrast).reshape(len(HALF_LIVES), -1)

@@ -74,7 +74,7 @@ class Featuriser:
         return load_meanings(self._workspace)
 
 
-class Reading:
+class HistoryFeatures:
     """The features of one history, each computed when it is first needed."""
 
     def __init__(self, featuriser: Featuriser, history: History) -> None:

@@ -15,7 +15,7 @@ from clinvouch.patients.history import History
 from clinvouch.patients.local.checks import refuse_unfamiliar
 from clinvouch.patients.local.classifier import Classifier
 from clinvouch.patients.local.drivers import drivers
-from clinvouch.patients.local.features import Featuriser, Reading
+from clinvouch.patients.local.features import Featuriser, HistoryFeatures
 from clinvouch.patients.local.vectors import PatientVectors
 from clinvouch.patients.methods import Source
 from clinvouch.patients.predictions import Prediction, cited_events
@@ -82,9 +82,9 @@ class LocalModel:
         )
         if self.fitted.embedder and self.fitted.embedder != featuriser.meanings.embedder.fingerprint:
             raise InputError("The model was trained with another embedder. Set that one, or train again.")
-        return (self._predict(Reading(featuriser, history)) for history in histories)
+        return (self._predict(HistoryFeatures(featuriser, history)) for history in histories)
 
-    def _predict(self, reading: Reading) -> Prediction:
+    def _predict(self, reading: HistoryFeatures) -> Prediction:
         history = reading.history
         blank = Prediction.about(history, self.method)
         if (features := reading.features(self.fitted.blocks)) is None:

@@ -16,7 +16,7 @@ from clinvouch.patients.labelling.cohort import cohort
 from clinvouch.patients.labels import Label
 from clinvouch.patients.local.checks import Settled, giveaways, refuse_settled
 from clinvouch.patients.local.classifier import Classifier
-from clinvouch.patients.local.features import Features, Featuriser, Reading
+from clinvouch.patients.local.features import Features, Featuriser, HistoryFeatures
 from clinvouch.patients.local.fitting import fit_classifier
 from clinvouch.patients.local.folds import Split, split_by_subject
 from clinvouch.patients.local.model import LocalModel, Member, Saved, read_vectors
@@ -115,7 +115,7 @@ def _shard_features(
     for row, history in histories(dataset, part, "Reading"):
         if is_settled(history):
             found.settled.append(row)
-        elif features := Reading(featuriser, history).features(blocks):
+        elif features := HistoryFeatures(featuriser, history).features(blocks):
             found.by_row[row] = features
             found.codes.update((concept.key, concept.code) for concept in history.concepts)
     found.codes |= {stable_key(code): code for code in found.codes.values()}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from clinvouch.patients.indicators import Indicator
 from clinvouch.patients.methods import Stage
 from clinvouch.patients.predictions import Argument, Prediction, Side
-from clinvouch.patients.reasoning.inquiry import Exhibit, Inquiry, checked
+from clinvouch.patients.reasoning.inquiry import Inquiry, PromptEvidence, checked
 from clinvouch.patients.reasoning.prompts import ARGUE, QUERY_WORDS, REFINE, choice_prompt
 from clinvouch.patients.retrieval import Chunk, Retriever
 
@@ -37,7 +37,7 @@ def ehr_rag(inquiry: Inquiry, retriever: Retriever, without: Collection[Stage]) 
         lambda: () if "ether" in without else _choose_indicators(inquiry, retriever),
         lambda: session.each(lambda start: _retrieve(inquiry, retriever, *start, rounds), starts),
     )
-    everything = Exhibit.of((chunk for path in paths for chunk in path.chunks), indicators)
+    everything = PromptEvidence.of((chunk for path in paths for chunk in path.chunks), indicators)
     if "der" in without:
         return inquiry.decide(everything)
     arguments = session.both(
@@ -59,7 +59,9 @@ def _choose_indicators(inquiry: Inquiry, retriever: Retriever) -> tuple[Indicato
         each.label if uses[each.label] == 1 else f"{each.label} {each.code}": each for each in candidates
     }
     question = "\n".join([f"MEASUREMENTS (choose up to {budget.indicators})", *named])
-    names = list(dict.fromkeys(inquiry.ask(choice_prompt(budget.indicators), Exhibit(), question)[0].names))
+    names = list(
+        dict.fromkeys(inquiry.ask(choice_prompt(budget.indicators), PromptEvidence(), question)[0].names)
+    )
     chosen = tuple(named[name] for name in names if name in named)
     if unknown := len(names) - len(chosen):
         inquiry.notes.add(f"The model named {unknown} indicator(s) that were not offered.")
@@ -73,7 +75,7 @@ def _retrieve(inquiry: Inquiry, retriever: Retriever, aim: str, query: str, roun
     # With the whole record in hand, another query could add nothing.
     while len(queries) < rounds and len({chunk.events for chunk in chunks}) < len(retriever):
         question = "\n".join([f"AIM: {aim}", "EARLIER QUERIES", *queries])
-        step, _ = inquiry.ask(REFINE, Exhibit.of(chunks), question)
+        step, _ = inquiry.ask(REFINE, PromptEvidence.of(chunks), question)
         if step.enough:
             break
         query = " ".join(_DATE.sub("", step.query).split()[:QUERY_WORDS])
@@ -86,5 +88,7 @@ def _retrieve(inquiry: Inquiry, retriever: Retriever, aim: str, query: str, roun
 
 
 def _argue(inquiry: Inquiry, side: Side, path: _Path, indicators: tuple[Indicator, ...]) -> Argument:
-    case, shown = inquiry.ask(ARGUE, Exhibit.of(path.chunks, indicators), f"YOUR SIDE: you are {path.aim}.")
+    case, shown = inquiry.ask(
+        ARGUE, PromptEvidence.of(path.chunks, indicators), f"YOUR SIDE: you are {path.aim}."
+    )
     return Argument(side, case.strength, path.queries, tuple(checked(p, side, shown) for p in case.reasons))

@@ -17,7 +17,7 @@ _TOKENS_FOR_HEADINGS = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Exhibit:
+class PromptEvidence:
     """The evidence for one question."""
 
     events: frozenset[Event] = frozenset()
@@ -30,7 +30,7 @@ class Exhibit:
     """What the local model made of the same history."""
 
     @classmethod
-    def of(cls, chunks: Iterable[Chunk], indicators: tuple[Indicator, ...] = ()) -> "Exhibit":
+    def of(cls, chunks: Iterable[Chunk], indicators: tuple[Indicator, ...] = ()) -> "PromptEvidence":
         chunks = list(chunks)
         events = frozenset(event for chunk in chunks for event in chunk.events)
         return cls(events, indicators, frozenset(event_id for chunk in chunks for event_id in chunk.best))
@@ -44,33 +44,33 @@ class Inquiry:
     method: str
     notes: set[str] = field(default_factory=set)
 
-    def ask(self, prompt: Prompt[A], exhibit: Exhibit, question: str) -> tuple[A, frozenset[str]]:
+    def ask(self, prompt: Prompt[A], evidence: PromptEvidence, question: str) -> tuple[A, frozenset[str]]:
         """The answer, and the ids of the events that were shown."""
-        sections = [self._task_text(), self._patient_text(), _local_text(exhibit.local)]
+        sections = [self._task_text(), self._patient_text(), _local_text(evidence.local)]
         opening = "\n\n".join(
-            filter(None, [*sections, _findings(exhibit.findings), _series(exhibit.indicators)])
+            filter(None, [*sections, _findings(evidence.findings), _series(evidence.indicators)])
         )
         room = self.session.room(prompt) - estimate_tokens(opening + question) - _TOKENS_FOR_HEADINGS
-        events = self.history.find(event.id for event in _fitting(exhibit, room))
+        events = self.history.find(event.id for event in _fitting(evidence, room))
         heading = "EVENTS"
-        if left_out := len(exhibit.events) - len(events):
+        if left_out := len(evidence.events) - len(events):
             heading = f"EVENTS ({left_out} older ones are left out for lack of room)"
             self.notes.add(
-                f"{prompt.name}: {left_out} of {len(exhibit.events)} events did not fit the context."
+                f"{prompt.name}: {left_out} of {len(evidence.events)} events did not fit the context."
             )
         listing = "\n".join([heading, *map(str, events)]) if events else ""
         answer = self.session.ask(prompt, "\n\n".join(filter(None, [opening, listing, question])))
-        measured = [event for indicator in exhibit.indicators for event in indicator.values]
-        measured += [finding.values[-1] for finding in exhibit.findings]
-        measured += exhibit.local.events if exhibit.local else ()
+        measured = [event for indicator in evidence.indicators for event in indicator.values]
+        measured += [finding.values[-1] for finding in evidence.findings]
+        measured += evidence.local.events if evidence.local else ()
         return answer, frozenset(event.id for event in (*self.history.profile, *measured, *events))
 
-    def decide(self, exhibit: Exhibit, arguments: Sequence[Argument] = ()) -> Prediction:
+    def decide(self, evidence: PromptEvidence, arguments: Sequence[Argument] = ()) -> Prediction:
         prompt: Prompt[Any] = verdict_prompt(
-            len(self.task.classes), weighing=bool(arguments), advised=bool(exhibit.local)
+            len(self.task.classes), weighing=bool(arguments), advised=bool(evidence.local)
         )
         verdict: Verdict
-        verdict, shown = self.ask(prompt, exhibit, "\n\n".join(map(_case_text, arguments)))
+        verdict, shown = self.ask(prompt, evidence, "\n\n".join(map(_case_text, arguments)))
         reasons = tuple(checked(point, point.side, shown) for point in verdict.reasons)
         return replace(
             Prediction.about(self.history, self.method),
@@ -104,10 +104,10 @@ def checked(point: Point, side: Side, shown: frozenset[str]) -> Reason:
     )
 
 
-def _fitting(exhibit: Exhibit, room: int) -> list[Event]:
+def _fitting(evidence: PromptEvidence, room: int) -> list[Event]:
     """As many events as there is room for: the essential ones first, then the newest."""
     kept = []
-    for event in sorted(exhibit.events, key=lambda e: (e.id not in exhibit.essential, -int(e.id[1:]))):
+    for event in sorted(evidence.events, key=lambda e: (e.id not in evidence.essential, -int(e.id[1:]))):
         room -= estimate_tokens(str(event)) + 1
         if room < 0:
             break
