@@ -391,3 +391,21 @@ def test_a_refusal_for_results_in_another_unit_names_the_unit(tmp_path, caplog):
 def test_a_task_needs_only_a_question_and_a_rule(tmp_path):
     (path := tmp_path / "task.yaml").write_text(f"question: Will they die?\nlabel: {IN_HOSPITAL}")
     assert patients.load_task(path).query_for == "Will they die?"
+
+
+@pytest.mark.parametrize(
+    ("eligible", "expected"),
+    [
+        ("requires: [{codes: [GENDER/F]}]", 0),
+        ("requires: [{codes: [GENDER/M]}]", "patients who lack a required event"),
+        ("excludes: [{codes: [GENDER/F], within: 1 year}]", "patients with an excluding event"),
+        ("requires: [{codes: [ULCER]}]", "patients who lack a required event"),
+    ],
+)
+def test_of_facts_with_no_time_only_those_that_hold_from_birth_decide_eligibility(
+    tmp_path, eligible, expected
+):
+    rows = [event(None, "GENDER/F"), event(None, "ULCER"), stay("2020-01-01 10:00", "2020-01-03 12:00")]
+    assert verdict(tmp_path, f"{{kind: stay, at_least: 7 days, eligible: {{{eligible}}}}}", rows) == [
+        expected
+    ]

@@ -215,3 +215,14 @@ def test_how_a_fhir_encounter_ends_and_is_coded_changes_no_history_during_it(
         hemoglobin("late", collected, issued=issued),
     )
     assert history_in(first) == history_in(second)
+
+
+def test_long_visits_that_are_not_stays_are_reported(tmp_path, caplog):
+    (export := tmp_path / "omop").mkdir()
+    (export / "person.csv").write_text("person_id,year_of_birth\n1,1950\n")
+    (export / "visit_occurrence.csv").write_text(
+        "person_id,visit_concept_id,visit_start_date,visit_end_date\n1,8870,2020-01-01,2020-01-09\n"
+        "1,8870,2020-02-01,2020-02-02\n1,8717,2020-03-01,2020-03-09\n1,262,2020-04-01,2020-04-09\n"
+    )
+    patients.import_records(export, tmp_path / "meds")
+    assert "are not stays: 1 of OMOP/8870. To count" in caplog.text

@@ -176,7 +176,27 @@ def stage_omop(sql: Sql, files: Sequence[File], zone: ZoneInfo | None) -> Staged
     sql.execute(_EMERGENCIES)
     stager.periods()
     stager.ancestry()
+    _notify_of_long_visits(sql)
     return Staged(dict.fromkeys(sorted(stager.unread)), zone)
+
+
+def _notify_of_long_visits(sql: Sql) -> None:
+    """Some sources code a whole stay by where it began, such as an emergency or observation room."""
+    kinds = sql.execute(f"""
+        SELECT code, count(*) AS visits FROM staged
+        WHERE source_table = 'visit_occurrence' AND problem IS NULL AND "end" > time + INTERVAL 2 DAY
+            AND coalesce(concept_id, 0) NOT IN (
+                SELECT id FROM above
+                WHERE ancestor IN ({concepts.INPATIENT}, {concepts.EMERGENCY_THEN_INPATIENT})
+            )
+        GROUP BY code ORDER BY visits DESC, code LIMIT 5
+    """).fetchall()
+    if kinds:
+        notify(
+            "Some visits last over 2 days but are of no inpatient kind, so they are not stays: "
+            f"{', '.join(f'{visits:,} of {code}' for code, visits in kinds)}. To count them, list their "
+            "codes with Visit/IP and Visit/ERIP under a task's `stays: {admission: [...]}`."
+        )
 
 
 class _Stager:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.patients.clock import DAY, LAST_SECOND, NEVER, NO_TIME, late_if_midnight
-from clinvouch.patients.codes import BIRTH, DEATH, matches, source_of, unit_in
+from clinvouch.patients.codes import BIRTH, DEATH, is_static, matches, source_of, unit_in
 from clinvouch.patients.dataset import Dataset
 from clinvouch.patients.history import Positions
 from clinvouch.patients.labelling.attrition import Dropped, Tally
@@ -75,8 +75,11 @@ class Charts:
     def __getitem__(self, subject: int) -> Chart:
         return self._charts[subject]
 
-    def find(self, part: str, selection: Selection) -> dict[int, list[Occurrence]]:
-        """Each subject's dated events with the selection's codes, in order. `part` names it in the tally."""
+    def find(self, part: str, selection: Selection, *, static: bool = False) -> dict[int, list[Occurrence]]:
+        """Each subject's dated events with the selection's codes, in order. `part` names it in the tally.
+
+        With `static`, facts that hold from birth, such as sex, come first, at NO_TIME.
+        """
         shard, glossary = self.shard, self._dataset.glossary
         matcher = Matcher(selection, glossary, exact=self.as_published)
         places = defaultdict[str, list[int]](list, {name: [] for name in matcher.names})
@@ -89,7 +92,14 @@ class Charts:
         for name, wanted in places.items():
             self._count(part, name, rows[np.isin(shard.code.index[rows], wanted)])
         self.tally.uncovered |= matcher.uncovered(shard.code.values)
-        return self._occurrences(self._dated(part, rows))
+        if not static:
+            return self._occurrences(self._dated(part, rows))
+        undated = rows[shard.time[rows] == NO_TIME].tolist()
+        facts = [row for row in undated if is_static(shard.code.values[shard.code.index[row]])]
+        found = self._occurrences(self._dated(part, np.setdiff1d(rows, facts)))
+        for row in facts:
+            found.setdefault(int(shard.subject[row]), []).insert(0, Occurrence(NO_TIME, NO_TIME, row))
+        return found
 
     def result(self, row: int) -> Result:
         shard = self.shard

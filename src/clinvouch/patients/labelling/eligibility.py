@@ -83,7 +83,9 @@ class Screening:
 
 def _had(event: PriorEvent, series: Series | None, moment: Moment) -> bool:
     start = moment.origin - micros(event.within) if event.within else NO_TIME
-    return bool(series and series.meeting(start, moment.origin, moment.origin))
+    # A fact that holds from birth has no time, and is in every span.
+    spans = [(start, moment.origin), (NO_TIME, NO_TIME)]
+    return series is not None and any(series.meeting(*span, moment.origin) for span in spans)
 
 
 def _age(birth: int, time: int) -> int:

@@ -112,6 +112,5 @@ def _pass_over(unit: str, charts: Charts) -> None:
 
 
 def find_series(part: str, selection: Selection, charts: Charts) -> dict[int, Series]:
-    return {
-        subject: Series(selection, found, charts) for subject, found in charts.find(part, selection).items()
-    }
+    found = charts.find(part, selection, static=True)
+    return {subject: Series(selection, own, charts) for subject, own in found.items()}
