@@ -10,6 +10,7 @@ from clinvouch.valuesets.index.arrays import NO_ROWS, Rows
 from clinvouch.valuesets.matching.exclusions import stated_by
 from clinvouch.valuesets.wording.coordination import stands_alone
 from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.scope import read_scope
 from clinvouch.valuesets.wording.terms import terms
 
 _MOST_RANKED = 6
@@ -24,12 +25,16 @@ def excluded_by(
     names, excluded = drafter.vocabulary.names, {}
     # A long description, as under VSAC's headings, lists what its author thought of rather than names.
     ranks = len(exclusions) <= _MOST_RANKED and not drafter.request.scope
+    is_described = read_scope(drafter.request.scope).has_headings
     for exclusion in exclusions:
         found = [NO_ROWS]
         for each in ideas:
             rows = each.pool.rows[each.included | (each.scores >= _WORTH_EXCLUDING)]
             is_the_idea = len(ideas) > 1 and set(terms(exclusion.text)) == set(terms(each.idea.text))
-            found.append(rows if is_the_idea else rows[stated_by(names, exclusion, each.idea, rows)])
+            rows = rows if is_the_idea else rows[stated_by(names, exclusion, each.idea, rows)]
+            # A description that seems to exclude most of its own subject has been misread.
+            if not (is_described and _is_most_of(each, rows)):
+                found.append(rows)
         if ranks and ideas:
             found.append(_by_meaning(exclusion, ideas, drafter, np.concatenate(found)))
         excluded[exclusion.text] = np.unique(np.concatenate(found))
@@ -56,7 +61,11 @@ def _by_meaning(exclusion: Idea, ideas: Sequence[DraftedIdea], drafter: IdeaDraf
         at = each.pool.rows.searchsorted(rows).clip(max=len(each.pool.rows) - 1)
         if len(by_words):
             scores = np.where((each.pool.rows[at] == rows) & (each.scores[at] >= scores), 0, scores)
-        weights = each.scores * each.included
-        if weights[np.isin(each.pool.rows, rows)].sum() > _MOST_OF_AN_IDEA * weights.sum():
+        if _is_most_of(each, rows):
             return NO_ROWS
     return np.asarray(rows[is_sure | (scores > 0)])
+
+
+def _is_most_of(idea: DraftedIdea, rows: Rows) -> bool:
+    weights = idea.scores * idea.included
+    return bool(weights[np.isin(idea.pool.rows, rows)].sum() > _MOST_OF_AN_IDEA * weights.sum())

@@ -11,7 +11,6 @@ from clinvouch.valuesets.matching.belonging import Belonging, belonging
 from clinvouch.valuesets.matching.frames import framing
 from clinvouch.valuesets.matching.vocabulary import CatalogVocabulary, vocabulary_of
 from clinvouch.valuesets.method import Method
-from clinvouch.valuesets.ranking.policy import take_best
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
 from clinvouch.valuesets.ranking.retrieval import Routes, found_by
@@ -24,7 +23,7 @@ from clinvouch.valuesets.wording.parsing import LONG_TERM_USE
 from clinvouch.valuesets.wording.terms import terms
 
 _DIAGNOSES_ONLY = frozenset({systems.ICD10CM, systems.ICD10})
-_CLEAR_EVIDENCE, _CLEAR_SCORE, _SCORE_WITH_SCOPE = 1.45, 0.25, 0.08
+_CLEAR_EVIDENCE, _CLEAR_SCORE, _SCORE_WITH_SCOPE = 1.45, 0.33, 0.08
 _LARGE_CONCEPT, _NEARLY_AS_LIKELY = 1000, 0.3
 _MOST_NAMED = 2000
 _ABSENCE = terms("acquired absence")
@@ -85,8 +84,7 @@ class IdeaDrafter:
         named = named if len(named) or not framed else framed.classes
         routes = {"named": named[search.allowed[named]][:_MOST_NAMED], **self.extra}
         pool, scores = self._rank(search, routes)
-        policy = self.ranker.policy
-        likely = _made_whole(pool, scores, take_best(scores, policy.sharpness, policy.caution)) & (scores > 0)
+        likely = _made_whole(pool, scores, self.ranker.policy.included(scores))
         found = belonging(
             names, idea, framed, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra))
         )
@@ -97,6 +95,8 @@ class IdeaDrafter:
 
     def _title(self, idea: Idea) -> str:
         """The ranker is not given a range, nor a denial that no code makes. Both are applied afterwards."""
+        if idea.is_whole_title:
+            return idea.text
         is_coded = idea.denied and not idea.ranges and self.vocabulary.uses(idea.text)
         return (idea.text if is_coded or not idea.subject else idea.subject)[:LONGEST_TITLE]
 

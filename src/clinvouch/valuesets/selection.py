@@ -12,6 +12,7 @@ from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Mask, Rows
 from clinvouch.valuesets.matching.exclusions import cited_rows
 from clinvouch.valuesets.matching.vocabulary import vocabulary_of
 from clinvouch.valuesets.method import Method
+from clinvouch.valuesets.precedent import with_precedent
 from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, RecallCurve
 from clinvouch.valuesets.ranking.pool import Pool
 from clinvouch.valuesets.ranking.ranker import Ranker
@@ -96,7 +97,7 @@ def select(
     extra: Routes | None = None,
 ) -> Selection:
     """`extra` adds codes to the pool. No idea's ranking sees an exclusion, so none can add a code."""
-    parsed = parsed or parse(request, view)
+    parsed = parsed or with_precedent(parse(request, view), request, view, ranker.models)
     cited = _cited(parsed.cited, request, view)
     routes = {"cited": found_by(cited), **(extra or {})}
     drafter = IdeaDrafter(replace(request, scope=parsed.description), view, ranker, method, routes)

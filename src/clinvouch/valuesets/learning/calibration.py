@@ -11,16 +11,11 @@ from scipy.optimize import minimize
 from clinvouch.metrics.risk import conformal_risk
 from clinvouch.valuesets.index.arrays import Floats, Mask, logistic
 from clinvouch.valuesets.learning.examples import Example
-from clinvouch.valuesets.ranking.policy import (
-    REVIEW_THRESHOLDS,
-    Policy,
-    RecallCurve,
-    best_cut,
-    calibration_inputs,
-)
+from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, Policy, RecallCurve, calibration_inputs
 from clinvouch.valuesets.ranking.ranker import Models
 from clinvouch.valuesets.ranking.search import Search
 
+_SHARPNESSES, _CAUTIONS = (0.85, 1.0, 1.2), (0.25, 0.35, 0.5, 0.65, 0.8, 1.0)
 _WEIGHTIEST_POOL = 400
 """No set counts for more than this many plausible codes, or a few huge sets would decide everything."""
 
@@ -33,8 +28,9 @@ class Trial:
     true_count: int
     situation: str
 
-    def f1(self, taken: int) -> float:
-        return 2 * int(self.member[:taken].sum()) / (taken + self.true_count)
+    def f1(self, policy: Policy) -> float:
+        included = policy.included(self.scores)
+        return 2 * int(self.member[included].sum()) / (int(included.sum()) + self.true_count)
 
 
 def run_trial(models: Models, example: Example) -> Trial:
@@ -47,11 +43,9 @@ def run_trial(models: Models, example: Example) -> Trial:
 
 
 def fit_policy(trials: Sequence[Trial]) -> Policy:
-    def mean_f1(setting: tuple[float, float]) -> float:
-        return float(np.mean([trial.f1(best_cut(trial.scores, *setting)) for trial in trials]))
-
-    sharpness, caution = max(product((0.85, 1.0, 1.2), (0.25, 0.35, 0.5, 0.65, 0.8, 1.0)), key=mean_f1)
-    policy = Policy(_fit_calibration(trials), sharpness, caution, {})
+    calibration = _fit_calibration(trials)
+    policies = [Policy(calibration, *cut, {}) for cut in product(_SHARPNESSES, _CAUTIONS)]
+    policy = max(policies, key=lambda each: sum(trial.f1(each) for trial in trials))
     by_situation = defaultdict(list)
     for trial in trials:
         if trial.member.any():
@@ -79,7 +73,7 @@ def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
 def _recall_curve(policy: Policy, trials: Sequence[Trial]) -> RecallCurve:
     def kept(trial: Trial) -> Floats:
         probabilities = policy.probabilities(trial.scores)
-        probabilities[: best_cut(trial.scores, policy.sharpness, policy.caution)] = 1
+        probabilities[policy.included(trial.scores)] = 1
         return np.asarray((probabilities[trial.member, None] >= REVIEW_THRESHOLDS).sum(axis=0))
 
     counts = np.array([kept(trial) for trial in trials])

@@ -6,9 +6,10 @@ import numpy as np
 
 from clinvouch.terminology.systems import ICD10CM
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, group_max
+from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.matching.frames import Framing, framed_rows
 from clinvouch.valuesets.matching.names import CodeNames
-from clinvouch.valuesets.matching.qualifiers import Conflict, conflicts, on_scale
+from clinvouch.valuesets.matching.qualifiers import Conflict, conflicts, denied_by, on_scale
 from clinvouch.valuesets.matching.statements import Statements, statements
 from clinvouch.valuesets.wording.parsed import Idea
 
@@ -50,9 +51,13 @@ def belonging(
     catalog, found = names.catalog, names.find(idea.subject)
     said = statements(names, found, rows)
     plausible = likely | given | said.whole | (scores >= _WORTH_READING)
+    if idea.is_whole_title and not idea.ranges:
+        return Belonging(said, likely, list(denied_by(names, idea, rows)), {})
     named = np.isin(rows, names.under_name(idea.subject))
+    # What a name lacks is judged by its siblings, and a code that only the library holds has none.
+    is_safe = named | (catalog.standing[rows] == Standing.UNCHECKED)
     against = [
-        each if each.is_contradiction else replace(each, holds=each.holds & ~named)
+        each if each.is_contradiction else replace(each, holds=each.holds & ~is_safe)
         for each in conflicts(names, idea, said, plausible, scores)
     ]
     grounds: dict[str, Mask] = {}

@@ -29,7 +29,9 @@ def stated_by(names: CodeNames, exclusion: Idea, idea: Idea, rows: Rows) -> Mask
         return np.zeros(len(rows), bool)
     holds = states(names, found, rows, needed) if needed else np.ones(len(rows), bool)
     for denied in exclusion.denied:
-        holds &= ~has_denied(names, denied, rows)
+        affirming = has_denied(names, denied, rows)
+        # No name says "prescribable", so a name's silence does not make a drug "non-prescribable".
+        holds &= ~affirming & bool(needed or affirming.any())
     for _, scale in exclusion.ranges:
         holds &= on_scale(names, scale, rows, holds)[0]
     return holds

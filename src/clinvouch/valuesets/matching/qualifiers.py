@@ -38,6 +38,7 @@ class Conflict:
 def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scores: Floats) -> list[Conflict]:
     """`likely` marks the codes of `said.rows` whose displays are worth reading one by one."""
     found = [
+        *denied_by(names, idea, said.rows),
         *_denials(names, idea, said),
         *_scales(names, idea, said, likely),
         *_frames(names, idea, said, likely),
@@ -47,11 +48,15 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
     return [conflict for conflict in found if conflict.holds.any()]
 
 
-def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
-    """A code has what the idea is without, or is without what the idea has."""
+def denied_by(names: CodeNames, idea: Idea, rows: Rows) -> Iterator[Conflict]:
+    """A code has what the idea is without."""
     for denied in idea.denied:
-        holds = has_denied(names, denied, said.rows)
-        yield Conflict(f"without {denied}", f'its name has "{denied}"', holds)
+        if (holds := has_denied(names, denied, rows)).any():
+            yield Conflict(f"without {denied}", f'its name has "{denied}"', holds)
+
+
+def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """A code is without what the idea has."""
     opposed = names.mentions(tuple(map(opposite, said.mentions.terms)))
     denies = opposed.displayed[said.rows] & ~said.displayed
     for bit, word in _words(idea, said):

@@ -7,8 +7,12 @@ import numpy as np
 from clinvouch.metrics.risk import boldest_setting
 from clinvouch.valuesets.index.arrays import Floats, Mask, log_odds, logistic
 
+USEFUL_LIBRARY = 100
+"""In sets. With fewer, drafts are like those with no library."""
 REVIEW_THRESHOLDS = np.concatenate([[0], np.geomspace(1e-4, 1, 161)])
 """From the most cautious, which keeps the whole pool, to the boldest."""
+_LEAST_OF_BEST = 0.4
+"""Expected F1 would take codes far below the best, and beside sure codes those are plain mistakes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,10 @@ class Policy:
 
     def probabilities(self, scores: Floats) -> Floats:
         return logistic(calibration_inputs(scores) @ self.calibration)
+
+    def included(self, scores: Floats) -> Mask:
+        near_best = scores > _LEAST_OF_BEST * scores.max(initial=0) ** 2
+        return np.asarray(take_best(scores, self.sharpness, self.caution) & near_best)
 
 
 def situation(*, library: bool, systems: bool) -> str:

@@ -22,7 +22,7 @@ from clinvouch.valuesets.index.arrays import (
 )
 from clinvouch.valuesets.index.catalog import opposite_terms
 from clinvouch.valuesets.index.priors import slots
-from clinvouch.valuesets.ranking.policy import situation
+from clinvouch.valuesets.ranking.policy import USEFUL_LIBRARY, situation
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.valuesets.request import Request
 from clinvouch.valuesets.wording.lexicon import ANY_BEGINNING
@@ -31,7 +31,6 @@ from clinvouch.valuesets.wording.terms import DENIED, terms
 
 _PRIOR_FIDELITY = 0.6
 _PLAUSIBLE_COSINE = 0.6
-_USEFUL_LIBRARY = 100
 _EMBEDDED_PHRASES = 4
 _NEAREST_NAMES = 1500
 
@@ -105,7 +104,7 @@ class Search:
     def situation(self) -> str:
         """Which calibration sets this draft is like."""
         systems = bool(self.request.systems) or self.sole_system
-        return situation(library=self.view.visible.sum() >= _USEFUL_LIBRARY, systems=systems)
+        return situation(library=self.view.visible.sum() >= USEFUL_LIBRARY, systems=systems)
 
     @cached_property
     def hits_by_name(self) -> csr_array:

@@ -22,6 +22,8 @@ class Idea:
     kind: Kind = Kind.CONDITION
     written: str = field(default="", compare=False)
     """All of it, in the request's own words."""
+    is_whole_title: bool = False
+    """Whether `text` is the title as it was written, which the library knows."""
 
 
 @dataclass(frozen=True, slots=True)
