@@ -1,10 +1,11 @@
 """Whether the memory of `clinvouch serve` levels off under load.
 
-    python -m benchmarks.serve_memory [--minutes 10] [--clients 8] [--home WORKSPACE] [--labels FILE]
+    python -m benchmarks.serve_memory --minutes 10 --clients 4 --pause 10 --labels openfda.jsonl.gz
 
-Clients draft, store and decide on sets, search, and expand, without a pause, and no title is used twice.
-With `--labels`, an openFDA file, they also ask about its drugs. It fails if the peak of the last quarter is
-more than 5% above the peak before it. The sets that it makes stay in the workspace, so give it a scratch one.
+Clients search, draft, store, answer and decide on sets, and expand, with `--pause` seconds between titles.
+No title is used twice. With `--labels`, an openFDA file, they also ask about its drugs. It fails if the peak
+of the last quarter is more than 5% above the peak before it. The sets that it makes stay in the workspace,
+so give it a scratch one.
 """
 
 import argparse
@@ -43,6 +44,10 @@ def visit(client, title, drug, published):
     path = f"/api/reviews/{started.json()['ids'][0]}"
     yield (read := client.get(path))
     review = read.json()
+    yield (asked := client.get(f"{path}/questions"))
+    for question in asked.json()["questions"][:1]:
+        body = {"seen": review["revision"], "question": question["id"], "answer": "yes"}
+        yield client.post(f"{path}/answers", json=body)
     for row in review["rows"][:3]:
         codes = [{"system": row["system"], "code": row["code"]}]
         body = {"seen": review["revision"], "codes": codes, "verdict": "include"}
@@ -52,9 +57,10 @@ def visit(client, title, drug, published):
     if drug:
         yield client.post("/api/drugs/ask", json={"text": random.choice(QUESTIONS).format(drug)})
         yield client.post("/api/drugs/verify", json={"text": f"{drug} treats {title.lower()}."})
+        yield client.post("/api/drugs/check", json={"text": f"70 F. {title}\n{drug} 10 mg daily"})
 
 
-def watch(server, titles, drug_names, *, clients, seconds):
+def watch(server, titles, drug_names, *, clients, seconds, pause):
     """For each second, the requests answered so far and the server's resident megabytes."""
     stop, answered, samples = threading.Event(), [], []
     with server.client() as client:
@@ -62,7 +68,7 @@ def watch(server, titles, drug_names, *, clients, seconds):
 
     def work(number):
         with server.client(f"Client {number}") as client:
-            while not stop.is_set():
+            while not stop.wait(random.uniform(0, 2 * pause)):
                 drug = random.choice(drug_names) if drug_names else None
                 responses = visit(client, titles.pop(), drug, published)
                 answered.extend(response.raise_for_status().status_code for response in responses)
@@ -85,6 +91,7 @@ def main():
     )
     parser.add_argument("--minutes", type=int, default=10)
     parser.add_argument("--clients", type=int, default=8)
+    parser.add_argument("--pause", type=float, default=0)
     parser.add_argument("--home", type=Path)
     parser.add_argument("--labels", type=Path)
     arguments = parser.parse_args()
@@ -96,7 +103,9 @@ def main():
         names = [each.product.generic for each in documents if each.product]
         titles, seconds = titles_in(workspace), 60 * arguments.minutes
         with Server(workspace.root) as server:
-            samples = watch(server, titles, names, clients=arguments.clients, seconds=seconds)
+            samples = watch(
+                server, titles, names, clients=arguments.clients, seconds=seconds, pause=arguments.pause
+            )
     print("| Minute | Requests so far | Peak MB in that minute |\n| ---: | ---: | ---: |")
     step = len(samples) / arguments.minutes
     for minute in range(arguments.minutes):
