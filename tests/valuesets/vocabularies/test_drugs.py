@@ -20,6 +20,13 @@ from clinvouch.terminology.systems import CVX, RXNORM
         ("Beta blockers", "", "9"),
         ("Ophthalmic beta blockers", "", "10"),
         ("Statins", "", "13"),
+        ("Empagliflozin and metformin combinations", "", "3"),
+        ("Metformin (biguanides)", "No combinations.", "7 8"),
+        (
+            "Moderate statins",
+            "(Inclusion Criteria: Statins.),(Exclusion Criteria: Other atorvastatin.)",
+            "13",
+        ),
         ("Non-DHP calcium channel blockers", "", ""),
         ("Antidiabetics (DPP-4 inhibitors)", "", "5 6"),
         ("Nonselective beta-adrenergic antagonists", "", "9"),
@@ -39,6 +46,11 @@ def test_the_reading_lists_the_ingredients(draft):
 def test_a_product_counts_for_each_idea_that_means_it(draft):
     _, second = draft("SGLT2 inhibitors or Jardiance", "rxnorm").reading.ideas
     assert (second.included, second.members) == (2, ("empagliflozin",))
+
+
+def test_a_title_can_ask_for_ingredients(draft):
+    found = draft("SGLT2 ingredients", "rxnorm").included
+    assert {each.display for each in found} == {"empagliflozin", "newagliflozin"}
 
 
 def test_a_denial_that_changed_nothing_is_reported(draft):

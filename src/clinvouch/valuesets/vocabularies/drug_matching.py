@@ -87,7 +87,9 @@ class DrugMatcher:
             re.sub("ate$", "ic acid", name) if name.endswith("ate") else name.replace("ic acid", "ate")
         )
         acids = [other_form] if other_form in self.products.ingredients else []
-        return list(dict.fromkeys([*found, *acids, *self._by_moiety[name]]))
+        # RxNorm turns some names about: "estrogens, conjugated".
+        turned = {" ".join(reversed(name.split()))}.intersection(self.products.ingredients)
+        return list(dict.fromkeys([*found, *acids, *self._by_moiety[name], *turned]))
 
     def _all_parts(self, parts: Sequence[Sequence[Drug]], *, assumes: bool) -> Matches:
         first, *others = (self._part(part, assumes) for part in parts)

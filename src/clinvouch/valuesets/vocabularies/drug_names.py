@@ -23,6 +23,8 @@ from clinvouch.valuesets.vocabularies.drug_ideas import (
 from clinvouch.valuesets.vocabularies.phrases import Phrasebook
 
 _TARGET = re.compile(r"(.*\d.*|\w{2,5}) (?:inhibitor|blocker|antagonist)")
+_MIMICKED = re.compile(r"(.+ .+) (?:agonist|analog)")
+"""Of several words, so that "glucagon-like peptide 1" is not taken for glucagon."""
 _COMMON_WORD = 3.6
 """As `zipf` counts. "Today" and "Muse" are brands, and commoner than this. "Viagra" is rarer."""
 
@@ -68,8 +70,10 @@ def _classes() -> Iterator[tuple[str, Drug]]:
 def _by_target_or_stem() -> Iterator[tuple[str, Drug]]:
     """ "SGLT2" and "gliflozins" name a class too."""
     for wording, each in class_wordings():
-        if target := _TARGET.fullmatch(wording):
+        if target := _TARGET.fullmatch(wording) or _MIMICKED.fullmatch(wording):
             yield target[1], Drug(each.name, each, kind="use")
+        if target := _MIMICKED.fullmatch(wording):
+            yield f"{target[1]} analog", Drug(each.name, each)
         yield from ((stem, Drug(each.name, each)) for stem in each.stems if len(each.stems) == 1)
 
 

@@ -13,7 +13,8 @@ from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
 from clinvouch.valuesets.wording.parsing import parse_request
 from clinvouch.valuesets.wording.scope import read_scope
 
-_TERM_TYPES = re.compile(r"\b(?:S[BC]D[CFG]?|[GB]PCK|[PM]IN|BN)\b")
+_TERM_TYPES = re.compile(r"\b(?:S[BC]D[CFG]?|[GB]PCK|[PM]IN|BN|IN(?! [A-Z]))\b")
+_AS_INGREDIENTS = re.compile(r"\bingredients?\b(?:[ -](?:specific|level))?", re.IGNORECASE)
 _ALL_TERM_TYPES = re.compile(r"\ball (?:\w+ ){0,2}(?:term ?types|TTYs)", re.IGNORECASE)
 _EITHER_WAY = re.compile(
     r"\b(?:alone|single[- ]\w+|mono\w*) (?:or|and) (?:in |as )?(?:\S+ )?comb\w+", re.IGNORECASE
@@ -38,6 +39,8 @@ def read_drug_request(
     title: str, scope: str, phrasebook: Phrasebook[Meaning], matcher: DrugMatcher
 ) -> DrugRequest:
     vocabulary, stated = _DrugVocabulary(phrasebook, matcher), read_scope(scope)
+    if (level := _AS_INGREDIENTS.search(title)) and vocabulary.ends_in_drug(title[: level.start()]):
+        title = title.replace(level[0], "IN,")
     term_types = (
         {"*"} if _ALL_TERM_TYPES.search(scope) else _TERM_TYPES.findall(f"{title} {stated.wanted_text}")
     )
@@ -52,7 +55,7 @@ def read_drug_request(
     unread = [word for idea in ideas for word in idea.unread]
     if stated.has_headings:
         # Their sentences describe a set at length, and name drugs and forms for many other reasons.
-        exclusions = [each for each in exclusions if _is_specific(each, ideas)]
+        exclusions = [each for each in exclusions if _is_specific(each, ideas, matcher)]
     else:
         unread += [word for each in exclusions for word in each.unread]
         unread += vocabulary.read(parsed.description).unread
@@ -106,6 +109,10 @@ class _DrugVocabulary:
         """As it was written, or else with its abbreviations spelled out."""
         return min(map(self.read, (idea.written, idea.text)), key=lambda each: len(each.unread))
 
+    def ends_in_drug(self, text: str) -> bool:
+        """ "SGLT2 ingredients" asks for a term type, and "metformin, one ingredient" does not."""
+        return any(isinstance(last.meaning, Drug) for last in self._phrasebook.read(text)[-1:])
+
     def with_names_whole(self, text: str) -> str:
         """A slash parts no name, nor two drugs that come in one product: "ICS/LABA", but not "ACEi/ARB"."""
         text = spelled(_EITHER_WAY.sub(" ", text.replace("_", " ")))
@@ -116,19 +123,19 @@ class _DrugVocabulary:
             name = re.sub("[/()]", " ", written := text[phrase.start : phrase.end]).lower()
             is_closed = written.count("(") == written.count(")")
             text = f"{text[: phrase.start]}{name}{text[phrase.end :]}" if is_closed else text
+        is_combination = _COMBINATION in self.read(text).qualifiers and len(drugs) == 2
+        joining = ("", "-", "/", "+", "plus", *["and"] * is_combination)
         for (first, one), (second, other) in reversed(list(pairwise(drugs))):
             sign = text[first.end : second.start].strip()
-            if sign in ("", "-", "/", "+", "plus") and self._are_combined(one, other):
+            if sign in joining and self._are_combined(one, other):
                 text = f"{text[: first.end]} with {text[second.start :]}"
         return text
 
     def with_limits(self, title: str, scope: str) -> tuple[str, str]:
-        """ "Antiemetics: ondansetron", "Opioids (strong opioids)" and "Oral or IV" confine without "only"."""
+        """ "Antiemetics: ondansetron" and the scope "Oral or IV" confine a set without saying "only"."""
+        if (bracket := re.fullmatch(r"([^()]+)\(([^()]+)\)\s*", title)) and self._narrows(*bracket.groups()):
+            title = " ".join(bracket.groups())
         head, _, listed = title.partition(":")
-        if bracket := re.fullmatch(r"([^()]+)\(([^()]+)\)\s*", title):
-            inner = self.read(bracket[2])
-            if not inner.unread and [drug.kind for part in inner.parts for drug in part] == ["class"]:
-                head, listed = bracket.groups()
         if self.is_name(head) and self.read(listed).parts and not read_scope(scope).has_headings:
             title, scope = head, f"Only {listed.strip()}. {scope}"
         for stretch in () if (stated := read_scope(scope)).has_headings else stated.inclusions:
@@ -136,6 +143,12 @@ class _DrugVocabulary:
             if idea.qualifiers and not (idea.parts or idea.unread or re.search("(?i)only|includ", sentence)):
                 scope = scope.replace(sentence, f"{sentence} only")
         return title, scope
+
+    def _narrows(self, head: str, bracket: str) -> bool:
+        """A class in brackets says which is meant, as in "CGRP antagonists (gepants)". Drugs are examples."""
+        inner = self.read(bracket)
+        is_class = not inner.unread and [drug.kind for part in inner.parts for drug in part] == ["class"]
+        return is_class and self.is_name(head) and self.uses(f"{head} {bracket}")
 
     def _are_combined(self, one: Drug, other: Drug) -> bool:
         has_products = self._matcher.has_products
@@ -155,11 +168,21 @@ def _with_stray_qualifiers(ideas: Sequence[DrugIdea]) -> list[DrugIdea]:
     ]
 
 
-def _is_specific(exclusion: DrugIdea, ideas: Sequence[DrugIdea]) -> bool:
+def _is_specific(exclusion: DrugIdea, ideas: Sequence[DrugIdea], matcher: DrugMatcher) -> bool:
     """An exclusion in prose often repeats the subject: "codes that are not for statins"."""
     named = {drug.name for idea in ideas for part in idea.parts for drug in part}
     asked = {each for idea in ideas for each in idea.qualifiers}
     drugs = [drug for part in exclusion.parts for drug in part]
-    if any(each in asked for each in exclusion.qualifiers):
+    if any(each in asked for each in exclusion.qualifiers) or _leaves_nothing(exclusion, ideas, matcher):
         return False
     return bool(exclusion.qualifiers) or all(drug.kind != "use" and drug.name not in named for drug in drugs)
+
+
+def _leaves_nothing(exclusion: DrugIdea, ideas: Sequence[DrugIdea], matcher: DrugMatcher) -> bool:
+    products = {
+        product: asked
+        for matched in map(matcher.match, _with_stray_qualifiers(ideas))
+        for product, asked in matched.products.items()
+        if product.route and product not in matched.ruled_out
+    }
+    return len(matcher.described_by(exclusion, products)) == len(products)
