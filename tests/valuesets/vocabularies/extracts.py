@@ -15,6 +15,7 @@ ICD10CM = {
     "G20": "Parkinson's disease",
     "G20.B": "Parkinson's disease with dyskinesia",
     "G20.A": "Parkinson's disease without dyskinesia",
+    "I10": "Essential (primary) hypertension",
     "I21": "Acute myocardial infarction",
     "I21.4": "Non-ST elevation (NSTEMI) myocardial infarction",
     "I21.9": "Acute myocardial infarction, unspecified",
@@ -56,6 +57,8 @@ _ICD9_DIAGNOSES = {
     "250.00": "Diabetes mellitus without mention of complication, type II or unspecified type",
     "250.10": "Diabetes with ketoacidosis, type II or unspecified type",
     "332.0": "Paralysis agitans",
+    "401.0": "Malignant essential hypertension",
+    "401.1": "Benign essential hypertension",
     "410.71": "Subendocardial infarction, initial episode of care",
     "428.0": "Congestive heart failure, unspecified",
     "428.1": "Left heart failure",
@@ -77,7 +80,7 @@ _ICD9_PROCEDURES = {
 _GEMS = [
     *(("250.00", "E11.9"), ("250.10", "E11.9"), ("332.0", "G20"), ("410.71", "I21.4"), ("428.0", "I50.9")),
     *(("428.1", "I50.1"), ("428.22", "I50.22"), ("434.91", "I63.9"), ("585.3", "N18.3"), ("V42.0", "Z94.0")),
-    *(("997.1", "I50.9"), ("997.1", "I21.4")),
+    *(("997.1", "I50.9"), ("997.1", "I21.4"), ("401.0", "I10"), ("401.1", "I10")),
 ]
 _DRUGS = [
     ("1", "empagliflozin 10 MG Oral Tablet", ["empagliflozin"], "", []),

@@ -46,6 +46,11 @@ def test_a_doubtful_mapping_is_to_review(draft):
     assert reasons["997.1"] == "The GEMs link it to I50.9, but also to I21.4"
 
 
+def test_icd9_is_held_to_an_axis_that_icd10_dropped(codes):
+    assert codes("Essential hypertension", "icd9cm") == {"401.0", "401.1"}
+    assert codes("Malignant essential hypertension", "icd9cm") == {"401.0"}
+
+
 def test_an_ndc_that_left_the_market_before_the_period_is_left_out(codes):
     assert "22222014030" in codes("SGLT2 inhibitors", "ndc", period="2013-2025")
     assert "22222014030" not in codes("SGLT2 inhibitors", "ndc", period="2020-2025")

@@ -27,6 +27,10 @@ def test_procedures_are_found_by_their_axes(codes, title, scope, expected):
     assert codes(title, "icd10pcs", scope=scope) == set(expected.split())
 
 
+def test_a_procedure_that_is_not_recognised_includes_nothing(draft):
+    assert not draft("Zorblat approach", "icd10pcs").included
+
+
 @pytest.mark.parametrize(
     ("title", "expected"),
     [
@@ -34,6 +38,7 @@ def test_procedures_are_found_by_their_axes(codes, title, scope, expected):
         ("Laparoscopic appendectomy", "47.01"),
         ("Kidney transplant", "55.69"),
         ("Kidney transplant status", "V42.0"),
+        ("Kidney transplant recipient", "V42.0"),
     ],
 )
 def test_icd9_keeps_diagnoses_and_procedures_apart(codes, title, expected):

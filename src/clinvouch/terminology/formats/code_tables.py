@@ -196,8 +196,8 @@ class TableReader:
         if problems := [f"row {row}: {problem}" for row, problem in sorted(self._problems)]:
             more = f"; and {len(problems) - _ROWS_REPORTED} more" if len(problems) > _ROWS_REPORTED else ""
             raise InputError(
-                f"{self._place}, {'; '.join(problems[:_ROWS_REPORTED])}{more}. Take the codes from their "
-                "source again, into a column that is formatted as text."
+                f"{self._place}, {'; '.join(problems[:_ROWS_REPORTED])}{more}. Correct those rows. If a "
+                "spreadsheet changed them, copy them from their source again, into a text column."
             )
 
 

@@ -29,7 +29,11 @@ from clinvouch.valuesets.vocabularies.drug_request import DrugRequest, read_drug
 from clinvouch.valuesets.vocabularies.icd9_diagnoses import with_gems
 from clinvouch.valuesets.vocabularies.installed import Installed
 from clinvouch.valuesets.vocabularies.listing import Listing, joined, with_status
-from clinvouch.valuesets.vocabularies.procedure_ideas import is_procedure_name, may_be_diagnosis
+from clinvouch.valuesets.vocabularies.procedure_ideas import (
+    is_procedure_name,
+    may_be_diagnosis,
+    read_procedure_idea,
+)
 from clinvouch.valuesets.vocabularies.procedure_lists import list_procedures
 from clinvouch.valuesets.vocabularies.successors import Successors
 from clinvouch.valuesets.vocabularies.vaccine_lists import list_vaccines
@@ -127,8 +131,7 @@ class Composer:
         successors = Successors(
             current, [each.code for each in icd10.candidates if each.included and each.system == ICD10CM]
         )
-        excluded = {code for each in drafted.reading.exclusions for code in each.removed}
-        candidates = with_gems(candidates, successors, icd9, gems, excluded)
+        candidates = with_gems(candidates, drafted.reading, successors, icd9, gems)
         return drafted.recounted(candidates, also_from=[gems, current])
 
     def _ranked(self, systems: tuple[str, ...]) -> Listing:
@@ -147,10 +150,12 @@ class Composer:
         return replace(listing, candidates=(*listing.candidates, *more))
 
     def _without_guesses(self, ranked: Listing) -> Listing:
-        """Drugs that are spelled alike are unrelated, so likeness alone includes none."""
+        """Drugs that are spelled alike are unrelated, as are procedures that share only "placement"."""
+        telling = set(read_procedure_idea(self.request.title).words)
+        guessed = (RXNORM, ICD10PCS) if telling and telling <= set(ranked.reading.no_effect) else (RXNORM,)
 
         def is_guess(each: Candidate) -> bool:
-            return each.included and each.system == RXNORM and "cited" not in each.sources
+            return each.included and each.system in guessed and "cited" not in each.sources
 
         if self.has_library or self.has_llm or not any(map(is_guess, ranked.candidates)):
             return ranked
@@ -158,7 +163,7 @@ class Composer:
             with_status(each, Status.REVIEW, each.reason) if is_guess(each) else each
             for each in ranked.candidates
         ]
-        notice = "No drug, brand or class was recognised, so drugs with similar names are only to review."
+        notice = "No drug, class or procedure was recognised, so those with similar names are only to review."
         return replace(ranked.recounted(candidates), notices=(*ranked.notices, notice))
 
     def _notices(self, listing: Listing) -> Iterator[str]:
