@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Protocol
@@ -64,7 +64,7 @@ class Product:
     branded: bool = field(compare=False)
 
 
-class Products(Protocol):
+class Products(Hashable, Protocol):
     release: Release
 
     @property
