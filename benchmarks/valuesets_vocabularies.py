@@ -40,6 +40,7 @@ def main():
 def included(drafter, request, *, by_ranker):
     if not by_ranker:
         return {each.code for each in drafter.draft(request).included}
+    drafter = drafter.for_systems(request.systems)
     selection = drafter.select(request)
     return set(drafter.view.index.catalog.codes.take(selection.pool.rows[selection.included]))
 

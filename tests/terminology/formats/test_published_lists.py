@@ -4,8 +4,10 @@ import pytest
 
 from clinvouch.errors import InputError, NotFoundError
 from clinvouch.files.sources import File
-from clinvouch.terminology import system_label
+from clinvouch.terminology import import_terminology, system_label
 from clinvouch.terminology.formats import ListLayout, Verdict, read_rows
+from tests.terminology import open_files
+from tests.terminology.downloads import zipped
 
 I11 = ["I11", "I11.0", "I11.9"]
 
@@ -165,6 +167,7 @@ def test_a_comorbidity_table_gives_a_set_for_each_category(read, icd9, content):
     ("content", "category", "sets"),
     [
         ("icd10cm,HF,HTN,CKD\nI110,1,1,0\nI129,0,1,1\nN186,0,0,1\n", None, {"HF": 1, "HTN": 2, "CKD": 2}),
+        ("icd10cm,# Comorbidities,A,B,C\nI110,2,1,1,0\nN186,1,0,0,1\n", None, {"A": 1, "B": 1, "C": 1}),
         ("icd10cm,condition\nI110,With heart failure\nI119,Without it\n", None, {"list": 2}),
         ("icd10cm,category\nI110,a\nI119,\nI10,a\n", None, {"a": 2, "list (no category)": 1}),
         ("group,icd10cm\nOutcomes,\na,I10\nb,I110\nAdapted from a paper,\n", None, {"a": 1, "b": 1}),
@@ -239,3 +242,11 @@ def test_rows_keep_their_verdicts_and_notes_and_the_narrowest_decides():
         ("I11.9", Verdict.EXCLUDE, "No failure"),
         ("I10", Verdict.UNDECIDED, ""),
     ]
+
+
+def test_ten_bare_digits_are_the_one_ndc_that_a_release_lists_or_are_refused(read, tmp_path):
+    with pytest.raises(InputError, match="row 2: '2222214030' needs its hyphens"):
+        read("ndc\n2222214030\n")
+    products = [("1", "x 5 MG Oral Tablet", ["x"], "", ["22222014030"])]
+    import_terminology(zipped(tmp_path / "RxNorm_full_01052026.zip", open_files.rxnorm_products(products)))
+    assert [code.code for code in read("ndc\n2222214030\n")[0].codes] == ["22222014030"]

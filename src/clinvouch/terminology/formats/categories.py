@@ -29,14 +29,17 @@ def categorise(
             raise InputError(f"{table.sheet.place} has no column called {asked!r}. Check --category.")
         position = keys.index(header_key(asked))
         return f"the column {table.titles[position]!r}", _by_column(records, position)
+    ticked = _by_ticks(table, records, [at for at, is_free in enumerate(free) if is_free])
     for name in (*_CATEGORIES[:2], *_CATEGORIES_OR_NAMES, *_CATEGORIES[2:]):
         for position, key in enumerate(keys):
             if free[position] and key.removesuffix("name") == header_key(name):
                 groups = _by_column(records, position)
                 names_each_code = len(groups) == len(records) and not several_a_row
-                if groups.keys() - {""} and (name in _CATEGORIES or not names_each_code):
+                # Beside ticked columns, "# Comorbidities" only counts the ticks.
+                names = {each for each in groups if each and not (ticked and each.isdigit())}
+                if names and (name in _CATEGORIES or not names_each_code):
                     return f"the column {table.titles[position]!r}", groups
-    return "its ticked columns", _by_ticks(table, records, [at for at, is_free in enumerate(free) if is_free])
+    return "its ticked columns", ticked
 
 
 def _by_column(records: Sequence[Record], position: int) -> dict[str, list[Record]]:

@@ -19,10 +19,19 @@ from clinvouch.terminology.formats.known_codes import KnownCodes
 from clinvouch.terminology.formats.meds_codes import system_named
 from clinvouch.terminology.formats.members import Members
 from clinvouch.terminology.formats.mentions import Mention, some, split_cell
+from clinvouch.terminology.formats.ndc_spelling import settle_ndcs
 from clinvouch.terminology.formats.system_guess import guess_systems
 from clinvouch.terminology.formats.system_names import SystemName, kind_in, names_a_system, stated_name
 from clinvouch.terminology.hierarchies import NESTED_SYSTEMS
-from clinvouch.terminology.systems import ICD9CM, ICD10, ICD10CM, is_icd9_procedure, omop_system, system_label
+from clinvouch.terminology.systems import (
+    ICD9CM,
+    ICD10,
+    ICD10CM,
+    NDC,
+    is_icd9_procedure,
+    omop_system,
+    system_label,
+)
 from clinvouch.workspace import notify
 
 _ROWS_REPORTED = 10
@@ -116,6 +125,10 @@ class TableReader:
         if system == ICD9CM:
             for mention in settle_icd9([m for m in singles if not m.name.formal], self._known, self._place):
                 self._problems.append((mention.record.row, f"{mention.text!r} has lost its leading zeros"))
+        if system == NDC:
+            for mention in settle_ndcs([m for m in singles if not m.name.formal], self._known):
+                problem = "needs its hyphens or an eleventh digit: no installed release settles it"
+                self._problems.append((mention.record.row, f"{mention.text!r} {problem}"))
         codes = {m: [self._members.code(system, m.text, m.description)] for m in singles}
         if patterns or (self._subcodes and system in NESTED_SYSTEMS):
             # A table that says I50.x means all that is below its I27.8 too.

@@ -1,13 +1,15 @@
 """The installed releases, as a witness to what a list means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from clinvouch.terminology.code_shapes import is_shaped
+from clinvouch.terminology.codes import Code
 from clinvouch.terminology.concepts import HEADING_KINDS
+from clinvouch.terminology.holdings import find_holdings
 from clinvouch.terminology.release import Release
 from clinvouch.terminology.store import Terminologies
-from clinvouch.terminology.systems import normalize_code
+from clinvouch.terminology.systems import NDC, normalize_code
 from clinvouch.workspace import Workspace
 
 _STEM_LETTERS = 5
@@ -51,6 +53,11 @@ class KnownCodes:
             self._held.update(((system, code), True) for code, row in found if row is not None)
             codes = [code for code in codes if not self._held.get((system, code))]
         self._held.update(((system, code), False) for code in codes)
+
+    def packages(self, ndcs: Iterable[str]) -> set[str]:
+        """Those that the NDC Directory or RxNorm lists."""
+        releases = Terminologies(self._workspace).releases()
+        return {code.code for code in find_holdings((Code(NDC, each) for each in ndcs), releases)}
 
     def displays(self, system: str) -> dict[str, str]:
         """Every code, with its newest display."""
