@@ -1,24 +1,27 @@
-"""Macro F1 on the benchmark's RxNorm and ICD-10-PCS sets, with the open vocabularies and no library.
+"""Macro F1 on the benchmark's sets of one system, with the open vocabularies and no library.
 
-    python benchmarks/valuesets_vocabularies.py rasc.jsonl.gz [--split val] [--every 2]
+    python benchmarks/valuesets_vocabularies.py rasc.jsonl.gz rxnorm icd10pcs [--split val] [--every 2]
 
-The workspace must hold RxNorm and ICD-10-PCS, and no library. Only the codes of those releases count.
-`--ranker` drafts without the vocabularies' rules, by likeness alone.
+Only the codes of the installed release count, and in ICD-10-CM only the billable ones. ICD-10-CM's requests
+are titles alone, with no system. `--ranker` drafts without the vocabularies' rules, by likeness alone.
 """
 
 import argparse
 import gzip
 import json
-from statistics import mean
 
+import numpy as np
+
+from clinvouch.metrics.intervals import mean_estimate
 from clinvouch.terminology import Terminologies
-from clinvouch.terminology.systems import ICD10PCS, RXNORM, system_label
+from clinvouch.terminology.systems import ICD10CM, resolve_system, system_label
 from clinvouch.valuesets import Drafter, Request
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets")
+    parser.add_argument("systems", nargs="+", type=resolve_system)
     parser.add_argument("--split", default="test")
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--ranker", action="store_true")
@@ -26,15 +29,20 @@ def main():
     with gzip.open(options.sets, "rt") as lines:
         sets = [each for each in map(json.loads, lines) if each["split"] == options.split]
     drafter = Drafter.open()
-    for system in (RXNORM, ICD10PCS):
-        release, scores = Terminologies().release(system), []
+    for system in options.systems:
+        held, scores = counted_codes(system), []
         own = [each for each in sets if {code["system"] for code in each["codes"]} == {system}]
         for each in own[:: options.every]:
-            if truth := {code["code"] for code in each["codes"] if code["code"] in release}:
-                request = Request(each["title"], each["scope"], (system,))
-                drafted = included(drafter, request, by_ranker=options.ranker)
+            if truth := held.intersection(code["code"] for code in each["codes"]):
+                more = () if system == ICD10CM else (each["scope"], (system,))
+                drafted = included(drafter, Request(each["title"], *more), by_ranker=options.ranker)
                 scores.append(2 * len(truth & drafted) / (len(truth) + len(drafted)))
-        print(f"{system_label(system)}: macro F1 {mean(scores):.3f} on {len(scores)} sets")
+        print(f"{system_label(system)}: macro F1 {mean_estimate(np.array(scores))} on {len(scores)} sets")
+
+
+def counted_codes(system):
+    concepts = Terminologies().release(system).concepts().select(["code", "billable"]).to_pylist()
+    return {each["code"] for each in concepts if each["billable"] or system != ICD10CM}
 
 
 def included(drafter, request, *, by_ranker):

@@ -22,24 +22,22 @@ def categorise(
     """What divides the rows, and the rows of each category. Those that have none are under ""."""
     if asked == NO_CATEGORIES:
         return "", {}
-    free = [title not in table.headers.values() for title in table.titles]
+    # "# Comorbidities" is a count.
+    free = [title not in table.headers.values() and not title.startswith("#") for title in table.titles]
     keys = [header_key(title) for title in table.titles]
     if asked:
         if header_key(asked) not in keys:
             raise InputError(f"{table.sheet.place} has no column called {asked!r}. Check --category.")
         position = keys.index(header_key(asked))
         return f"the column {table.titles[position]!r}", _by_column(records, position)
-    ticked = _by_ticks(table, records, [at for at, is_free in enumerate(free) if is_free])
     for name in (*_CATEGORIES[:2], *_CATEGORIES_OR_NAMES, *_CATEGORIES[2:]):
         for position, key in enumerate(keys):
             if free[position] and key.removesuffix("name") == header_key(name):
                 groups = _by_column(records, position)
                 names_each_code = len(groups) == len(records) and not several_a_row
-                # Beside ticked columns, "# Comorbidities" only counts the ticks.
-                names = {each for each in groups if each and not (ticked and each.isdigit())}
-                if names and (name in _CATEGORIES or not names_each_code):
+                if groups.keys() - {""} and (name in _CATEGORIES or not names_each_code):
                     return f"the column {table.titles[position]!r}", groups
-    return "its ticked columns", ticked
+    return "its ticked columns", _by_ticks(table, records, [at for at, is_free in enumerate(free) if is_free])
 
 
 def _by_column(records: Sequence[Record], position: int) -> dict[str, list[Record]]:
