@@ -109,7 +109,7 @@ def _add_releases(bench, workspace):
 
 def _add_review(reviews, title, members):
     codes = [terminology.Code(**member) for member in members]
-    suggestions = tuple(Suggestion(code, Verdict.INCLUDE) for code in codes)
+    suggestions = tuple(Suggestion(code, Verdict.INCLUDE, in_file=True) for code in codes)
     set_id = reviews.start(Proposal(Header(title=title, origin="import"), suggestions), **REVIEWER)
     reviews.publish(set_id, **REVIEWER)
     for code in codes[::10]:

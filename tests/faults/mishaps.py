@@ -10,6 +10,7 @@ import socket
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from clinvouch.cli.main import run
@@ -42,9 +43,7 @@ def skip_fitting(patch):
     from clinvouch.valuesets.ranking import ranker
 
     shipped = ranker._read(ranker.SHIPPED, 0)
-    patch(training, "fit_models", lambda *_: shipped.models)
-    patch(training, "play", lambda *_: [])
-    patch(training, "fit_policy", lambda _: shipped.policy)
+    patch(training, "fit_ranker", lambda *_: replace(shipped, training_sets=1))
 
 
 def kill(step, arguments):
