@@ -41,7 +41,8 @@ SUPPORT = {
     +1: """entailment, entailment odds, word for word, coverage, nothing uncovered, backed, same,
     in its place, matter""",
     -1: """contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered,
-    clinical word uncovered, joined, loose, doubtful, proviso, order, direction, numbers left out,
+    clinical word uncovered, label's word uncovered, modifier uncovered, order not shown, joined, loose,
+    doubtful, proviso, order, direction, numbers left out,
     nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ,
     from a study, use from elsewhere, for another use, about another drug""",
 }

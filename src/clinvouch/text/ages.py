@@ -29,6 +29,7 @@ _PERSON_BEFORE = re.compile(
     rf"\b(?:{_PERSON})(?: who| that)?(?: is| are| am| was|['\u2019](?:s|re|m))?(?: from| between| now)? \(?$",
     re.IGNORECASE,
 )
+_OPENING = re.compile(r"(?:^|: )$")
 _AGE_WORDS = re.compile(r"older|young|\bage\b|\bold\b|y/?o|y\.o|birthday", re.IGNORECASE)
 _AGE_AFTER = re.compile(r"[ -]olds?\b| of age", re.IGNORECASE)
 _WITH_SEX = re.compile(r"(?<![\w.°])([0-9]{1,3}) ?[MF]\b(?!/[0-9])")
@@ -80,7 +81,8 @@ def _age(quantity: Quantity, text: str) -> Age | None:
     )
     # "She is 82" is an age, and "she is 4 months late" is not.
     could_be = quantity.scale == YEAR or not quantity.unit or (quantity.scale >= MONTH and not years.is_point)
-    if not (said or (could_be and _PERSON_BEFORE.search(text, *lookback))):
+    heads_a_row = quantity.scale == YEAR and not years.is_point and _OPENING.search(text, *lookback)
+    if not (said or heads_a_row or (could_be and _PERSON_BEFORE.search(text, *lookback))):
         return None
     if any(end > _OLDEST for end in years.ends):
         return None

@@ -119,7 +119,9 @@ def _scopes(words: list[str]) -> Iterator[tuple[int, int]]:
         elif word == "non":
             yield at + 1, min(at + 2, len(words))
         elif (word in _OF_A_NOUN and (before, word) != ("or", "without")) or (before, word) in _TWO_WORDS:
-            yield at + 1, _noun_end(words, at + 1)
+            end = _noun_end(words, at + 1)
+            # "No evidence that it helps" denies the clause too.
+            yield at + 1, _clause_end(words, end + 1) if words[end : end + 1] == ["that"] else end
         elif word in _OF_A_VERB and not is_prohibition(words, at) and before != "or":
             end = _clause_end(words, at + 1)
             if words[end - 1] not in ("anymore", "more", "yet") and after not in ("think", "believe"):

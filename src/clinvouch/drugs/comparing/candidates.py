@@ -194,7 +194,7 @@ class Candidate:
     def does_the_same(self) -> bool:
         """A ban shows no permission and a caution no contraindication. A use is no harm, nor a harm a use."""
         claimed, stances = self.query.claim.stance, {cue.stance for cue in self.parsed.cues}
-        if self.is_out_of_place:
+        if self.is_out_of_place or self._denies_it:
             return False
         if claimed is Stance.CONTRAINDICATED:
             return (
@@ -202,7 +202,7 @@ class Candidate:
                 or self.topic is Topic.CONTRAINDICATIONS
                 or (self.forbids and "ontraindicat" not in self.query.claim.text)
             )
-        if claimed is Stance.PERMITTED and self.forbids:
+        if claimed is Stance.PERMITTED and (self.forbids or self._warns_of_another_drug):
             return claimed in stances or any(
                 _is_a_threshold(compared.detail) for compared in self.having(Agreement.SAME)
             )
@@ -217,6 +217,20 @@ class Candidate:
             and self.topic is Topic.INDICATIONS
             and "effect" in self.query.claim.text
         )
+
+    @property
+    def _warns_of_another_drug(self) -> bool:
+        return self.parsed.stance is Stance.CAUTION and bool(self.query.claim.others())
+
+    @property
+    def _denies_it(self) -> bool:
+        """Whether most of what the passage has of a plain assertion stands under a denial."""
+        claim = self.query.claim
+        if claim.stance or claim.denials or self.backed:
+            return False
+        shared = [term for term in self.parsed.terms if term.stem in self.query.weights]
+        affirmed = {term.stem for term in shared if not self.parsed.is_denied(term)}
+        return len({term.stem for term in shared} - affirmed) > len(affirmed)
 
     @cached_property
     def is_out_of_place(self) -> bool:

@@ -136,7 +136,8 @@ def _kinds(parsed: ParsedText) -> Iterator[Detail]:
     for at, token in enumerate(words):
         later = (word for word in words[at:] if word.text not in (*_ORDINALS, "or", "and"))
         if token.text in _ORDINALS and (noun := next(later, None)):
-            yield Detail(_WHICH + noun.text, token.text, token.start, noun.end)
+            beyond = "beyond " if words[at - 1].text == "than" else ""
+            yield Detail(_WHICH + noun.text, beyond + token.text, token.start, noun.end)
     for term in parsed.all_terms:
         if level := re.fullmatch(r"(hypo|hyper)(\w{3,})", term.stem):
             yield Detail(_WHICH + level[2], level[1], term.start, term.end)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 from clinvouch.drugs.comparing.candidates import USES, Candidate
@@ -39,6 +40,8 @@ _SECTIONS = {
 }
 _PROVISO = re.compile(r"(?i)\b(?:if|when|upon|unless|only)\b[^,;:.]+")
 _CONTEXT_READ = 110
+_COMMON = 4.8
+"""The Zipf frequency from which a word is in any text."""
 _Features = dict[str, float]
 
 
@@ -57,6 +60,9 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
         "rare word uncovered": max(0, 4.2 - rarest),
         "clinical word uncovered": not clinical_terms().isdisjoint(candidate.uncovered),
         "nothing uncovered": not candidate.uncovered,
+        "label's word uncovered": min(len(_labels_own(candidate)), 2),
+        "modifier uncovered": _lacks_a_modifier(candidate),
+        "order not shown": any(c.detail.axis == "order" for c in candidate.having(Agreement.LOOSE)),
         "matter": math.log1p(sum(query.weights.values()) + 3 * len(query.details)),
         "backed": candidate.backed,
         "joined": len(candidate.passages) > 1 and not candidate.backed,
@@ -171,6 +177,26 @@ def premise(candidate: Candidate) -> str:
         r"(?i)indicated|\bnot?\b|none", text
     )
     return f"{SUBJECT} {'' if said else _SECTIONS.get(first.topic, '')}".strip() + f": {text}"
+
+
+def _labels_own(candidate: Candidate) -> list[str]:
+    """The uncovered words that the label uses elsewhere. Those are other things, and not lay wording."""
+    query = candidate.query
+    return [
+        stem
+        for stem in candidate.uncovered
+        if query.label.has(stem) and zipf(query.written[stem].lower()) < _COMMON
+    ]
+
+
+def _lacks_a_modifier(candidate: Candidate) -> bool:
+    """Whether the passage has a noun of the claim without the word before it: "chewable tablets"."""
+    pairs = pairwise(candidate.query.claim.all_terms)
+    shown = frozenset().union(*map(candidate.query.label.terms, candidate.passages))
+    return any(
+        first.stem in candidate.uncovered and second.stem in shown and second.start == first.end + 1
+        for first, second in pairs
+    )
 
 
 def _has_a_proviso(candidate: Candidate) -> bool:

@@ -45,6 +45,9 @@ def against_restrictions(claim: ParsedText, met: Sequence[MetRestriction], label
         return decided(
             Status.CONFLICTING, str(forbidding[0]), label, *(m.restriction.passage for m in forbidding[:2])
         )
+    # A dose for "children" is not one for the newborns whom the label bars. Its own passage must show it.
+    if not outright:
+        return None
     cleared = {
         condition
         for each in met
@@ -52,13 +55,7 @@ def against_restrictions(claim: ParsedText, met: Sequence[MetRestriction], label
         for condition in each.grounds
     }
     for each in met:
-        if each.is_worded and len(each.open) == len(each.trigger) and not outright:
-            continue
-        # A dose for "children" is not one for the newborns whom the label bars.
-        if not outright and all(condition.aspect is Aspect.AGE for condition in each.grounds):
-            continue
-        bars = each.strength.forbids and (outright or not each.is_worded)
-        if bars or (outright and each.strength is Stance.CAUTION and not cleared >= set(each.grounds)):
+        if each.strength.forbids or (each.strength is Stance.CAUTION and not cleared >= set(each.grounds)):
             return decided(Status.LIMITED, str(each), label, each.restriction.passage)
     return None
 

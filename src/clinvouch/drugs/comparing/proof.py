@@ -22,9 +22,10 @@ from clinvouch.drugs.results import Scores, Status
 from clinvouch.search.nli import NliModel
 
 _NEAR_ENOUGH = 0.3
+_AS_NEAR = 0.05
 _SURE = 0.9
 _CLEAR = 0.25
-"""How far a conflict's score must be ahead of the support's."""
+"""How far either score must be ahead of the other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +62,14 @@ def prove(claim: ParsedText, context: Context, label: Label, nli: NliModel, thre
     support: tuple[float, Candidate | None] = (0.0, None)
     conflict: tuple[float, Candidate | None] = (0.0, None)
     for candidate in comparison.to_judge():
+        is_settled = max(support[0], conflict[0]) >= max(_SURE, threshold)
+        if is_settled and label.document.kind is not Kind.GIVEN and not _may_oppose(candidate, support[1]):
+            continue
         features = paraphrase.describe(candidate, comparison.candidates, nli)
         if candidate.can_support and (score := paraphrase.score("support", features)) > support[0]:
             support = (score, candidate)
         if (score := paraphrase.score("conflict", features)) > conflict[0]:
             conflict = (score, candidate)
-        if max(support[0], conflict[0]) >= max(_SURE, threshold) and label.document.kind is not Kind.GIVEN:
-            break
     scores = Scores(support[0], conflict[0])
     if (
         label.document.kind is Kind.GIVEN
@@ -78,8 +80,9 @@ def prove(claim: ParsedText, context: Context, label: Label, nli: NliModel, thre
     ):
         both = quotes(label, *conflict[1].passages, *support[1].passages)
         return Finding(Status.CONFLICTING, "The passages disagree.", both, Scores(conflict=conflict[0]))
-    if support[1] and support[0] >= threshold and support[0] > conflict[0]:
-        return comparison.reservation or _supported(support[1], scores)
+    if support[1] and support[0] >= threshold and conflict[0] < support[0] - _CLEAR:
+        barred = _ban_beside(support[1], comparison.candidates)
+        return comparison.reservation or barred or _supported(support[1], scores)
     if (
         conflict[1]
         and conflict[0] >= paraphrase.shipped()["conflict threshold"]
@@ -136,6 +139,27 @@ def compare(claim: ParsedText, context: Context, label: Label) -> Comparison:
         also = [each.restriction.passage for each in met if not each.is_worded][:6]
         candidates += find_candidates(Query(claim, details, label, whole), also, instructions.among)
     return Comparison(None, candidates, reservation)
+
+
+def _may_oppose(candidate: Candidate, supporter: Candidate | None) -> bool:
+    """A passage that is as near as the supporter, and differs from it, may be the one that is meant."""
+    return (
+        supporter is not None
+        and candidate.coverage >= supporter.coverage - _AS_NEAR
+        and (bool(candidate.having(Agreement.CONTRARY)) or candidate.forbids != supporter.forbids)
+    )
+
+
+def _ban_beside(supporter: Candidate, candidates: Sequence[Candidate]) -> Finding | None:
+    """A ban on all that a permission names stands in its way, though it was not read as a fact."""
+    query = supporter.query
+    if query.claim.stance is not Stance.PERMITTED or not query.claim.others() or supporter.forbids:
+        return None
+    for each in candidates:
+        if each.forbids and not each.uncovered and each.compared == each.having(Agreement.SAME):
+            reason = "Another passage advises against it."
+            return decided(Status.LIMITED, reason, query.label, *each.passages)
+    return None
 
 
 def _unless_dosed(

@@ -19,7 +19,9 @@ _UNCLEAR = (Stage.UNSAID, Stage.RAISED, Stage.USUAL)
 def against_doses(claim: ParsedText, context: Context, label: Label) -> Backing:
     """Every dose of the claim must be the label's, for every patient that the claim names."""
     regimens = find_regimens(claim)
-    if not (regimens and label.facts.doses):
+    # In a list, "Amoxicillin: 1,000 mg" is amoxicillin's dose.
+    is_anothers = any(not mark.start and claim.text.startswith(":", mark.end) for mark in claim.others())
+    if is_anothers or not (regimens and label.facts.doses):
         return Backing()
     use = claim.stems & label.facts.uses
     named = {term for dose in label.facts.doses for term in dose.use.terms}
