@@ -2,8 +2,7 @@
 
 python benchmarks/indexing.py DATA OLD_SRC
 
-OLD_SRC is the `src` folder of a checkout of 0.2.0. Its transformer would need a quarter of an hour for the
-library, so there it reads one name in 50: its time is scaled up, and the word table stands in for the rest.
+OLD_SRC is the `src` folder of a checkout of 0.2.0. Its MiniLM should be in the cache of Hugging Face already.
 """
 
 import json
@@ -21,32 +20,14 @@ from clinvouch.terminology.store import Terminologies
 
 NEW_SRC = Path(clinvouch.__file__).parents[1]
 COMMAND = "from clinvouch.cli.main import main; main()"
-SAMPLING_COMMAND = f"""
-import atexit, runpy, sys, time
-import numpy as np
-from clinvouch.search.embedder import OnnxEmbedder
-module = runpy.run_path("{NEW_SRC}/clinvouch/search/word_table.py")
-table, whole, spared = module["load_table"](module["SHIPPED_NAME"]), OnnxEmbedder._embed_each, [0]
-def embed(self, texts):
-    start = time.process_time()
-    whole(self, texts[::50])
-    middle = time.process_time()
-    vectors = table.embed(texts)
-    scale = len(texts) / max(1, len(texts[::50]))
-    spared[0] += (middle - start) * scale - (time.process_time() - start)
-    return np.pad(vectors, ((0, 0), (0, 384 - vectors.shape[1])))
-OnnxEmbedder.embed = embed
-atexit.register(lambda: print("\\nspared", spared[0], file=sys.stderr))
-{COMMAND}
-"""
 
 
-def measure(source, home, arguments, command=COMMAND):
+def measure(source, home, arguments):
     """CPU seconds and peak megabytes."""
     environment = os.environ | {"PYTHONPATH": str(source), "CLINVOUCH_HOME": str(home)}
     with tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(
-            [sys.executable, "-c", command, *arguments],
+            [sys.executable, "-c", COMMAND, *arguments],
             env=environment,
             stdout=subprocess.DEVNULL,
             stderr=errors,
@@ -56,8 +37,7 @@ def measure(source, home, arguments, command=COMMAND):
         said = errors.read()
     if status:
         sys.exit(said)
-    spared = float(said.rpartition("spared")[2]) if command == SAMPLING_COMMAND else 0
-    return usage.ru_utime + usage.ru_stime + spared, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def write_set(path, title, codes):
@@ -83,8 +63,7 @@ def main(data: Path, old_source: Path):
         }
         print("| Work | 0.2.0 | Now | Ratio | Peak MB, 0.2.0 | Now |\n" + "| --- " * 6 + "|")
         for name, arguments in work.items():
-            command = SAMPLING_COMMAND if name == "Import of the library" else COMMAND
-            old, old_peak = measure(old_source, folder / "old", arguments, command)
+            old, old_peak = measure(old_source, folder / "old", arguments)
             new, new_peak = measure(NEW_SRC, folder / "new", arguments)
             cells = (
                 f"{old:.1f} s",
