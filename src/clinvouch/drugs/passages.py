@@ -30,7 +30,7 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _SECTION_NAME = re.compile(r"(?:\d{1,2}\.? )?(?:(?:[A-Z]{3,}|IN|&) )+")
-_ITEM = re.compile(r"(?:[•●▪■◦○·] ?|[o*\u2013-] )(?:o )?|\d{1,2}[.)] ")
+_ITEM = re.compile(r"(?:[•●▪■◦○·] ?|[o*\u2013\u2212-] )(?:o )?|\d{1,2}[.)] ")
 _TOPIC_OF_HEADING = [
     (re.compile(r"Lactation|Nursing Mothers", re.IGNORECASE), Topic.LACTATION),
     (re.compile(r"Pregnancy(?! Test)", re.IGNORECASE), Topic.PREGNANCY),
@@ -226,7 +226,9 @@ class _Cutter:
         """Tells "Renal Impairment Reduce the dose" from "Discontinue Lipitor if" and "In Study A"."""
         if self._own_words & _words(" ".join(capitals[:-1])) or re.fullmatch(_SMALL, capitals[-2]):
             return False
-        if re.match(r" \([A-Z]+\) [a-z]", body):
+        # "Narrow Angle Glaucoma" is one contraindication, and no heading over "Glaucoma".
+        is_bare = self._section.topic is Topic.CONTRAINDICATIONS and _is_label(body)
+        if is_bare or re.match(r" \([A-Z]+\) [a-z]", body):
             return False
         if capitals[0].lower() in ORDERS or re.fullmatch(r"The|In|For|If|When|Table", capitals[0]):
             return False

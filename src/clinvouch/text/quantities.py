@@ -19,13 +19,14 @@ class _Unit(NamedTuple):
     scale: float = 1
 
 
+_POUND = 0.4536
 _UNITS = [
     _Unit(r"ml ?(?:/|per) ?min(?:ute)?(?: ?(?:/|per) ?1\.73 ?m ?[2²]?)?", "mL/min"),
     _Unit(r"mcg|[µμu]g|micrograms?", "mg", 1e-3),
     _Unit(r"mgs?(?: PE)?|milligrams?", "mg"),
     _Unit(r"ng|nanograms?", "mg", 1e-6),
     _Unit(r"kgs?|kilo(?:gram)?s?", "kg"),
-    _Unit(r"lbs?|pounds?", "kg", 0.4536),
+    _Unit(r"lbs?|pounds?", "kg", _POUND),
     _Unit(r"g|gm|grams?", "mg", 1e3),
     _Unit(r"mls?|cc|millilit(?:er|re)s?", "mL"),
     _Unit(r"l|lit(?:er|re)s?", "mL", 1e3),
@@ -52,7 +53,7 @@ _QUANTITY = re.compile(
     r"|\b(?P<half>half(?: an?)?|a half)(?=[ -](?:hour|day|year|tablet|pill))"
     r"|\b(?:an?|(?<=the )(?:first|last|final))(?= (?:full )?(?:hour|day|week|month|year)\b))"
     rf"(?:(?P<inner> or (?:more|less|fewer))?(?: consecutive| full| whole)?[ -]?(?:{_ANY_UNIT})(?![a-z0-9])"
-    r"(?P<per>(?: ?(?:/|per ) ?(?:kg|kilogram|m ?[2²]|square meter|[dm]?l|min(?:ute)?"
+    r"(?P<per>(?: ?(?:/|per ) ?(?:kg|kilogram|lb|m ?[2²]|square meter|[dm]?l|min(?:ute)?"
     r"|h(?:ou)?r?)(?![a-z]))*))?",
     re.IGNORECASE,
 )
@@ -146,6 +147,8 @@ def _quantity(match: re.Match[str], text: str) -> Quantity | None:
     for per in re.findall(r"(?:/|per ) ?([a-z]+)", (match["per"] or "").lower()):
         if per.endswith("l"):
             name, scale = f"{name}/dL", scale * {"l": 0.1, "ml": 100}.get(per, 1)
+        elif per == "lb":
+            name, scale = f"{name}/kg", scale / _POUND
         else:
             name = f"{name}/{_PER.get(per, 'h')}"
     value = to_number(match["number"]) if match["number"] else 0.5 if match["half"] else 1.0

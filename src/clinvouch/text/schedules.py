@@ -34,6 +34,7 @@ _SCHEDULE = re.compile(
     r"|\b(?P<several>divided dos(?:es|age))"
     rf"|\b(?P<latin>{'|'.join(_LATIN)}|[btq]\.i\.d|q\.d)\b"
     r"|(?P<total>/ ?d(?:ay)?\b|/ ?24 ?h\w*|\b(?:per|in(?: an?| any)?) 24[- ]hours?(?: period)?|\bdaily\b"
+    r"|\b24-hour(?= dos)"
     r"|\b(?:per|each|in one|(?<!for )(?<!within )(?<!about )(?<!after )"
     r"(?<!least )(?<!than )(?<!wait )a) day\b)"
     r"|(?:\b|/)(?P<adverb>hourly|weekly|monthly|yearly|annually|(?<=/)week|(?<=per )week)\b",

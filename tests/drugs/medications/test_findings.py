@@ -28,6 +28,10 @@ def serious(text):
         ("Allergies: Zocor. simvastatin", ("allergy", "simvastatin")),
         ("Coumadin, warfarin, lisinopril", ("duplicate", "warfarin")),
         ("Percocet 5/325 q6h, Tylenol 1 g q6h", ("duplicate", "acetaminophen")),
+        ("Zocor 20 mg daily, Crestor 10 mg daily", ("duplicate", "rosuvastatin", "simvastatin")),
+        ("Allergies: Prevacid. Dexilant", ("allergy", "dexlansoprazole")),
+        ("methotrexate 15 mg daily", ("dose", "methotrexate")),
+        ("Duragesic 25 mcg/h, change every 12 hours", ("dose", "fentanyl")),
         ("Stopped phenelzine 5 days ago. Zoloft 50 mg daily", ("interaction", "sertraline", "phenelzine")),
     ],
 )
@@ -45,6 +49,9 @@ def test_a_problem_is_found_once(text, expected):
         "Stopped Advil. warfarin",
         "Stopped phenelzine 2 months ago. Zoloft",
         "warfarin 5 mg Mon/Wed/Fri\nwarfarin 2.5 mg other days",
+        "methotrexate 15 mg every Monday, Fosamax 70 mg weekly",
+        "alendronate 10 mg daily, timolol eye drops, Coreg",
+        "warfarin. Advil was weaned off in 2022.",
         "Mild hepatic impairment. Coreg",
     ],
 )

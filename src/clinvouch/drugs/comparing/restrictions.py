@@ -70,7 +70,7 @@ def restrictions_met(
         and (met := _met(restriction, label, patient))
     ]
     # An exception holds wherever the label repeats the ban, though it is not always repeated too.
-    lifted = {met.trigger for met in found if _is_exempt(met.restriction, label, patient)}
+    lifted = {met.trigger for met in found if is_exempt(met.restriction, label, patient)}
     found = [met for met in found if not (met.strength.forbids and met.trigger in lifted)]
     return sorted(found, key=lambda met: _rank(met, label))
 
@@ -98,8 +98,8 @@ def _met(restriction: Restriction, label: Label, patient: Patient) -> MetRestric
     return best
 
 
-def _is_exempt(restriction: Restriction, label: Label, patient: Patient) -> bool:
-    if not restriction.exception.lower().startswith(("except", "unless", "other")):
+def is_exempt(restriction: Restriction, label: Label, patient: Patient) -> bool:
+    if not restriction.exception.lower().startswith(("except", "unless", "other", "without")):
         return False
     return any(all(patient.meets(c, label.names) is Match.YES for c in each) for each in restriction.exempt)
 

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.parsing.stances import Cue, find_cues
 from clinvouch.drugs.passages import Passage
 from clinvouch.text.negation import Span
 from clinvouch.text.sentences import sentence_spans
-from clinvouch.text.tokens import AUXILIARIES, MODALS, tokenize, word_set
+from clinvouch.text.tokens import AUXILIARIES, FUNCTION_WORDS, MODALS, tokenize, word_set
 
 EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|other than|until|if possible|when(?:ever)? possible|without (?:first "
-    r"|an? )?\w+)\b[^;.)]*"
+    r"(?i)\b(?:unless|except|other than|until|if possible|when(?:ever)? possible|without(?= \w))\b"
+    r"(?P<case>(?:(?! (?:is|are) (?:contraindicated|not recommended))[^;.)])*)"
 )
 _CLAUSE_BREAK = re.compile(
     r"(?<=[a-z)]); (?![^:;]{1,60}:)(?=(?:\w+,? ){0,3}(?:do|avoid|use|is|are|should|however)\b)"
@@ -30,16 +31,31 @@ _OF_ANOTHER_DRUG = re.compile(
     r"(?i)\b(?:if|when|whom)\b[^,;:]{1,60}? (?:(?:is|are) (?:contraindicated|not (?:advised|advisable"
     r"|recommended|appropriate))|can ?not be taken)"
     r"|\b(?:consider|choose|select) (?:\w+ ){0,3}(?:alternative|another)\b(?:(?! (?:in|for|if) )[^.;])*"
+    r"|^(?:as|in common) with (?:all |most )?other [^,]{1,60},"
 )
 _NEXT_CELL = re.compile(r"; (?=[A-Z][^;:]{0,40}: )")
-_VERBS = AUXILIARIES | MODALS | word_set("include includes included refer presented")
-_OPENS_A_CLAUSE = word_set("who that when which whom if unless except (")
+_NEXT_ITEM = re.compile(
+    r"(?:(?<=[a-z]{4})|(?<=[a-z\d]\))) (?:- )?(?=[A-Z][a-z]{3,} (?!syndrome|disease)[a-z])| - (?=[A-Z])"
+)
+_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:refer to|see)\b.{0,90}(?:prescribing information|package insert)")
+_ONLY_SORTS = re.compile(r"(?i)associated with$|\b(?:due to|because)\b[^:]*$")
+"""A lead-in that says what its items have in common, and sets no condition beside them."""
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\]]*\]")
+_VERBS = AUXILIARIES | MODALS | word_set("include includes included refer presented causes carries occurred")
+_LEADS_ON = word_set("including known suspected active acute severe serious unresolved containing")
+_OPENS_A_CLAUSE = word_set("who that when which whom whose if unless except (")
 
 
 def clauses_of(passage: Passage) -> Iterator[str]:
     """An item with no cue of its own is read with the lead-in that has one."""
     is_a_comment = passage.topic is not Topic.PATIENT_ADVICE and not is_an_item(passage.reading)
-    if find_cues(passage.lead_in) and not (find_cues(passage.reading) or is_a_comment):
+    if passage.topic is Topic.CONTRAINDICATIONS and _POINTS_ELSEWHERE.search(passage.reading):
+        return
+    if passage.topic is Topic.CONTRAINDICATIONS and (items := _unbulleted(passage))[1:]:
+        yield from items
+    elif passage.topic is Topic.CONTRAINDICATIONS and _ONLY_SORTS.search(passage.lead_in):
+        yield passage.reading
+    elif find_cues(passage.lead_in) and not (find_cues(passage.reading) or is_a_comment):
         yield f"{passage.lead_in}: {passage.reading}"
     elif passage.is_row and passage.topic is Topic.DOSAGE:
         yield passage.reading
@@ -51,7 +67,7 @@ def clauses_of(passage: Passage) -> Iterator[str]:
 
 def is_an_item(text: str) -> bool:
     """A contraindication is often a bare phrase. A whole sentence with no cue is a comment on one."""
-    words = [token.text for token in tokenize(text)]
+    words = [token.text for token in tokenize(_BRACKETS.sub("", text))]
     main = next((words[:at] for at, word in enumerate(words) if word in _OPENS_A_CLAUSE), words)
     opens_a_comment = words[:1] in (["none"], ["see"], ["no"])
     return _VERBS.isdisjoint(main) and not opens_a_comment and not re.search(r", there (?:ha|is|are|w)", text)
@@ -63,7 +79,7 @@ def reasons(text: str, cue: Cue | None) -> Iterator[Span]:
     for reason in _REASON.finditer(text):
         if cue is None or reason.start() >= cue.end:
             # In "the following, because of bleeding: ...", the list comes after the reason.
-            colon = text.find(": ", reason.end()) if "following" in text[: reason.start()] else -1
+            colon = text.find(": ", reason.end())
             yield Span(reason.start(), colon if colon > 0 else len(text))
         elif reason.end() <= cue.start:
             comma = text.rfind(",", reason.end(), cue.start)
@@ -73,6 +89,19 @@ def reasons(text: str, cue: Cue | None) -> Iterator[Span]:
 def asides(text: str) -> list[Span]:
     """What bans or offers another drug, as in "when penicillin is contraindicated"."""
     return [Span(*match.span()) for match in _OF_ANOTHER_DRUG.finditer(text)]
+
+
+def _unbulleted(passage: Passage) -> list[str]:
+    """The items of a list that lost its bullets, by their capitals: "Bradycardia Cardiogenic shock"."""
+    text = passage.reading
+    if passage.is_row or not is_an_item(text.rpartition(": ")[2]):
+        return [text]
+    cuts = [
+        cut.end()
+        for cut in _NEXT_ITEM.finditer(text)
+        if text[: cut.start()].rpartition(" ")[2] not in FUNCTION_WORDS | _LEADS_ON
+    ]
+    return [text[start:end].strip(" -") for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _at_a_second_verb(clause: str) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from clinvouch.drugs.conditions import Aspect, Condition, Criteria
 from clinvouch.drugs.documents import Kind, Topic
+from clinvouch.drugs.facts.clauses import is_an_item
 from clinvouch.drugs.facts.model import Dose, Use
 from clinvouch.drugs.facts.uses import find_use
 from clinvouch.drugs.parsing.criteria import narrowed, read_criteria
@@ -32,7 +33,8 @@ _SEPARATOR = re.compile(r"[;,(]|\. | (?:or|and|but|then) ")
 _SWITCHING = re.compile(
     r"(?i)\b(?:switching|converting|conversion|transitioning|after discontinuing)\b[^,.:]{0,40}"
 )
-_FOLLOWING = re.compile(r"(?i)\bof the following\b[^:]*:$")
+_FOLLOWING = re.compile(r"(?i)\b(?:of the following\b[^:]*|the following (?:pop|pat|gro)\w+):$")
+_A_REMARK = re.compile(r"\([^()]*\b(?:was|were|been)\b[^()]*\)")
 
 
 def read_doses(passages: Sequence[Passage], parser: Parser, vocabulary: frozenset[str]) -> Iterator[Dose]:
@@ -62,11 +64,17 @@ def _doses(passages: Sequence[Passage], parser: Parser, vocabulary: frozenset[st
         parsed = parser(f"{passage.in_context} {_items_of(passages, number)}".strip())
         body = len(passage.in_context) - len(passage.reading)
         # In a table, a remark on a trial spoils only its own cell.
-        spoilers = [t.start for t in parsed.terms if t.start >= body and t.stem in listed("not a dose")]
+        remarks = positions(Span(*match.span()) for match in _A_REMARK.finditer(parsed.text))
+        spoilers = [
+            term.start
+            for term in parsed.terms
+            if term.start >= body and term.start not in remarks and term.stem in listed("not a dose")
+        ]
         regimens = [
             regimen
             for regimen in find_regimens(parsed)
             if regimen.amount.start >= body
+            and regimen.amount.start not in remarks
             and all(passage.is_row and _are_apart(parsed.text, at, regimen.amount.start) for at in spoilers)
         ]
         forms = frozenset((found.axis, found.value) for found in parsed.contrasts if found.axis in FORM_AXES)
@@ -136,7 +144,7 @@ def patients_in(parsed: ParsedText, levels: Sequence[Span], vocabulary: frozense
 
 def _may_give_a_dose(passage: Passage) -> bool:
     if not _HAS_AN_AMOUNT.search(passage.reading) or (
-        _REPORTS.search(passage.reading) and not passage.is_row
+        _REPORTS.search(_A_REMARK.sub("", passage.reading)) and not passage.is_row
     ):
         return False
     if passage.topic in _ALSO_GIVE_DOSES:
@@ -161,4 +169,4 @@ def _items_of(passages: Sequence[Passage], number: int) -> str:
     if not _FOLLOWING.search(opener := passages[number].reading):
         return ""
     items = (passage for passage in passages[number + 1 : number + 9] if opener[-40:-1] in passage.lead_in)
-    return ", ".join(item.reading for item in items)
+    return ", ".join(item.reading for item in items if is_an_item(item.reading))

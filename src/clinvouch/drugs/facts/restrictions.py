@@ -33,6 +33,10 @@ _CAUSED_BY = re.compile(
     r"(?i)\b(?:associated with|attributable to|related to|caused by|while taking|with use of)(?: \w+){0,3} $"
 )
 _LONGEST_ADVICE = 32
+_A_TABLE_OF_DRUGS = 8
+"""So many in one sentence are a table that was flattened."""
+_JOINS = (" ", "-", "/")
+_OR_A_HISTORY = re.compile(r"(?i)\bor (?:an? )?(?:past |prior )?history of")
 _POINTS_BACK = re.compile(
     r"(?i)\b(?:these|this|such(?! as)|those|their|its|them|concomitant\w*|co-?administ\w+|combination)\b"
 )
@@ -65,10 +69,24 @@ def triggers_of(parsed: ParsedText, cues: Sequence[Cue]) -> Criteria:
     left_out = positions(
         [*reasons(parsed.text, cue), *(Span(*m.span()) for m in EXCEPTION.finditer(parsed.text))]
     )
-    left_out |= positions(mark for mark in parsed.marks if parsed.means_the_drug(mark))
+    left_out |= positions(_names_of_the_drug(parsed, cue))
     spans = [token for token in parsed.tokens if token.start not in left_out]
     in_a_cue = positions(cues)
     return read_criteria(parsed, spans, [term for term in parsed.terms if term.start not in in_a_cue])
+
+
+def _names_of_the_drug(parsed: ParsedText, cue: Cue | None) -> Iterator[Span]:
+    """A class that stands for it, and in a clause's subject the words joined to it, as in "Veltra PD"."""
+    classes = [Span(mark.start, mark.end) for mark in parsed.marks if parsed.means_the_drug(mark)]
+    yield from classes
+    subject = [term for term in parsed.terms if cue and term.end <= cue.start]
+    for start, end in (*classes, *((drug.start, drug.end) for drug in parsed.own)):
+        for term in subject:
+            if term.start >= end and parsed.text[end : term.start] in _JOINS:
+                yield Span(term.start, end := term.end)
+        for term in reversed(subject):
+            if term.end <= start and parsed.text[term.end : start] in _JOINS:
+                yield Span(start := term.start, term.end)
 
 
 def _by_what_is_barred(
@@ -100,7 +118,14 @@ def _restriction(
         return None
     triggers = triggers_of(parsed, parsed.cues)
     if passage.topic is Topic.CONTRAINDICATIONS:
-        triggers = _contraindicated(parsed, triggers)
+        triggers, drugs = _contraindicated(parsed, triggers), _drugs_in(parsed)
+        if passage.is_row and drugs:
+            triggers = drugs
+        elif len(drugs) >= _A_TABLE_OF_DRUGS:
+            triggers = (
+                *drugs,
+                *(each for each in triggers if all(c.aspect is not Aspect.DRUG for c in each)),
+            )
     elif strength is Stance.AVOID and forbids_an_act(parsed):
         triggers = _acts(parsed)
     elif passage.topic is Topic.PATIENT_ADVICE and passage.lead_in:
@@ -117,7 +142,7 @@ def _restriction(
         strength=strength,
         triggers=tuple(dict.fromkeys(triggers)),
         exception=exception[0].strip(" ,") if exception else "",
-        exempt=read_criteria(parsed, [Span(*exception.span())], parsed.terms) if exception else (),
+        exempt=triggers_of(parsed.parser(exception["case"]), ()) if exception else (),
         passage=number,
     )
 
@@ -132,8 +157,20 @@ def _acts(parsed: ParsedText) -> Criteria:
     return tuple(dict.fromkeys((*each, act[0]) for each in cases or ((),) for act in acts))
 
 
+def _drugs_in(row: ParsedText) -> Criteria:
+    """In a table of contraindicated drugs, the other cells only sort them and give reasons."""
+    return tuple((mark.condition,) for mark in row.marks if mark.condition.aspect is Aspect.DRUG)
+
+
 def _contraindicated(parsed: ParsedText, triggers: Criteria) -> Criteria:
     explained = positions(reasons(parsed.text, strictest(parsed.cues)))
+    # "With ribavirin, it is contraindicated if ribavirin is" does not ban the pair.
+    others = {mark.condition for mark in parsed.others() if mark.start in positions(asides(parsed.text))}
+    triggers = tuple(each for each in triggers if not others.issuperset(each))
+    if _OR_A_HISTORY.search(parsed.text):
+        triggers = tuple(
+            tuple(replace(c, degrees=c.degrees - term_set("active")) for c in t) for t in triggers
+        )
     if any(
         _CAUSED_BY.search(parsed.text, 0, drug.start) for drug in parsed.own if drug.start not in explained
     ):

@@ -6,9 +6,12 @@ from functools import cache
 from typing import NamedTuple
 
 from clinvouch.drugs.conditions import Aspect, Condition
-from clinvouch.drugs.medications.wordings import PACKAGE
+from clinvouch.drugs.medications.roles import days_since
+from clinvouch.drugs.medications.wordings import PACKAGE, pattern
 from clinvouch.drugs.parsing.words import listed
 from clinvouch.text.lexicon import data_lines, term_set
+
+_RECENT_DAYS = 42
 
 
 class _Rule(NamedTuple):
@@ -18,21 +21,30 @@ class _Rule(NamedTuple):
 
 
 def implied_conditions(phrase: str) -> list[Condition]:
-    """Each keeps the phrase as its text, and the phrase's words of degree, such as "severe"."""
-    capitals, degrees = set(re.findall(r"\b[A-Z][A-Z0-9]+\b", phrase)), term_set(phrase) & listed("degree")
+    """Each keeps the phrase as its text, and its degree in all the words that a label may have for it."""
+    capitals, degrees = set(re.findall(r"\b[A-Z][A-Z0-9]+\b", phrase)), _degrees(phrase)
     found = dict.fromkeys([term_set(phrase), *map(term_set, _shown_by_results(phrase))])
     waiting = list(found)
     while waiting:
-        terms = waiting.pop()
+        terms = waiting.pop() | degrees
         for rule in _rules():
             if rule.abbreviation in capitals or (rule.terms and rule.terms <= terms):
                 fresh = [each for each in map(term_set, rule.implied) if each not in found]
                 found |= dict.fromkeys(fresh)
                 waiting += fresh
+    is_said = degrees <= term_set(phrase)
     return [
         Condition(Aspect.OTHER, phrase, names=terms | degrees, degrees=(terms | degrees) & listed("degree"))
-        for terms in list(found)[1:]
+        for terms in list(found)[is_said:]
     ]
+
+
+def _degrees(phrase: str) -> frozenset[str]:
+    days, is_past = days_since(phrase), pattern("past").search(phrase)
+    words = ["recent"] if days is not None and days <= _RECENT_DAYS else []
+    words += ["active overt"] if pattern("going on").search(phrase) and not is_past else []
+    words += ["marked serious significant"] if term_set("severe") <= term_set(phrase) else []
+    return term_set(" ".join([phrase, *words])) & listed("degree")
 
 
 def result(phrase: str, names: str) -> float | None:

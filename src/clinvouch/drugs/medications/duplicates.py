@@ -14,7 +14,7 @@ from clinvouch.terminology.drug_names import moiety
 def find_duplicates(listed: Sequence[Listed], names: DrugNames) -> Iterator[Finding]:
     for first, second in combinations(sorted(listed, key=lambda each: each.name), 2):
         shared = sorted(
-            {_substance(i) for i in first.ingredients} & {_substance(i) for i in second.ingredients}
+            {substance_of(i) for i in first.ingredients} & {substance_of(i) for i in second.ingredients}
         )
         if shared:
             yield from _same_substance(first, second, shared[0])
@@ -38,7 +38,7 @@ def _same_substance(first: Listed, second: Listed, substance: str) -> Iterator[F
         return
     pair = (first, second)
     drugs = tuple(
-        dict.fromkeys(next(i for i in each.ingredients if _substance(i) == substance) for each in pair)
+        dict.fromkeys(next(i for i in each.ingredients if substance_of(i) == substance) for each in pair)
     )
     written = " and ".join(each.order.drug.written for each in pair)
     has_rescue_dose = any(
@@ -74,6 +74,7 @@ def _same_class(first: Listed, second: Listed, names: DrugNames) -> Iterator[Fin
                 )
 
 
-def _substance(ingredient: str) -> str:
+def substance_of(ingredient: str) -> str:
+    """The same for a drug, its active half and its metabolite."""
     pairs = (entry.split(" > ") for entry in wordings("one substance"))
     return next((parent for derived, parent in pairs if derived == ingredient), moiety(ingredient))

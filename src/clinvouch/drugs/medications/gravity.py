@@ -42,13 +42,19 @@ def _is_serious(met: MetRestriction, label: Label, patient: Patient) -> bool:
     if any(condition.names == {"alcohol"} for condition in met.trigger):
         return met.forbids and met.strength is Stance.CONTRAINDICATED
     if met.forbids:
-        return met.strength is Stance.CONTRAINDICATED or not _has_a_dose_for(met, label, patient)
+        is_a_summary = _is_of_the_elderly(met) or _has_a_dose_for(met, label, patient)
+        return met.strength is Stance.CONTRAINDICATED or not is_a_summary
     if passage.topic is not Topic.BOXED_WARNING or met.open:
         return False
     if _names_a_drug(met):
         following = label.passages[met.restriction.passage :][:2]
         return any(_LAST_RESORT.search(each.reading) for each in following)
     return any(ground.aspect is Aspect.PREGNANCY for ground in met.grounds)
+
+
+def _is_of_the_elderly(met: MetRestriction) -> bool:
+    """A label that means to bar an age gives it in years."""
+    return all(c.aspect is Aspect.AGE and not c.in_numbers and c.range.low > _ADULT for c in met.trigger)
 
 
 def _has_a_dose_for(met: MetRestriction, label: Label, patient: Patient) -> bool:

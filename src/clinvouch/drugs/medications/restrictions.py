@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from clinvouch.drugs.comparing.findings import quotes
-from clinvouch.drugs.comparing.restrictions import MetRestriction, restrictions_met
+from clinvouch.drugs.comparing.restrictions import MetRestriction, is_exempt, restrictions_met
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.model import Barred, Restriction
@@ -28,9 +28,13 @@ _VERDICTS = {
 _WASHOUT_DAYS = 14
 
 
-def patient_findings(drug: Listed, profile: Profile) -> Iterator[Finding]:
+def patient_findings(drug: Listed, others: Sequence[Listed], profile: Profile) -> Iterator[Finding]:
+    beside = tuple(other.as_condition for other in others)
     for label in drug.labels:
         met = restrictions_met(label, profile.patient, _use(drug))
+        # Another drug may lift a ban, as in "not without an inhaled corticosteroid".
+        lifted = {m.trigger for m in met if is_exempt(m.restriction, label, Patient(beside))}
+        met = [each for each in met if each.trigger not in lifted]
         if profile.family.conditions:
             inherited = restrictions_met(label, profile.family)
             met += [each for each in inherited if term_set("family") <= label.terms(each.restriction.passage)]

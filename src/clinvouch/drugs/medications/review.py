@@ -10,6 +10,7 @@ from clinvouch.drugs.medications.allergies import allergy_findings
 from clinvouch.drugs.medications.doses import dose_findings
 from clinvouch.drugs.medications.duplicates import find_duplicates
 from clinvouch.drugs.medications.entries import Listed, with_labels
+from clinvouch.drugs.medications.intervals import interval_findings
 from clinvouch.drugs.medications.note import Note, read_note
 from clinvouch.drugs.medications.profile import Profile, read_profile
 from clinvouch.drugs.medications.restrictions import interactions, patient_findings
@@ -91,8 +92,10 @@ def _findings(listed: Sequence[Listed], note: Note, profile: Profile, labels: La
             for other in everything
             if set(other.ingredients) != set(drug.ingredients) or other.order.classes
         ]
-        yield from dose_findings(drug, [other for other in taken if other is not drug], profile)
-        yield from patient_findings(drug, profile)
+        beside = [other for other in taken if other is not drug]
+        yield from dose_findings(drug, beside, profile)
+        yield from interval_findings(drug)
+        yield from patient_findings(drug, beside, profile)
         yield from allergy_findings(drug, note.allergens, labels.names)
         for other in others:
             yield from interactions(drug, other, profile)
@@ -100,10 +103,10 @@ def _findings(listed: Sequence[Listed], note: Note, profile: Profile, labels: La
 
 
 def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """One finding for a pair, and one for a drug's allergies: the worst, with a quote from each label."""
+    """One finding for a pair, a drug's allergies or its dose: the worst, with a quote from each label."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        is_single = len(finding.drugs) == 2 or finding.kind is FindingKind.ALLERGY
+        is_single = len(finding.drugs) == 2 or finding.kind in (FindingKind.ALLERGY, FindingKind.DOSE)
         subject = frozenset(part for drug in finding.drugs for part in drug.split(" and ")[:1])
         groups.setdefault(
             subject if len(finding.drugs) == 2 else (finding.kind, finding.drugs, is_single or finding.text),

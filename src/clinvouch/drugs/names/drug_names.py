@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from clinvouch.drugs.documents import Document, Topic
@@ -79,8 +79,10 @@ class DrugNames:
         if ingredient not in self._classes:
             found = {*classes_of(ingredient), *classes_of(moiety(ingredient))}
             graded = {name.partition(" ")[2] for name in found if is_enzyme_class(name)}
-            # The list has the last word on strength.
-            found |= {name for name in self._stated_classes(ingredient) if not name.endswith(tuple(graded))}
+            # The list has the last word on strength and on the main class: carvedilol is no alpha blocker.
+            rivals = _main_classes() if found & _main_classes() else frozenset()
+            stated = (name for name in self._stated_classes(ingredient) if name not in rivals)
+            found |= {name for name in stated if not name.endswith(tuple(graded))}
             self._classes[ingredient] = _with_wider_classes(found)
         return self._classes[ingredient]
 
@@ -110,6 +112,11 @@ class DrugNames:
 @lru_cache(maxsize=4)
 def _open(root: Path, revision: str, releases: tuple[Release, ...]) -> DrugNames:
     return DrugNames(Workspace(root), releases)
+
+
+@cache
+def _main_classes() -> frozenset[str]:
+    return frozenset(each.name for each in drug_classes().values() if each.once)
 
 
 def _with_wider_classes(classes: set[str]) -> frozenset[str]:

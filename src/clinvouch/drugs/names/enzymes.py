@@ -7,7 +7,8 @@ from itertools import product
 _ENZYME = (
     r"(?:(?:cyp[ -]?(?:450 ?)?|cytochrome p ?-?450 (?:\(cyp\w*\) ?|isoenzyme |enzyme )?)?"
     r"(?<![\d.])[123][a-e]\d{0,2}(?:/[57])?"
-    r"|p-?gp|p-? ?glycoprotein|bcrp|oatp ?(?:1b[13](?:/(?:1b)?3)?)?)(?![a-z0-9])"
+    r"|p-?gp|p-? ?glycoprotein|bcrp|oct ?2"
+    r"|(?:organic anion transporting polypeptides? \(?)?oatp\)? ?(?:1b[13](?:/(?:1b)?3)?)?)(?![a-z0-9])"
 )
 _STRENGTH = r"(?:strong|potent|moderate|weak|mild|sensitive)\b"
 _ROLE = r"(?:inhibitor|inducer|substrate)s?\b"
@@ -22,18 +23,21 @@ _PHRASE = re.compile(
     rf"\b(?:{_QUALITIES}{_ENZYMES}{_ASIDE}(?: enzymes?| isoenzymes?| transporters?)?"
     rf"[ -](?:{_STRENGTH} )?{_ROLES}"
     rf"|{_QUALITIES}{_ROLE}(?:{_LINK}{_ROLE})* (?:of|for) (?:both |the )?{_ENZYMES}"
-    rf"|(?:{_VERB}|metabolized (?:mainly |primarily )?(?:by|via|through)) (?:both |the )?{_ENZYMES})",
+    rf"|(?:{_VERB}|metabolized (?:mainly |primarily )?(?:by|via|through)|highly dependent (?:up)?on)"
+    rf" (?:both |the )?{_ENZYMES}(?: for clearance)?)",
     re.IGNORECASE,
 )
-_CUE = re.compile(r"cyp|p-?gp|glycoprotein|bcrp|oatp|450", re.IGNORECASE)
-_NARROW = re.compile(r"narrow therapeutic|minimal concentration change|certain (?:cyp|substr)", re.IGNORECASE)
+_CUE = re.compile(r"cyp|p-?gp|glycoprotein|bcrp|oatp|oct ?2|450", re.IGNORECASE)
+_NARROW = re.compile(
+    r"narrow therapeutic|highly dependent|minimal concentration change|certain (?:cyp|substr)", re.IGNORECASE
+)
 _PART = re.compile(
     rf"(?P<strength>{_STRENGTH}|strongly|moderately)|(?P<enzyme>{_ENZYME})|(?P<role>inhib|induc)|substr"
-    rf"|metabol"
+    rf"|metabol|dependent"
 )
 _STRENGTHS = {"potent": "strong", "strongly": "strong", "moderately": "moderate", "mild": "weak"}
 _ROLE_NAMES = {"inhib": "inhibitor", "induc": "inducer"}
-_NAME = re.compile(r"(?:(strong|moderate|weak|sensitive) )?((?:CYP\w+|P-gp|BCRP|OATP) \w+)")
+_NAME = re.compile(r"(?:(strong|moderate|weak|sensitive) )?((?:CYP\w+|P-gp|BCRP|OATP|OCT2) \w+)")
 
 
 def find_enzyme_classes(text: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
@@ -90,7 +94,9 @@ def _classes(phrase: str, *, only_sensitive: bool) -> tuple[str, ...]:
 
 
 def _enzyme(written: str) -> str:
-    if written.startswith(("p", "bcrp", "oatp")):
+    if written.startswith("oct"):
+        return "OCT2"
+    if written.startswith(("p", "bcrp", "o")):
         return {"p": "P-gp", "b": "BCRP", "o": "OATP"}[written[0]]
     family = re.findall(r"[123][a-e]\d{0,2}", written)[-1].upper()
     return "CYP3A" if family.startswith("3A") else f"CYP{family}"

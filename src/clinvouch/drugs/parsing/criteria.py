@@ -22,8 +22,13 @@ _PEOPLE = word_set("patients patient those people persons individuals women men 
 _OPENS_ALTERNATIVE = _PEOPLE | word_set("in for during if when")
 _SIZES = (Aspect.AGE, Aspect.WEIGHT)
 _ADJECTIVE_ENDINGS = ("ic", "al", "ary", "ive", "ous", "ar", "nd", "ory")
-_SAYS_NOTHING = re.compile(r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)")
-"""Initials say again what stands before them, and "the following circumstances" what comes after."""
+_SAYS_NOTHING = re.compile(
+    r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)"
+    r"|(?<=[a-z] )\([a-z-]+\)(?= (?!or |and |with |in |who |is |are )[a-z])"
+    r"|(?:(?<=drugs )|(?<=medicines )|(?<=medications ))for [a-z -]+(?= \(|,? such as)"
+)
+"""Initials or a word in brackets say again what stands before them, and "the following circumstances" what
+comes after. In "drugs for angina (nitrates)", the angina is no condition."""
 _ONLY_DESCRIBES = re.compile(r"(?i)\w+(?:emic|iac|ign|ignant|ive|ous|ular|onic)")
 _OWN_OR_INHERITED = re.compile(r"(?i)\b(?:personal|patient) (?:history )?(?:and/)?or (?:a )?family\b")
 _MOST_ALTERNATIVES = 96
@@ -73,9 +78,14 @@ def narrowed(outer: Criteria, inner: Criteria) -> Criteria:
 
 
 def _one_of_each_measure(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
-    """After a first range of a measure, a second belongs to a remark, unless the two make one range."""
+    """After a first range of a measure, a second belongs to a remark, unless the two make one range.
+
+    No label asks for two allergies at once.
+    """
     kept: list[Condition] = []
     for each in dict.fromkeys(conditions):
+        if each.aspect is Aspect.ALLERGY and any(c.aspect is Aspect.ALLERGY for c in kept):
+            continue
         earlier = [c.range for c in kept if c.aspect is each.aspect and c.aspect in MEASURED and c.in_numbers]
         if not earlier or (earlier[0].low < each.range.high < earlier[0].high == Range().high):
             kept.append(each)
@@ -150,6 +160,7 @@ def _choices(parsed: ParsedText, items: list[_Item]) -> list[tuple[Condition, ..
     choices: list[tuple[Condition, ...]] = []
     has_drugs, including = False, parsed.text.find("including", items[0].end, items[-1].start)
     degrees: frozenset[str] = frozenset()
+    _share_heads(parsed, items)
     for at, item in enumerate(items):
         # "Strong inhibitors (some macrolides)" does not speak of every macrolide.
         has_examples = items[at + 1 :][:1] and parsed.text.startswith(" (e.g", item.end)
@@ -171,6 +182,17 @@ def _choices(parsed: ParsedText, items: list[_Item]) -> list[tuple[Condition, ..
         elif item.terms and not item.marks and not (item.is_example and has_drugs):
             choices += _worded(parsed, item, items[at + 1 :], degrees)
     return choices
+
+
+def _share_heads(parsed: ParsedText, items: list[_Item]) -> None:
+    """In "bleeding of the gastrointestinal or respiratory tract", the respiratory tract bleeds too."""
+    head: list[Term] = []
+    for item in (item for item in items if item.terms):
+        text, shared = parsed.text[item.start : item.end], head
+        of = item.start + text.rfind(" of ")
+        head = [term for term in item.terms if term.start < of] or head
+        head = head if text.endswith(_ADJECTIVE_ENDINGS) else []
+        item.terms = [*shared, *item.terms]
 
 
 def _typed(marks: list[Mark]) -> Iterator[tuple[Condition, ...]]:

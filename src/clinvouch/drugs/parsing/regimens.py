@@ -73,6 +73,10 @@ _QUALIFIES = re.compile(r"(?:(?!until|reach|then|after)[^.;]){0,64}", re.IGNOREC
 _CHANGED = re.compile(r"(?i)\b(?:doubl|increas|titrat|adjust|escalat)(?:e|ed|ing)? (?:(?:the|dos\w+) )*$")
 _A_REMARK = re.compile(r"(?i)(?:may be|doses(?: \w+){0,3}) (?:less|lower) than|nearest \d")
 _AND_AT_BEDTIME = re.compile(r" and at bedtime")
+_AT_FIRST = re.compile(
+    r"(?: (?:once|twice|or|daily|a|per|day))*,? initially\b(?! \d)(?!,? (?:give|take|admin))"
+)
+_UNDER_A_START = re.compile(r"(?i)(?:initial|starting) dos\w+:? \(?$")
 _REACH = 48
 """How many characters may lie between an amount and its schedule."""
 
@@ -88,7 +92,10 @@ def find_regimens(parsed: ParsedText) -> list[Regimen]:
         link = _LINKED.fullmatch(parsed.text, since, amount.start) if at else None
         stage = _stage(parsed, since, amount) or (regimens[-1].stage if link and regimens else Stage.UNSAID)
         schedule = _schedule(parsed, since, amounts[at:])
-        was_a_dose = (was_a_dose or not link) and _is_a_dose(parsed, amounts[at:], schedule)
+        # The maximum that follows another drug's dose is that drug's too.
+        is_its_cap = stage is Stage.MAXIMUM and at and _is_anothers(parsed, amounts[at - 1])
+        is_apart = not (link or is_its_cap) or any(since <= drug.start < amount.start for drug in parsed.own)
+        was_a_dose = (was_a_dose or is_apart) and _is_a_dose(parsed, amounts[at:], schedule)
         if was_a_dose and (stage is Stage.MAXIMUM or math.isfinite(amount.range.high)):
             ends, count = amount.range.ends, _count(parsed, amount)
             taken = replace(amount, range=Range(round(ends[0] * count, 6), round(ends[-1] * count, 6)))
@@ -172,7 +179,12 @@ def _stage(parsed: ParsedText, since: int, amount: Quantity) -> Stage | None:
         stages[-1:] == [Stage.INCREMENT] and "to" not in words[-2:] and not bounded
     ):
         return Stage.INCREMENT
-    if re.search(r"maximum (?:\w+ )?(?:initial|starting) dos", " ".join(words[-9:])):
+    is_first = re.search(r"maximum (?:\w+ )?(?:initial|starting) dos", " ".join(words[-9:]))
+    if (
+        is_first
+        or _UNDER_A_START.search(parsed.text, since, amount.start)
+        or _AT_FIRST.match(parsed.text, amount.end)
+    ):
         return Stage.START
     if re.match(r"(?: \w+){0,3} is the (?:maximum|most|highest)", following):
         return Stage.MAXIMUM

@@ -1,0 +1,58 @@
+"""Wordings of labels, each against a patient whom it bars and one whom it does not."""
+
+import pytest
+
+from clinvouch import drugs
+from tests.drugs.labels import label, store
+
+BANS = [
+    ("Narrow Angle Glaucoma.", "narrow-angle glaucoma", "open-angle glaucoma"),
+    ("Narrow-angle (angle-closure) glaucoma.", "narrow-angle glaucoma", "open-angle glaucoma"),
+    ("Severe bradycardia Cardiogenic shock Hepatic impairment", "cardiogenic shock", "septic shock"),
+    ("Bleeding associated with: \u2212 Pericarditis \u2212 Endocarditis", "endocarditis", "myocarditis"),
+    ("Overt bleeding of the gastrointestinal or respiratory tract.", "active GI bleed", "respiratory tract infection"),
+    ("Active porphyria, or a history of it.", "history of porphyria", "no porphyria"),
+    ("Rash and urticaria (e.g., hives) have been reported. Gout.", "gout", "urticaria"),
+    ("As with other phenothiazines, BRELOX is contraindicated in gout.", "gout", "fluphenazine 5 mg daily"),
+    ("BRELOX and BRELOX PD are contraindicated with dofetilide.", "dofetilide", "sotalol"),
+    ("Do not use it with drugs for angina (nitrates).", "nitroglycerin", "angina"),
+    ("Hypersensitivity to paliperidone, or to the excipients in BRELOX.", "Allergies: paliperidone", "NKDA"),
+    ("Hypersensitivity to substituted benzimidazoles.", "Allergies: omeprazole", "omeprazole 20 mg daily"),
+    ("Sick sinus syndrome (unless a permanent pacemaker is in place).", "SSS", "SSS s/p PPM"),
+    ("BRELOX without a corticosteroid is contraindicated in asthma.", "asthma", "asthma. budesonide"),
+    ("The acute recovery period after myocardial infarction.", "MI 2 weeks ago", "MI 5 years ago"),
+    ("Drugs that are highly dependent on CYP3A for clearance.", "midazolam", "lorazepam"),
+    ("Gout. BRELOX and ribavirin is contraindicated when ribavirin is contraindicated.", "gout", "ribavirin"),
+]  # fmt: skip
+LIMITS = [
+    ("The maximum 24-hour dose is 360 mg.", "100 mg QID", "90 mg QID"),
+    ("The maximum is 20 mg/day (higher doses have not been studied).", "30 mg daily", "20 mg daily"),
+    ("Do not exceed 5 mg/lb.", "120 mg once, 10 kg", "100 mg once, 10 kg"),
+    (
+        "The dose is 50 mg daily. Do not exceed 25 mg daily in the following populations: "
+        "• Patients with severe renal impairment • Patients with moderate hepatic impairment",
+        "50 mg daily. CrCl 20",
+        "50 mg daily. CrCl 70",
+    ),
+    (
+        "The maximum is 40 mg daily. In the elderly, limit it to 2 mg twice daily initially.",
+        "50 mg daily. 80 F",
+        "10 mg daily. 80 F",
+    ),
+]
+
+
+def is_serious(text):
+    return any(finding.severity == "serious" for finding in drugs.check(text).findings)
+
+
+@pytest.mark.parametrize(("wording", "barred", "allowed"), BANS)
+def test_a_contraindication_bars_only_whom_it_names(wording, barred, allowed):
+    store(label("breloxan", "Brelox", contraindications=wording))
+    assert [is_serious(f"{patient}\nBrelox 5 mg daily") for patient in (barred, allowed)] == [True, False]
+
+
+@pytest.mark.parametrize(("wording", "above", "within"), LIMITS)
+def test_a_limit_bars_only_the_doses_above_it(wording, above, within):
+    store(label("breloxan", "Brelox", dosage_and_administration=wording))
+    assert [is_serious(f"Brelox {order}") for order in (above, within)] == [True, False]
