@@ -99,7 +99,8 @@ def _met(restriction: Restriction, label: Label, patient: Patient) -> MetRestric
 
 
 def is_exempt(restriction: Restriction, label: Label, patient: Patient) -> bool:
-    if not restriction.exception.lower().startswith(("except", "unless", "other", "without")):
+    cues = ("except", "unless", "other", *(["without"] if restriction.strength.forbids else []))
+    if not restriction.exception.lower().startswith(cues):
         return False
     return any(all(patient.meets(c, label.names) is Match.YES for c in each) for each in restriction.exempt)
 

@@ -12,7 +12,8 @@ from clinvouch.text.sentences import sentence_spans
 from clinvouch.text.tokens import AUXILIARIES, FUNCTION_WORDS, MODALS, tokenize, word_set
 
 EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|other than|until|if possible|when(?:ever)? possible|without(?= \w))\b"
+    r"(?i)\b(?:unless|except|other than|until|if possible|when(?:ever)? possible"
+    r"|(?<!with or )without(?= \w))\b"
     r"(?P<case>(?:(?! (?:is|are) (?:contraindicated|not recommended))[^;.)])*)"
 )
 _CLAUSE_BREAK = re.compile(
@@ -37,7 +38,7 @@ _NEXT_CELL = re.compile(r"; (?=[A-Z][^;:]{0,40}: )")
 _NEXT_ITEM = re.compile(
     r"(?:(?<=[a-z]{4})|(?<=[a-z\d]\))) (?:- )?(?=[A-Z][a-z]{3,} (?!syndrome|disease)[a-z])| - (?=[A-Z])"
 )
-_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:refer to|see)\b.{0,90}(?:prescribing information|package insert)")
+_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:refer to|see)\b[^.;]{0,60}contraindications")
 _ONLY_SORTS = re.compile(r"(?i)associated with$|\b(?:due to|because)\b[^:]*$")
 """A lead-in that says what its items have in common, and sets no condition beside them."""
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\]]*\]")
@@ -48,8 +49,8 @@ _OPENS_A_CLAUSE = word_set("who that when which whom whose if unless except (")
 
 def clauses_of(passage: Passage) -> Iterator[str]:
     """An item with no cue of its own is read with the lead-in that has one."""
-    is_a_comment = passage.topic is not Topic.PATIENT_ADVICE and not is_an_item(passage.reading)
-    if passage.topic is Topic.CONTRAINDICATIONS and _POINTS_ELSEWHERE.search(passage.reading):
+    is_a_comment = passage.topic is not Topic.PATIENT_ADVICE and not is_listed(passage, passage.reading)
+    if _POINTS_ELSEWHERE.search(passage.reading):
         return
     if passage.topic is Topic.CONTRAINDICATIONS and (items := _unbulleted(passage))[1:]:
         yield from items
@@ -63,6 +64,11 @@ def clauses_of(passage: Passage) -> Iterator[str]:
         for start, end in sentence_spans(passage.reading):
             for clause in _CLAUSE_BREAK.split(passage.reading[start:end]):
                 yield from _at_a_comment(clause) if passage.is_row else _at_a_second_verb(clause)
+
+
+def is_listed(passage: Passage, text: str) -> bool:
+    """After "women who:", even a phrase with a verb is an item."""
+    return passage.lead_in.endswith((" who", " that", " known to")) or is_an_item(text)
 
 
 def is_an_item(text: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Criteria
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.barred import barred_by, describes_patients, forbids_an_act
-from clinvouch.drugs.facts.clauses import EXCEPTION, asides, clauses_of, is_an_item, reasons
+from clinvouch.drugs.facts.clauses import EXCEPTION, asides, clauses_of, is_listed, reasons
 from clinvouch.drugs.facts.model import Barred, Restriction, Use
 from clinvouch.drugs.facts.uses import find_use
 from clinvouch.drugs.parsing.criteria import narrowed, read_criteria
@@ -35,6 +35,9 @@ _CAUSED_BY = re.compile(
 _LONGEST_ADVICE = 32
 _A_TABLE_OF_DRUGS = 8
 """So many in one sentence are a table that was flattened."""
+_PATIENTS_WITH = re.compile(r"(?i)\bpatients with ((?:(?! (?:is|are|may|can|have|has|should)\b)[^,;:.])+)")
+_WITH_ANY_OTHER = re.compile(r" with other drugs(?= (?:can|may|is|are)\b)")
+"""After another drug's name, it sums up that drug's own label."""
 _JOINS = (" ", "-", "/")
 _OR_A_HISTORY = re.compile(r"(?i)\bor (?:an? )?(?:past |prior )?history of")
 _POINTS_BACK = re.compile(
@@ -113,6 +116,8 @@ def _restriction(
 ) -> Restriction | None:
     # A patient leaflet says again what the label has said, in lists that have lost their bullets.
     if passage.topic is Topic.PATIENT_ADVICE and len(parsed.tokens) > _LONGEST_ADVICE:
+        return None
+    if any(_WITH_ANY_OTHER.match(parsed.text, mark.end) for mark in parsed.others()):
         return None
     if (strength := _strength(parsed, passage)) is None:
         return None
@@ -206,9 +211,18 @@ def _in_context(
                 if passage.topic is not Topic.INTERACTIONS
                 else inherited or earlier
             )
-            or (() if passage.is_row else triggers)
+            or (() if passage.is_row else triggers or _patients_meant(parsed, passage, before))
         )
     return narrowed(inherited, triggers) if forbids else inherited + triggers
+
+
+def _patients_meant(parsed: ParsedText, passage: Passage, before: str) -> Criteria:
+    """Whom a bare "not recommended in these patients" bans: those of its heading, or of the last sentence."""
+    if not (parsed.stance and parsed.stance.forbids) or forbids_an_act(parsed):
+        return ()
+    texts = [passage.heading.rpartition(": ")[2], *([before] if _POINTS_BACK.search(parsed.text) else [])]
+    found = next(filter(None, map(_PATIENTS_WITH.search, texts)), None)
+    return triggers_of(parsed.parser(found[1]), ()) if found else ()
 
 
 def _named(parsed: ParsedText) -> Criteria:
@@ -224,8 +238,8 @@ def _strength(parsed: ParsedText, passage: Passage) -> Stance | None:
     others = positions(asides(parsed.text))
     cue = strictest([cue for cue in parsed.cues if cue.start not in others or not cue.stance.forbids])
     stance = cue.stance if cue else None
-    is_listed = stance in (None, Stance.CAUTION) and is_an_item(parsed.text)
-    if passage.topic is Topic.CONTRAINDICATIONS and (is_listed or (stance and stance.forbids)):
+    is_an_item = stance in (None, Stance.CAUTION) and is_listed(passage, parsed.text)
+    if passage.topic is Topic.CONTRAINDICATIONS and (is_an_item or (stance and stance.forbids)):
         return Stance.CONTRAINDICATED
     if stance and stance.forbids:
         # "Do not exceed 20 mg with amlodipine" is a cap, which the doses hold, and it allows the pair.

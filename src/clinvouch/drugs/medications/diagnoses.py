@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from functools import cache
 from typing import NamedTuple
 
@@ -45,6 +46,13 @@ def _degrees(phrase: str) -> frozenset[str]:
     words += ["active overt"] if pattern("going on").search(phrase) and not is_past else []
     words += ["marked serious significant"] if term_set("severe") <= term_set(phrase) else []
     return term_set(" ".join([phrase, *words])) & listed("degree")
+
+
+def is_long_ago(phrase: str) -> bool:
+    if (days := days_since(phrase)) is not None:
+        return days > _RECENT_DAYS
+    years = [int(year) for year in re.findall(r"\b(?:19|20)\d\d\b", phrase)]
+    return max(years) < date.today().year - 1 if years else bool(pattern("long ago").search(phrase))
 
 
 def result(phrase: str, names: str) -> float | None:

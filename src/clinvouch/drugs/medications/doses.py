@@ -1,5 +1,6 @@
 """An order's dose and schedule, against what its label gives for this patient."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -18,7 +19,9 @@ from clinvouch.drugs.medications.limits import (
     general_limit,
     group_limits,
     may_be_allowed,
+    micrograms_meant,
     reduced_limits,
+    size_of,
 )
 from clinvouch.drugs.medications.profile import Profile
 from clinvouch.drugs.medications.results import Finding, FindingKind, Severity
@@ -39,7 +42,15 @@ def dose_findings(drug: Listed, others: Sequence[Listed], profile: Profile) -> I
     patient = Patient((*profile.patient.conditions, *beside), profile.patient.denied)
     order = _in_milligrams(order, profile.summary.weight)
     dosing = _Dosing(drug, label, patient, profile.summary.weight, order.amount.unit)
-    if findings := list(dosing.findings(order)):
+    if (passage := micrograms_meant(order, label)) is not None:
+        yield Finding(
+            kind=FindingKind.DOSE,
+            severity=Severity.SERIOUS,
+            drugs=(drug.name,),
+            text=f"{drug.title}: ordered {order.amount}; the label's doses are in micrograms.",
+            evidence=quotes(label, passage),
+        )
+    elif findings := list(dosing.findings(order)):
         yield from findings
     else:
         yield from (
@@ -59,20 +70,27 @@ class _Dosing:
         fits = self._fits(self._use)
         limits = list(group_limits(order, fits))
         if not limits:
-            cautions = restrictions_met(self._label, self._patient, self._use, _in_dosage(self._label))
+            cautions = restrictions_met(self._label, self._patient, self._use, _on_dosing(self._label))
             limits = list(reduced_limits(order, fits, cautions, self._label))[:1]
         for limit in limits or general_limit(order, fits):
             yield self._finding(order, limit)
 
     def _fits(self, use: frozenset[str]) -> list[Fit]:
-        fits = (_for_weight(fit, self._weight) for fit in doses_for(self._label, self._patient, use))
+        own = [
+            fit
+            for fit in doses_for(self._label, self._patient, use)
+            if not fit.unmet and _is_by_route(fit, self._drug) and fit.regimen.stage is not Stage.INCREMENT
+        ]
+        # A child's maximum by weight is not lifted by a fixed one, which is for the heavy.
+        by_weight = [_for_weight(fit, self._weight) for fit in own if fit.regimen.amount.unit == "mg/kg"]
+        caps = [size_of(f.regimen) for f in by_weight if f.met and f.regimen.stage is Stage.MAXIMUM]
+        most = max(caps) if caps and self._weight else math.inf
+        fits = (_for_weight(fit, self._weight) for fit in own)
         return [
             fit
             for fit in fits
-            if not fit.unmet
-            and _is_by_route(fit, self._drug)
-            and fit.regimen.amount.unit == self._unit
-            and fit.regimen.stage is not Stage.INCREMENT
+            if fit.regimen.amount.unit == self._unit
+            and not (fit.regimen.stage is Stage.MAXIMUM and size_of(fit.regimen) > most)
         ]
 
     def _is_serious(self, order: Regimen, limit: Limit) -> bool:
@@ -117,8 +135,9 @@ def _likely_use(label: Label, patient: Patient) -> frozenset[str]:
     )
 
 
-def _in_dosage(label: Label) -> list[Restriction]:
-    return [each for each in label.facts.restrictions if label.passages[each.passage].topic is Topic.DOSAGE]
+def _on_dosing(label: Label) -> list[Restriction]:
+    topics = (Topic.DOSAGE, Topic.INTERACTIONS)
+    return [each for each in label.facts.restrictions if label.passages[each.passage].topic in topics]
 
 
 def _amount(regimen: Regimen, by_day: bool) -> str:

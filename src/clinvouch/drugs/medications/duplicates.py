@@ -65,13 +65,19 @@ def _same_class(first: Listed, second: Listed, names: DrugNames) -> Iterator[Fin
                 if name in drug_classes() and drug_classes()[name].once
             )
             for name in shared[:1]:
-                is_grave = name in wordings("never doubled")
+                is_grave = name in wordings("never doubled") and not _is_a_bridge(ours, theirs, names)
                 yield Finding(
                     kind=FindingKind.DUPLICATE,
                     severity=Severity.SERIOUS if is_grave else Severity.CAUTION,
                     drugs=(ours, theirs),
                     text=f"{ours.capitalize()} and {theirs} are of one class: {name}.",
                 )
+
+
+def _is_a_bridge(first: str, second: str, names: DrugNames) -> bool:
+    """An injected anticoagulant is given until warfarin takes effect."""
+    is_injected = any(not names.is_in(each, "oral anticoagulant") for each in (first, second))
+    return "warfarin" in (first, second) and is_injected
 
 
 def substance_of(ingredient: str) -> str:

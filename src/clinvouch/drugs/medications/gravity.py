@@ -8,10 +8,13 @@ from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.model import Barred
 from clinvouch.drugs.labels import Label
+from clinvouch.drugs.medications.diagnoses import is_long_ago
 from clinvouch.drugs.medications.results import Severity
 from clinvouch.drugs.parsing.stances import Stance, find_cues
 
 _LAST_RESORT = re.compile(r"(?i)\breserve concomitant")
+_AROUND_AN_EVENT = re.compile(r"(?i)setting of|p(?:ost|eri)-?operative|recent|acute")
+_OFFERS_ANOTHER = re.compile(r"(?i)\b(?:consider|choose|select) (?:\w+ ){0,3}(?:alternative|another)")
 _LEAFLETS = (Topic.PATIENT_ADVICE, Topic.OTHER, Topic.PRODUCT)
 _ORGANS = (Aspect.CLEARANCE, Aspect.LIVER)
 _NORMAL_CLEARANCE = 60
@@ -24,6 +27,8 @@ def severity_of(met: MetRestriction, label: Label, patient: Patient, use: frozen
     # A leaflet says again what the label has said, without its qualifiers.
     if met.strength is Stance.NO_EFFECT or not met.grounds or _is_leaflet(passage.topic, label):
         return None
+    if _is_long_past(met):
+        return None
     if met.restriction.bars is Barred.USE:
         return Severity.SERIOUS if met.forbids and _is_its_purpose(met, label, patient, use) else None
     if met.restriction.bars is Barred.ACT:
@@ -31,6 +36,12 @@ def severity_of(met: MetRestriction, label: Label, patient: Patient, use: frozen
     if _is_serious(met, label, patient):
         return Severity.SERIOUS
     return Severity.CAUTION if _is_worth_saying(met, label) else None
+
+
+def _is_long_past(met: MetRestriction) -> bool:
+    """A ban "in the setting of" an operation is none for a patient who had it years ago."""
+    is_timed = any(_AROUND_AN_EVENT.search(condition.text) for condition in met.trigger)
+    return is_timed and any(is_long_ago(g.text) for g in met.grounds if g.aspect is Aspect.OTHER)
 
 
 def _is_leaflet(topic: Topic, label: Label) -> bool:
@@ -49,7 +60,8 @@ def _is_serious(met: MetRestriction, label: Label, patient: Patient) -> bool:
     if _names_a_drug(met):
         following = label.passages[met.restriction.passage :][:2]
         return any(_LAST_RESORT.search(each.reading) for each in following)
-    return any(ground.aspect is Aspect.PREGNANCY for ground in met.grounds)
+    is_pregnant = any(ground.aspect is Aspect.PREGNANCY for ground in met.grounds)
+    return is_pregnant or bool(_OFFERS_ANOTHER.search(passage.reading))
 
 
 def _is_of_the_elderly(met: MetRestriction) -> bool:

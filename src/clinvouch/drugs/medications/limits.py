@@ -11,17 +11,19 @@ from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.labels import Label
 from clinvouch.drugs.parsing.regimens import Regimen, Stage
 from clinvouch.text.quantities import find_quantities
-from clinvouch.text.schedules import DAY
+from clinvouch.text.schedules import DAY, find_schedules
 
 _FIRST_DOSES = (Stage.START, Stage.LOADING)
 _INDIVIDUAL = re.compile(r"(?i)individuali[sz]")
-_FAR = 4
+_FAR = 3
 """So many times the highest dose that a label mentions is a slip, however freely the drug is titrated."""
+_A_WRONG_UNIT = 20
 _SHARE = re.compile(
     r"(?i)(?P<less>\bby |reduction of )?(?:approximately |about )?"
     r"(?:(?P<percent>\d\d) ?%|\b(?:one[- ]|a )?(?P<word>half|halve|(?<=one[- ])third|quarter)\b(?![- ]l))"
     r"(?P<lower> (?:dos\w+ )?(?:reduction|lower|less))?"
 )
+_REDUCE = re.compile(r"(?i)\b(?:reduce|decrease|lower) (?:\S+ ){0,3}dos")
 _SHARES = {"half": 0.5, "halve": 0.5, "third": 1 / 3, "quarter": 0.25}
 _ONLY_AT_FIRST = re.compile(r"(?i)start|initia")
 _FOR_GOOD = re.compile(r"(?i)maximum|target|maintenance")
@@ -63,12 +65,27 @@ def reduced_limits(
     usual = [fit for fit in fits if not fit.met and fit.regimen.stage not in _FIRST_DOSES]
     for met in cautions if usual else ():
         passage, highest = label.passages[met.restriction.passage], max(usual, key=_size)
-        share = _share(passage.reading) if passage.topic is Topic.DOSAGE and not met.open else None
+        is_an_order = passage.topic is Topic.DOSAGE or _REDUCE.search(passage.reading)
+        share = _share(passage.reading) if is_an_order and not met.open else None
         if share is not None and not met.is_worded:
             amount = replace(highest.regimen.amount, range=highest.regimen.amount.range.scaled(share))
             reduced = replace(highest.regimen, amount=amount, stage=Stage.MAXIMUM)
             if exceeds(order, reduced):
                 yield Limit(reduced, (met.restriction.passage, highest.dose.passage), met.trigger)
+
+
+def micrograms_meant(order: Regimen, label: Label) -> int | None:
+    """The passage of a label that doses in micrograms, if `order` is in milligrams and far above it all."""
+    amounts = {
+        (quantity.range.ends[-1], number): quantity.scale
+        for number in label.about(Topic.DOSAGE)
+        for quantity in find_quantities(label.passages[number].reading)
+        if quantity.unit == "mg" and quantity.range.ends
+    }
+    if not amounts or order.amount.unit != "mg" or order.amount.scale < 1 or max(amounts.values()) >= 1:
+        return None
+    highest, number = max(amounts)
+    return number if order.amount.range.low > _A_WRONG_UNIT * highest else None
 
 
 def may_be_allowed(order: Regimen, limit: Limit, label: Label) -> bool:
@@ -77,10 +94,9 @@ def may_be_allowed(order: Regimen, limit: Limit, label: Label) -> bool:
         return False
     read = {dose.passage for dose in label.facts.doses}
     dosage = {number: label.passages[number].reading for number in label.about(Topic.DOSAGE)}
-    unread = (q for number, text in dosage.items() if number not in read for q in find_quantities(text))
-    is_mentioned = any(
-        q.is_dose and q.range.ends[-1] >= order.amount.range.low for q in unread if q.range.ends
-    )
+    unread = (text for number, text in dosage.items() if number not in read)
+    known = {end for dose in label.facts.doses for end in dose.regimen.amount.range.ends}
+    is_mentioned = any(_most_in(text, order, known) >= size_of(order) for text in unread)
     return is_mentioned or any(map(_INDIVIDUAL.search, dosage.values()))
 
 
@@ -89,6 +105,13 @@ def size_of(regimen: Regimen) -> float:
     if regimen.daily or not regimen.schedule:
         return (regimen.daily or regimen.amount.range).high
     return regimen.amount.range.high * DAY / regimen.schedule.hours.low
+
+
+def _most_in(text: str, order: Regimen, known: set[float]) -> float:
+    """Its largest new amount in a day, by its own schedule or else by the order's."""
+    amounts = {end for q in find_quantities(text) if q.is_dose for end in q.range.ends} - known
+    schedules = find_schedules(text) or filter(None, [order.schedule])
+    return max(amounts, default=0) * max((each.times_a_day.high for each in schedules), default=1)
 
 
 def _size(fit: Fit) -> float:

@@ -24,6 +24,7 @@ _SIZES = (Aspect.AGE, Aspect.WEIGHT)
 _ADJECTIVE_ENDINGS = ("ic", "al", "ary", "ive", "ous", "ar", "nd", "ory")
 _SAYS_NOTHING = re.compile(
     r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)"
+    r"|\bwith or without [\w -]+"
     r"|(?<=[a-z] )\([a-z-]+\)(?= (?!or |and |with |in |who |is |are )[a-z])"
     r"|(?:(?<=drugs )|(?<=medicines )|(?<=medications ))for [a-z -]+(?= \(|,? such as)"
 )
@@ -142,7 +143,7 @@ def _opens_alternative(tokens: Sequence[Token], phrases: list[list[_Item]]) -> b
     if word == ",":
         return said and (following in _PEOPLE or (following == "in" and then in _PEOPLE))
     following = then if following == "other" and then in _PEOPLE else following
-    opens = following in _OPENS_ALTERNATIVE or (word == "or" and following in ("with", "who"))
+    opens = following in _OPENS_ALTERNATIVE or (word == "or" and following in ("with", "who", "have"))
     return said and opens and word in ("or", "and", ";")
 
 

@@ -23,7 +23,7 @@ from clinvouch.text.tokens import Token, stem, tokenize, word_set
 _TEXTS_REMEMBERED = 256
 _A_TEST = re.compile(r" (?:levels?|deficiency|withdrawal)\b")
 _BESIDE = re.compile(
-    r"(?i)\b(?:other|another|(?<!patients )with|concomitant\w*|concurrent\w*|taking|receiving)\b"
+    r"(?i)\b(?:other|another|(?<!patients )with|concomitant\w*|concurrent\w*|combined|taking|receiving)\b"
 )
 _SENSITIVE = re.compile(r"(?i)(?<!insulin )sensitivity\b|(?<=-)sensitive (?:asthma|patients)")
 _DOSES = re.compile(r"(?i) (?:(?:at|in|daily|maintenance|dos(?:e|age)s?|of) )*")

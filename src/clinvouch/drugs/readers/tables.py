@@ -48,6 +48,8 @@ def read_table(element: Element) -> Table:
                 for down in range(1, _span(source, "rowspan")):
                     hanging[number + down, len(cells)] = replace(cell, repeated=True)
                 cells.append(replace(cell, repeated=True) if across else cell)
+        while (number, len(cells)) in hanging:
+            cells.append(hanging[number, len(cells)])
         grid.append(cells)
     caption = element.find("{*}caption")
     header_rows = len(element.findall("{*}thead/{*}tr")) or _header_rows(grid)
