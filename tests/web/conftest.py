@@ -11,7 +11,7 @@ from tests.valuesets.review.samples import proposal
 from tests.web.clients import client_of
 
 CHROMIUM = os.environ.get("CLINVOUCH_TEST_CHROMIUM") or shutil.which("chromium")
-PATIENCE = 120_000
+PATIENCE = 30_000
 
 expect.set_options(timeout=PATIENCE)
 

@@ -12,7 +12,7 @@ from tests.web.test_browser import MARKUP, press
 ASK = re.compile("/drugs/ask")
 QUESTION = "Can I take Veltra with hydroxyzine?"
 TEXT = "Take Veltra with food. The maximum dose of Veltra is 2,000 mg per day. Hope this helps!"
-LIST = f"""70 y/o M, CrCl 24, porphyria. {MARKUP}
+LIST = f"""70 y/o M, CrCl 24. {MARKUP}
 1. Zocor 40 mg qHS
 2. Norvasc 5 mg daily
 3. Coumadin 5 mg daily

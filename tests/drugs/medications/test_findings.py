@@ -76,7 +76,7 @@ def test_serious_findings_come_first_and_silence_is_counted():
 
 def test_ask_hands_a_list_over():
     answer = drugs.ask("1. Coumadin 5 mg daily 2. Advil 400 mg TID 3. Zocor 20 mg daily")
-    assert (answer.action, answer.claims[0].text) == ("conflict", "warfarin with ibuprofen")
+    assert (answer.action, answer.claims[0].asked) == ("conflict", "warfarin with ibuprofen")
 
 
 ORDERS = [

@@ -10,7 +10,11 @@ BANS = [
     ("Narrow-angle (angle-closure) glaucoma.", "narrow-angle glaucoma", "open-angle glaucoma"),
     ("Severe bradycardia Cardiogenic shock Hepatic impairment", "cardiogenic shock", "septic shock"),
     ("Bleeding associated with: \u2212 Pericarditis \u2212 Endocarditis", "endocarditis", "myocarditis"),
-    ("Overt bleeding of the gastrointestinal or respiratory tract.", "active GI bleed", "respiratory tract infection"),
+    (
+        "Overt bleeding of the gastrointestinal or respiratory tract.",
+        "active GI bleed",
+        "respiratory tract infection",
+    ),
     ("Active porphyria, or a history of it.", "history of porphyria", "no porphyria"),
     ("Rash and urticaria (e.g., hives) have been reported. Gout.", "gout", "urticaria"),
     ("As with other phenothiazines, BRELOX is contraindicated in gout.", "gout", "fluphenazine 5 mg daily"),
@@ -23,10 +27,19 @@ BANS = [
     ("The acute recovery period after myocardial infarction.", "MI 2 weeks ago", "MI 5 years ago"),
     ("Drugs that are highly dependent on CYP3A for clearance.", "midazolam", "lorazepam"),
     ("Gout. BRELOX and ribavirin is contraindicated when ribavirin is contraindicated.", "gout", "ribavirin"),
-]  # fmt: skip
+    ("Type 1 diabetes mellitus or ketoacidosis, with or without coma.", "type 1 diabetes", "type 2 diabetes"),
+    ("In the setting of CABG surgery.", "POD 5 after CABG", "s/p CABG 2012"),
+    ("Women who are known to: • Have porphyria • Have gout", "gout", "asthma"),
+    (
+        "Gout. See the contraindications in the prescribing information for amoxicillin.",
+        "gout",
+        "amoxicillin",
+    ),
+]
 LIMITS = [
     ("The maximum 24-hour dose is 360 mg.", "100 mg QID", "90 mg QID"),
     ("The maximum is 20 mg/day (higher doses have not been studied).", "30 mg daily", "20 mg daily"),
+    ("Doses above 200 mcg a day are seldom needed.", "50 mg daily", "300 mcg daily"),
     ("Do not exceed 5 mg/lb.", "120 mg once, 10 kg", "100 mg once, 10 kg"),
     (
         "The dose is 50 mg daily. Do not exceed 25 mg daily in the following populations: "
@@ -56,3 +69,20 @@ def test_a_contraindication_bars_only_whom_it_names(wording, barred, allowed):
 def test_a_limit_bars_only_the_doses_above_it(wording, above, within):
     store(label("breloxan", "Brelox", dosage_and_administration=wording))
     assert [is_serious(f"Brelox {order}") for order in (above, within)] == [True, False]
+
+
+def test_a_bare_ban_is_for_the_patients_of_the_sentence_before():
+    warning = "It has not been studied in patients with gout. Use is not recommended in these patients."
+    store(label("breloxan", "Brelox", warnings_and_cautions=warning))
+    assert [is_serious(f"{patient}. Brelox") for patient in ("Gout", "Asthma")] == [True, False]
+
+
+def test_a_dose_that_spans_rows_is_for_each_of_them():
+    table = (
+        "<table><tr><td>Group</td><td>Maximum daily dose</td></tr><tr><td>Adults</td><td>40 mg</td></tr>"
+        '<tr><td>Severe hepatic impairment</td><td rowspan="2">20 mg</td></tr>'
+        "<tr><td>Severe renal impairment</td></tr></table>"
+    )
+    text = "Group Maximum daily dose Adults 40 mg Severe hepatic impairment 20 mg Severe renal impairment"
+    store(label("breloxan", "Brelox", dosage_and_administration=text, dosage_and_administration_table=table))
+    assert [is_serious(f"CrCl {clearance}. Brelox 10 mg QID") for clearance in (20, 80)] == [True, False]

@@ -1,6 +1,6 @@
 """A review in the shape of an answer, for a list that was given to `ask`."""
 
-from clinvouch.drugs.medications.results import MedicationReview, Severity
+from clinvouch.drugs.medications.results import Finding, MedicationReview, Severity
 from clinvouch.drugs.results import Answer, Claim, Scores, Status, action_for
 
 _STATUSES = {Severity.SERIOUS: Status.CONFLICTING, Severity.CAUTION: Status.LIMITED}
@@ -8,11 +8,7 @@ _STATUSES = {Severity.SERIOUS: Status.CONFLICTING, Severity.CAUTION: Status.LIMI
 
 def as_answer(review: MedicationReview) -> Answer:
     """It is never `full`, since no label vouches for a whole list."""
-    claims = [
-        Claim(" with ".join(finding.drugs), status, finding.text, finding.evidence, Scores.of(status))
-        for finding in review.findings
-        if (status := _STATUSES[finding.severity])
-    ]
+    claims = list(map(_claim, review.findings))
     claims += [Claim(part.text, Status.OMITTED, part.reason, checked=False) for part in review.unread]
     if review.silent_pairs or not claims:
         reason = f"No restriction was found for {review.silent_pairs:,} of the pairs."
@@ -27,3 +23,9 @@ def as_answer(review: MedicationReview) -> Answer:
         missing=review.missing,
         notices=(notice, *review.notices),
     )
+
+
+def _claim(finding: Finding) -> Claim:
+    status, drugs = _STATUSES[finding.severity], " with ".join(finding.drugs)
+    reason = f"{finding.severity.capitalize()} ({finding.kind})."
+    return Claim(finding.text, status, reason, finding.evidence, Scores.of(status), asked=drugs)

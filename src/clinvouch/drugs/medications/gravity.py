@@ -108,7 +108,10 @@ def _is_worth_saying(met: MetRestriction, label: Label) -> bool:
         is_treated = any(condition.names <= label.facts.uses for condition in met.trigger)
         return not is_treated and bool(re.search(r"(?i)caution|with care|metabolizer", passage.reading))
     # Nearly every label urges care in the elderly. It matters where it changes the dose.
-    return bool(telling) or (passage.topic in (Topic.DOSAGE, Topic.BOXED_WARNING) and _is_for_age(met))
+    is_of_its_dose = (
+        passage.topic is Topic.DOSAGE and "prescribing information" not in passage.reading.lower()
+    )
+    return bool(telling) or ((is_of_its_dose or passage.topic is Topic.BOXED_WARNING) and _is_for_age(met))
 
 
 def _is_common(ground: Condition) -> bool:

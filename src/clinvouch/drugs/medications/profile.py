@@ -57,6 +57,8 @@ def read_profile(note: Note, parser: Parser) -> Profile:
     absent = [parsed for phrase, parsed in phrases if phrase.denied and not phrase.of_family]
     relatives = [parsed for phrase, parsed in phrases if phrase.of_family and not phrase.denied]
     groups, sex = _groups(own), _sex(own)
+    if (age := _number(groups, Aspect.AGE)) is not None and age >= 2:
+        groups[Aspect.AGE] = replace(groups[Aspect.AGE], text=f"age {age:g}")
     if estimate := _estimated_clearance(own, groups, sex):
         groups[Aspect.CLEARANCE] = estimate
     allergies = [

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from clinvouch.drugs.comparing.findings import quotes
+from clinvouch.drugs.comparing.findings import quotes, whole_spans
 from clinvouch.drugs.comparing.restrictions import MetRestriction, is_exempt, restrictions_met
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Patient
 from clinvouch.drugs.documents import Topic
@@ -15,6 +15,7 @@ from clinvouch.drugs.medications.gravity import severity_of
 from clinvouch.drugs.medications.profile import Profile
 from clinvouch.drugs.medications.results import Finding, FindingKind, Severity
 from clinvouch.drugs.parsing.stances import Stance
+from clinvouch.drugs.results import Evidence
 from clinvouch.terminology.drug_names import moiety
 from clinvouch.text.lexicon import term_set
 from clinvouch.text.numbers import Range
@@ -73,8 +74,15 @@ def interactions(drug: Listed, other: Listed, profile: Profile) -> Iterator[Find
                 severity=Severity.CAUTION if is_slight else severity,
                 drugs=(drug.name, name),
                 text=_sentence(drug, met, label, cause),
-                evidence=quotes(label, met.restriction.passage),
+                evidence=_quote(label, met.restriction.passage),
             )
+
+
+def _quote(label: Label, number: int) -> tuple[Evidence, ...]:
+    """A table's row that only names the other drug is quoted with the row that says why."""
+    name, *later = label.passages[number : number + 2]
+    is_a_heading = bool(later) and name.is_row and name.reading in later[0].context
+    return whole_spans(label, [number, number + 1]) if is_a_heading else quotes(label, number)
 
 
 def _is_low_dose_aspirin(other: Listed, met: MetRestriction) -> bool:

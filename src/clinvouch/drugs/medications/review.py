@@ -93,13 +93,20 @@ def _findings(listed: Sequence[Listed], note: Note, profile: Profile, labels: La
             if set(other.ingredients) != set(drug.ingredients) or other.order.classes
         ]
         beside = [other for other in taken if other is not drug]
-        yield from dose_findings(drug, beside, profile)
+        doses = list(dose_findings(drug, beside, profile))
+        yield from doses
         yield from interval_findings(drug)
-        yield from patient_findings(drug, beside, profile)
+        yield from (each for each in patient_findings(drug, beside, profile) if not _is_said(each, doses))
         yield from allergy_findings(drug, note.allergens, labels.names)
         for other in others:
             yield from interactions(drug, other, profile)
     yield from find_duplicates(taken, labels.names)
+
+
+def _is_said(finding: Finding, doses: Sequence[Finding]) -> bool:
+    """A caution for a clearance adds nothing to the limit at that clearance."""
+    cause = finding.text.partition(" with ")[2].rstrip(".")
+    return finding.severity is Severity.CAUTION and any(f" with {cause} " in dose.text for dose in doses)
 
 
 def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:

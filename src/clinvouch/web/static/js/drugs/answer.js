@@ -24,10 +24,8 @@ export function answerView(answer, label) {
     h(
       "li.card.stack.tight.claim",
       h(".wrap", checked ? badge(...STATUSES[status]) : badge("plain", "dash", "Not checked")),
-      // Read alone, a claim that the label contradicts would look like the answer.
-      status === "certified"
-        ? [h("p.statement", capital(text)), h("p.muted", reason)]
-        : [h("p.statement", reason), text !== answer.text && !reason.includes(text) && h("p.muted", `About: “${text}”`)],
+      h("p.statement", capital(text)),
+      h("p.muted", reason),
       status === "omitted" && evidence.length && h("h3", "The nearest passages, which do not settle it"),
       evidence.map((each) => quotes.make(each, text)),
     );
@@ -35,7 +33,7 @@ export function answerView(answer, label) {
   const warnings = answer.warnings.map((each) => quotes.make(each));
   showFirstQuote(claims);
   return [
-    h("blockquote.asked", { "aria-label": "The question" }, answer.text),
+    h("blockquote", { "aria-label": "The question" }, answer.text),
     headline(...ACTIONS[answer.action], answer.summary),
     missingLabels(answer.missing),
     claims,

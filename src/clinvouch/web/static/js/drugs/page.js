@@ -63,6 +63,7 @@ export async function drugsPage(signal, id) {
   async function answer(getInput) {
     const turn = ++sent;
     label.clear();
+    text.classList.add("sent");
     const done = await working(result, "Reading the labels", async (report) => {
       const input = await getInput();
       if (turn !== sent || signal.aborted) return undefined;
@@ -89,6 +90,7 @@ export async function drugsPage(signal, id) {
     if (!text.value.trim() || inputType === "insertFromPaste") chosen = null;
     guess();
   });
+  for (const event of ["input", "click"]) text.addEventListener(event, () => text.classList.remove("sent"));
   text.addEventListener("keydown", (event) => {
     const sends = event.ctrlKey || event.metaKey || (text.value.trimEnd().endsWith("?") && !event.shiftKey);
     if (event.key !== "Enter" || event.isComposing || !sends) return;

@@ -4,11 +4,11 @@ import { h, icon } from "../dom.js";
 import { notice, prose } from "../widgets.js";
 import { number } from "../words.js";
 
-export function headline(tone, symbol, title, summary) {
+export function headline(tone, symbol, title, summary, points = []) {
   return h(
     `section.action.${tone}`,
     h("span.disc", icon(symbol)),
-    h("div", h("h2", title), summary && h("p", prose(summary))),
+    h("div", h("h2", title), points.length && h("ul", points.map((each) => h("li", each))), summary && h("p", prose(summary))),
   );
 }
 

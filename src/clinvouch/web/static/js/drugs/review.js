@@ -39,14 +39,15 @@ export function reviewView(review, label) {
     cautions.length &&
       h("details.cautions", h("summary", count(cautions.length, "caution")), list(cautions, "warn", "alert")),
     review.silent_pairs &&
-      h("p.muted", `The labels set no restriction that was found for ${count(review.silent_pairs, "other pair")}.`),
+      h("p.muted", `No restriction was found for ${count(review.silent_pairs, "pair")} of drugs.`),
     commands.length && notice("plain", `To get the missing labels, run \`clinvouch drugs fetch ${commands.join(" ")}\`.`),
     footnotes(review),
   ];
 }
 
 function overview({ summary, medications, unread }, serious, cautions) {
-  if (serious.length) return headline("bad", "cross", count(serious.length, "serious finding"), summary);
+  const points = serious.map(({ text }) => text);
+  if (points.length) return headline("bad", "cross", count(points.length, "serious finding"), summary, points);
   if (!medications.length) return headline("plain", "dash", "Nothing could be checked", summary);
   const tone = cautions.length || unread.length ? "warn" : "plain";
   return headline(tone, "alert", "Nothing serious was found", `${summary} That does not show that the list is safe.`);
