@@ -1,5 +1,6 @@
 """Codes that are about a condition and do not give it to the patient: a history of it, a screening for it."""
 
+import fnmatch
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -46,8 +47,8 @@ def framing(names: CodeNames, subject: str) -> Framing | None:
 def framed_rows(names: CodeNames, frame: Frame) -> Rows:
     """The codes whose displays open as the frame's do."""
     rows = np.flatnonzero(np.all([names.rows_with([each]) for each in _common_terms(frame)], axis=0))
-    displays = names.catalog.displays.take(rows)
-    return np.asarray(rows[[each.lower().startswith(frame.names) for each in displays]] if displays else rows)
+    opening = re.compile("|".join(fnmatch.translate(f"{name}*") for name in frame.names), re.IGNORECASE)
+    return np.asarray(rows[np.array([*map(opening.match, names.catalog.displays.take(rows))], bool)])
 
 
 def _condition(names: CodeNames, topic: str) -> Rows:

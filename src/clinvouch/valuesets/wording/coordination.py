@@ -17,7 +17,7 @@ _PAUSE = re.compile(r"[,;:()\[\]]|\s[-\u2013\u2014]+\s")
 _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|n?or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
-_ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able)", re.IGNORECASE)
+_ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able|[nt]ant|ete)|acute", re.IGNORECASE)
 _DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|osis|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
 _MOST_ITEMS = 40
 _LONGEST_SHARED = 8
@@ -101,7 +101,8 @@ def _is_one_thing(text: str, vocabulary: Vocabulary) -> bool:
 def _modifies(head: str, items: Sequence[str], list_goes_on: bool, vocabulary: Vocabulary) -> bool:
     """Whether what follows a comma describes what came before, as in "pancreatitis, acute or chronic"."""
     item = items[0]
-    if item.split()[0].lower() in _LINKS:
+    are_adjectives = all(map(is_adjective, items)) and (len(items) > 1 or not list_goes_on)
+    if are_adjectives or item.split()[0].lower() in _LINKS:
         return True
     if stands_alone(_shared(items, vocabulary)[0], vocabulary):
         return not stands_alone(head, vocabulary) and not list_goes_on and vocabulary.uses(f"{head} {item}")
@@ -160,7 +161,7 @@ def _ending_of_whole(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
         return last[link:] if takes_phrase else []
     start = last.index(item[-1]) + 1 if item[-1] in last else len(item)
     own, ending = last[:start], last[start:]
-    if idle_terms().issuperset(terms(" ".join(ending))) or is_adjective(own[-1]):
+    if idle_terms().issuperset(terms(" ".join(ending))) or is_adjective(own[-1]) or _parts_a_name(last, start):
         return []
     is_alike = item[-1] in own or not _DISEASE.fullmatch(item[-1])
     return ending if is_alike and vocabulary.is_clause(" ".join([*item, *ending])) else []

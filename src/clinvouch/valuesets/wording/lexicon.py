@@ -104,7 +104,7 @@ def _numerals(term: str) -> set[str]:
     """A number in its other spellings, and the lettered parts of a stage."""
     for spellings in _NUMERALS:
         if term in spellings:
-            return {*spellings, *(spellings[0] + part for part in "abc")}
+            return {*spellings, *(number + part for number in spellings[:2] for part in "abc")}
     return set()
 
 

@@ -10,7 +10,7 @@ from clinvouch.text.qualifiers import find_scales
 from clinvouch.text.tokens import FUNCTION_WORDS
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
-from clinvouch.valuesets.wording.coordination import is_adjective, stands_alone
+from clinvouch.valuesets.wording.coordination import stands_alone
 from clinvouch.valuesets.wording.drugs import broader_names, is_drug
 from clinvouch.valuesets.wording.framing import framed
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
@@ -48,7 +48,7 @@ _TELLING = frozenset(terms("other use group system human e term person descendin
 """These are boilerplate in the midst of a description, but part of a name in a list."""
 _DENIALS = ("no", "not", "non", "without")
 _NEGATIVE_PREFIX = re.compile(r"\b(?:(non)-?|un|an?|extra-?)(?=[a-z]{4})(\w+)")
-_PHRASE_END = re.compile(r"$| (?:of|with|to|in|for) ")
+_NOUN = re.compile(r"\w+(?:ion|ence|ance|ment)s?")
 _WITHOUT = re.compile(r"(.*?\w) without ((?:(?! with | in | due to ).)+)(.*)")
 _SHARED_ROOT = re.compile(
     r"\b(hypo|hyper|pre|post|intra|extra)-?(,? (?:or|and|and/or) |/)(hypo|hyper|pre|post|intra|extra)-?(\w+)"
@@ -181,8 +181,7 @@ class _Reader:
         """
         root, whole = terms(word[2]), word[0].replace("-", "")
         is_known = terms(whole)[0] in self.vocabulary or lexicon.knows(whole)
-        is_noun = _PHRASE_END.match(word.string, word.end()) and not is_adjective(whole)
-        if word[1] and is_known and is_noun:
+        if word[1] and is_known and _NOUN.fullmatch(whole):
             return whole
         is_participle = whole.startswith("un") and whole.endswith("ed") and whole != "unspecified"
         denies = word[1] or not is_known or (is_participle and not self.vocabulary.uses(word.string))
@@ -212,6 +211,8 @@ class _Reader:
         if not is_list and (denial := _WITHOUT.fullmatch(text)) and " or " in denial[2]:
             absent = " without ".join(self._alternatives(denial[2], is_list=True))
             return [f"{each} without {absent}{denial[3]}" for each in self._alternatives(denial[1])]
+        if is_list and (denial := _WITHOUT.fullmatch(text)) and "," not in text and " or " in denial[1]:
+            return [f"{each} without {denial[2]}{denial[3]}" for each in self._alternatives(denial[1])]
         frame = framed(text)
         phrases = spelled_out_list(frame.topic, self.vocabulary, is_list=is_list)
         items = [each for each in map(_trimmed, phrases) if terms(each) and each not in FUNCTION_WORDS]
@@ -258,9 +259,13 @@ class _Reader:
         """What an item of a scope names: kinds of the title's subject, or another thing beside it."""
         if not phrases or len(terms(item)) > _LONGEST_ITEM:
             return
-        if stands_alone(spelled_out(item), self.vocabulary):
+        frame, is_general = framed(phrases[0]), listed_terms("names", "general").issuperset(terms(item))
+        if frame.topic != phrases[0] and not self._narrowed(phrases, [item]):
+            yield from [frame.around(item)] if self.vocabulary.uses(item) else []
+            return
+        if stands_alone(spelled_out(item), self.vocabulary) and not is_general:
             kinds = filter(self.vocabulary.is_clause, (self._joined(phrase, item) for phrase in phrases))
-            yield from [*kinds] or [framed(phrases[0]).around(item)]
+            yield from [*kinds] or [frame.around(item)]
             return
         telling = _trimmed(item, listed_terms("names", "vague") | listed_terms("study", "respects")) or item
         if kinds := self._narrowed(phrases, [item]) or self._narrowed(phrases, [telling]):
@@ -268,7 +273,7 @@ class _Reader:
         elif swapped := self._swapped(phrases[0], telling):
             yield swapped
         else:
-            beside = framed(phrases[0]).around(self._alternatives(f"{phrases[0]} or {item}")[-1])
+            beside = self._alternatives(f"{phrases[0]} or {item}")[-1]
             if self.vocabulary.uses(beside) if beside != item else self.vocabulary.is_clause(item):
                 yield beside
 

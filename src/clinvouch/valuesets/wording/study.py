@@ -5,7 +5,7 @@ from functools import cache
 from itertools import dropwhile
 
 from clinvouch.text.tokens import FUNCTION_WORDS, PREPOSITIONS
-from clinvouch.valuesets.wording.coordination import Vocabulary
+from clinvouch.valuesets.wording.coordination import Vocabulary, is_adjective
 from clinvouch.valuesets.wording.terms import terms
 from clinvouch.valuesets.wording.words import listed
 
@@ -52,7 +52,7 @@ def without_uncoded(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]
     words = "|".join(listed("study", "unless_coded"))
     doubtful = re.compile(rf"(?<!pre-)-?(?<!high.)(?<!low.)\b(?:{words})s?\b(?!-)")
     rest = doubtful.sub(" ", phrase)
-    if rest == phrase or not terms(rest) or not vocabulary.uses(rest):
+    if rest == phrase or not terms(rest) or is_adjective(rest) or not vocabulary.uses(rest):
         return phrase, []
     found = [word.strip("-") for word in doubtful.findall(phrase)]
     # Many codes say "current" or "first" of something else than their subject.

@@ -15,7 +15,7 @@ class Frame:
 
     reason: str
     names: tuple[str, ...]
-    """How the displays of such codes open."""
+    """How the displays of such codes open. A * stands for any words."""
     asked_by: frozenset[str]
     only: tuple[str, ...]
     """The phrases with which a request wants such codes and no others."""
