@@ -4,7 +4,7 @@ A prohibition denies nothing: "do not take it with warfarin" does not say that w
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from clinvouch.text.tokens import (
@@ -72,7 +72,7 @@ def denied_in_name(words: Sequence[str]) -> set[int]:
             denying = outside
         elif word in _IN_A_NAME:
             denying, length = True, 0
-        elif _ends_in_name(before, word, length):
+        elif _ends_in_name(before, word, length) and not (denying and _is_in_list(words[at:])):
             denying = False
         elif denying or before == "non":
             denied.add(at)
@@ -82,11 +82,17 @@ def denied_in_name(words: Sequence[str]) -> set[int]:
 
 def _ends_in_name(before: str, word: str, length: int) -> bool:
     """It goes on in "without loss of vision" and "not resulting in stroke", not "without foreign body of"."""
-    if word == "of":
+    if word in ("of", "on"):
         return length > 1
     if word in ("in", "due"):
         return before not in ("not", "resulting")
     return word in (",", ";", ":", "with", "but")
+
+
+def _is_in_list(rest: Sequence[str]) -> bool:
+    """Whether a comma only parts items, as in "without agitation, psychosis, and anxiety"."""
+    clause = list(takewhile(lambda word: word not in ("with", "without"), rest))
+    return rest[0] == "," and not {(",", "and"), (",", "or")}.isdisjoint(pairwise(clause))
 
 
 def is_prohibition(words: Sequence[str], at: int) -> bool:

@@ -35,6 +35,7 @@ def read_back(selection: Selection) -> Reading:
         ideas=tuple(each for each in ideas if each.text not in unknown),
         exclusions=tuple(each for each in exclusions if each.text not in unknown),
         set_aside=parsed.set_aside,
+        described=parsed.described,
         no_effect=tuple(dict.fromkeys(word for each in selection.ideas for word in _idle_words(each))),
         unknown_codes=tuple(unknown),
         unread=parsed.unread,

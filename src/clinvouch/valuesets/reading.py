@@ -39,6 +39,8 @@ class Reading:
     exclusions: tuple[ExclusionReading, ...] = ()
     set_aside: tuple[str, ...] = ()
     """Study phrasing, which no code can express."""
+    described: tuple[str, ...] = ()
+    """Sentences of a plain scope that add, narrow and exclude nothing, and only guide the ranking."""
     no_effect: tuple[str, ...] = ()
     """Words that no included code has, and that ruled none out."""
     unknown_codes: tuple[str, ...] = ()
@@ -68,6 +70,7 @@ class Reading:
             yield f"Exclude {each.text}: removed {removed}."
         for label, items in (
             ("Set aside, as no code says it", self.set_aside),
+            ("Taken only as a description", self.described),
             ("No effect", self.no_effect),
             ("Not a usable code of the release, and ignored", self.unknown_codes),
             ("Not read, being past the limit", self.unread),

@@ -64,4 +64,4 @@ def _is_misread(selection: Selection) -> bool:
         *(each.included for each in reading.ideas),
         *(each.removed for each in reading.exclusions),
     ]
-    return bool(reading.no_effect) or not all(did_something)
+    return bool(reading.no_effect or reading.described) or not all(did_something)

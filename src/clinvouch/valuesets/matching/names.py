@@ -140,7 +140,10 @@ class CodeNames:
         has_children = np.diff(catalog.children.indptr) > 0
         first_child = np.pad(catalog.children.indices, (0, 1))[catalog.children.indptr[:-1]]
         is_episode = np.array([each.endswith(_EPISODES) for each in catalog.kind_labels.tolist()])
-        is_leaf, is_left = ~has_children | is_episode[catalog.kind[first_child]], self.rows_with(terms("left"))
+        is_leaf, is_left = (
+            ~has_children | is_episode[catalog.kind[first_child]],
+            self.rows_with(terms("left")),
+        )
         is_leaf[self.parent[is_left & (self.parent >= 0) & ~is_left[self.parent]]] = True
         return np.asarray(is_leaf)
 

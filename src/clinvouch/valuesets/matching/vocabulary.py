@@ -80,6 +80,10 @@ class CatalogVocabulary:
         return np.asarray(leaves[statements(self.names, found, leaves).whole])
 
     def _is_stated(self, phrase: str) -> bool:
+        """A category's synonym names one thing, though its display may list several."""
         found, children = self.names.find(phrase), self.catalog.children
         whole = found.rows[found.bits == found.every_term]
-        return bool((children.indptr[whole] == children.indptr[whole + 1]).any() or len(self.stating(phrase)))
+        is_one_thing = (children.indptr[whole] == children.indptr[whole + 1]) | (
+            found.displayed[whole] != found.every_term
+        )
+        return bool(is_one_thing.any() or len(self.stating(phrase)))

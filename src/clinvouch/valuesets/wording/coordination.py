@@ -17,7 +17,10 @@ _PAUSE = re.compile(r"[,;:()\[\]]|\s[-\u2013\u2014]+\s")
 _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|n?or|and|plus|versus|vs|as well as)\b|[/&]|\s\+\s", re.IGNORECASE)
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
-_ADJECTIVE = re.compile(r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able|[nt]ant|ete)|acute", re.IGNORECASE)
+_ADJECTIVE = re.compile(
+    r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able|[nt]ant|ete)|acute|left|right|upper|lower|open",
+    re.IGNORECASE,
+)
 _DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|osis|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
 _MOST_ITEMS = 40
 _LONGEST_SHARED = 8
@@ -108,6 +111,9 @@ def _modifies(head: str, items: Sequence[str], list_goes_on: bool, vocabulary: V
         return not stands_alone(head, vocabulary) and not list_goes_on and vocabulary.uses(f"{head} {item}")
     if not list_goes_on:
         return not _is_noun(item, vocabulary) or vocabulary.uses(f"{head} {item}")
+    if _link_at(head.split()) and item.replace(" ", "").isalpha() and not is_adjective(item.split()[-1]):
+        # "Fracture of hip, pelvis or spine" goes on listing sites.
+        return False
     # In "liver, bile duct or gallbladder cancer", the first item is still waiting for its noun.
     is_whole = stands_alone(head, vocabulary) or len(terms(head)) > 1
     return is_whole and vocabulary.uses(f"{head} {item}")
@@ -141,7 +147,7 @@ def _shared(items: Sequence[str], vocabulary: Vocabulary) -> list[str]:
 def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     """What an item takes from the end of the last one. Items of a list tend to be equally long."""
     text = " ".join(item)
-    if stands_alone(text, vocabulary) or _is_complete(item, vocabulary):
+    if stands_alone(text, vocabulary) or is_complete(item, vocabulary):
         return _ending_of_whole(item, last, vocabulary)
     own = len(item) - (_link_at(item) + 1 if _link_at(item) else 0)
     starts = sorted(range(1, len(last)), key=lambda at: (_parts_a_name(last, at), abs(at - own), at))
@@ -161,13 +167,17 @@ def _ending_of_whole(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
         return last[link:] if takes_phrase else []
     start = last.index(item[-1]) + 1 if item[-1] in last else len(item)
     own, ending = last[:start], last[start:]
-    if idle_terms().issuperset(terms(" ".join(ending))) or is_adjective(own[-1]) or _parts_a_name(last, start):
+    if (
+        idle_terms().issuperset(terms(" ".join(ending)))
+        or is_adjective(own[-1])
+        or _parts_a_name(last, start)
+    ):
         return []
     is_alike = item[-1] in own or not _DISEASE.fullmatch(item[-1])
     return ending if is_alike and vocabulary.is_clause(" ".join([*item, *ending])) else []
 
 
-def _is_complete(item: Words, vocabulary: Vocabulary) -> bool:
+def is_complete(item: Words, vocabulary: Vocabulary) -> bool:
     """Whether it has words to describe a noun, and the noun: "scalp laceration"."""
     head = item[-1]
     return (
@@ -187,7 +197,7 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
     """What an item takes from the start of the first one. `own` counts the words that set it apart."""
     text = " ".join(item)
     alone = stands_alone(text, vocabulary)
-    if own >= len(first) and not _link_at(first) and _is_complete(item[:own], vocabulary):
+    if own >= len(first) and not _link_at(first) and is_complete(item[:own], vocabulary):
         return []
     for length in _beginning_lengths(first, item, own):
         shared, rest = first[:length], " ".join([*first[length:], *first_ending])

@@ -36,6 +36,8 @@ class ParsedRequest:
     """The codes that are asked for, and those that are excluded."""
     description: str = ""
     """The rest of the scope, which is evidence for the codes that it describes."""
+    described: tuple[str, ...] = ()
+    """Its sentences, unless it is written under headings and so describes by design."""
     set_aside: tuple[str, ...] = ()
     """Study phrasing, such as "hospitalization for", which no code can express."""
     unread: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from clinvouch.text.qualifiers import find_scales
 from clinvouch.text.tokens import FUNCTION_WORDS
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
-from clinvouch.valuesets.wording.coordination import stands_alone
+from clinvouch.valuesets.wording.coordination import is_adjective, is_complete, stands_alone
 from clinvouch.valuesets.wording.drugs import broader_names, is_drug
 from clinvouch.valuesets.wording.framing import framed
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
@@ -41,6 +41,7 @@ _DENIAL = re.compile(
 )
 _INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|incl\b\.?|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
 _TAKING = re.compile(r"(?:\w+ ){0,2}(?:on|taking|receiving) ", re.IGNORECASE)
+_ISOLATED = re.compile(r"\bisolated |(?<!living) alone\b")
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _THE_REST = re.compile(r"^other (?!specified|and |or )")
 """After the first item of a list, "other dementias" makes it all of them."""
@@ -81,6 +82,7 @@ def parse_request(title: str, scope: str, vocabulary: Vocabulary) -> ParsedReque
         cited=citations([*asked[: is_only_codes(wanted)], *stated.inclusions, *stated.limits]),
         cited_out=citations([*refused, *stated.exclusions]),
         description=stated.wanted_text if stated.has_headings else ". ".join(described),
+        described=tuple(described),
         set_aside=tuple(dict.fromkeys(reader.set_aside)),
         unread=tuple(each.text for each in (*ideas[MOST_ITEMS:], *exclusions[MOST_ITEMS:])),
         corrections=tuple(reader.corrections.items()),
@@ -96,7 +98,9 @@ def reworded(
         _distinct(reader.idea(folded(each)) for each in phrases[:MOST_ITEMS] if terms(each))
         for phrases in (ideas, exclusions)
     )
-    return replace(parsed, ideas=wanted, exclusions=unwanted, corrections=(), unread=(), is_reworded=True)
+    return replace(
+        parsed, ideas=wanted, exclusions=unwanted, described=(), corrections=(), unread=(), is_reworded=True
+    )
 
 
 @dataclass
@@ -119,29 +123,34 @@ class _Reader:
         """The phrases as a plain scope narrows and widens them, and its sentences that do neither."""
         added: list[str] = []
         described: list[str] = []
+        sentences = [] if scope.has_headings else [" ".join(each.split()) for each in scope.inclusions]
         for limit in scope.limits:
-            phrases = self._narrowed(phrases, self._alternatives(self._content(limit))) or phrases
-        for sentence in () if scope.has_headings else scope.inclusions:
+            if narrowed := self._narrowed(phrases, self._alternatives(self._content(limit))):
+                phrases, sentences = narrowed, [each for each in sentences if limit not in each]
+        for sentence in sentences:
             lead, *examples = map(self._content, _INCLUDING.split(folded(sentence)))
             more = [each for text in examples for each in self._additions(phrases, text)]
             options = self._alternatives(lead)
             narrowed = self._narrowed(phrases, options)
             if len(options) == 1 and narrowed and (" and " in options[0] or " and " not in sentence):
-                phrases = narrowed
+                phrases, added = narrowed, self._narrowed(added, options) or added
             elif len(options) > 1 and (listed := self._listed_kinds(phrases, options)):
-                # The list says what a title means that no code has in those words.
-                phrases = [*filter(self.vocabulary.uses, phrases)] or listed
+                # A list of stages or types leaves out the others. Any list defines a title that no code says.
+                is_counted = any(map(find_scales, options))
+                phrases = [
+                    each for each in phrases if not is_counted and self.vocabulary.uses(each)
+                ] or listed
                 more += listed
             else:
                 more += narrowed
             added += more
             if terms(" ".join([lead, *examples])) and not narrowed and not more:
-                described.append(sentence.strip())
+                described.append(sentence.strip(" ,"))
         return phrases + added, described
 
     def items(self, text: str) -> list[str]:
         """What a stretch of exclusions lists."""
-        items = self._alternatives(_INCLUDING.sub(",", self._content(text)), is_list=True)
+        items = self._alternatives(_INCLUDING.sub(",", _ISOLATED.sub("", self._content(text))), is_list=True)
         trimmed = (_trimmed(item, lexicon.boilerplate() - _TELLING) for item in items)
         return [item for item in trimmed if 0 < len(terms(item)) <= _LONGEST_ITEM]
 
@@ -259,11 +268,14 @@ class _Reader:
         """What an item of a scope names: kinds of the title's subject, or another thing beside it."""
         if not phrases or len(terms(item)) > _LONGEST_ITEM:
             return
-        frame, is_general = framed(phrases[0]), listed_terms("names", "general").issuperset(terms(item))
+        if listed_terms("names", "general").issuperset(terms(item)):
+            yield from self._narrowed(phrases, [item])
+            return
+        frame = framed(phrases[0])
         if frame.topic != phrases[0] and not self._narrowed(phrases, [item]):
             yield from [frame.around(item)] if self.vocabulary.uses(item) else []
             return
-        if stands_alone(spelled_out(item), self.vocabulary) and not is_general:
+        if stands_alone(spelled_out(item), self.vocabulary):
             kinds = filter(self.vocabulary.is_clause, (self._joined(phrase, item) for phrase in phrases))
             yield from [*kinds] or [frame.around(item)]
             return
@@ -272,6 +284,8 @@ class _Reader:
             yield from kinds
         elif swapped := self._swapped(phrases[0], telling):
             yield swapped
+        elif is_complete(item.split(), self.vocabulary) and telling == item:
+            yield item
         else:
             beside = self._alternatives(f"{phrases[0]} or {item}")[-1]
             if self.vocabulary.uses(beside) if beside != item else self.vocabulary.is_clause(item):
@@ -279,8 +293,9 @@ class _Reader:
 
     def _swapped(self, phrase: str, item: str) -> str | None:
         """The item in the place of the first word: "bilateral" for the "left" of "left ovarian cancer"."""
-        rest = phrase.partition(" ")[2]
-        return kind if terms(rest) and self.vocabulary.uses(kind := self._joined(rest, item)) else None
+        first, _, rest = phrase.partition(" ")
+        kind = self._joined(rest, item)
+        return kind if is_adjective(first) and terms(rest) and self.vocabulary.uses(kind) else None
 
 
 def _distinct(ideas: Iterable[Idea]) -> tuple[Idea, ...]:

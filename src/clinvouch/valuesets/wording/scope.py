@@ -26,12 +26,13 @@ _PASSIVE = re.compile(
     r"(?:included|wanted|needed|counted|eligible|relevant|in\s+scope|of\s+interest|part\s+of"
     r"|(?:count|belong|qualify|apply)(?=\W*$|\s+here))"
     r"|\b(?:(?:is|are|(?:should|must|to)\s+be)\s+)?(?:out(?:side)?\s+(?:of\s+)?(?:the\s+)?scope"
+    r"|(?:is|are|goes|go|belongs?|has|have)\s+(?:\w+\s+){0,2}(?:separate(?:ly)?|another|its\s+own|elsewhere)"
     r"|(?:excluded|omitted|left\s+out|removed|dropped|ignored)(?=\W*$|\s+(?:from|here))))",
     re.IGNORECASE,
 )
 _COUNTS = re.compile(
-    r"(?:^|(?<=;))([^;]+?) (?:(?:also )?(?:counts?|qualif(?:y|ies)|belongs?)(?: as [^;]*| too| here)?"
-    r"|too|as well|(?:is|are|(?:should|must|to) be) (?:also )?(?:included|counted|in scope))\W*(?=;|$)",
+    r"^(.+?) (?:(?:also )?(?:counts?|qualif(?:y|ies)|belongs?)(?: as .*| too| here)?"
+    r"|too|as well|(?:is|are|(?:should|must|to) be) (?:also )?(?:included|counted|in scope))\W*$",
     re.IGNORECASE,
 )
 """Another way to say "include"."""
@@ -40,7 +41,7 @@ _NOT_INCLUDED = re.compile(r"\b(?:(?:do(?:es)?|is|are)\s?n[o']t|not)\s+(?:includ
 _EXCEPTION = re.compile(r"(?:\b(?:except|unless|other\s+than|but)|(?<=\w\s)not|n't)\b[^;]*", re.IGNORECASE)
 """Within an exclusion, what follows these words is wanted: "any method that is not an implant"."""
 _ONLY = re.compile(
-    r"(?:(?:(?:includes?|keep) )?(?:only|just)|(?:limit|restrict)(?:ed)? to) (.+)|(.+?) only\W*",
+    r"(?:(?:(?:includes?|keep) )?(?:only|just)|(?:limit|restrict)(?:ed)? to) (.+)|(.+?) only\W*(?:\(.*)?",
     re.IGNORECASE,
 )
 
@@ -74,7 +75,8 @@ def read_scope(text: str) -> Scope:
                 wanted[heading] += kept
                 exclusions += left_out
     if not sections:
-        wanted["i"] = [_COUNTS.sub(r" include \1", each) for each in wanted["i"]]
+        clauses = (clause for sentence in wanted["i"] for clause in sentence.split(";"))
+        wanted["i"] = [_COUNTS.sub(r"include \1", clause) for clause in clauses]
     plain = [] if sections else [" ".join(sentence.split()) for sentence in wanted["i"]]
     return Scope(
         tuple(wanted["c"]),

@@ -44,7 +44,9 @@ def without_study_phrasing(text: str, vocabulary: Vocabulary) -> tuple[str, list
     end = max(opening, len(list(dropwhile(_is_plainly_study, reversed(words)))))
     set_aside += [" ".join(words[:opening]), " ".join(words[end:])]
     shown = (" ".join(each.split()).strip(" ,;:()") for each in set_aside)
-    return " ".join(words[opening:end]), [each for each in shown if terms(each)]
+    return " ".join(words[opening:end]), [
+        each for each in shown if terms(each) and each not in FUNCTION_WORDS
+    ]
 
 
 def without_uncoded(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
