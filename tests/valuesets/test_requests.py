@@ -112,6 +112,8 @@ def test_an_exclusion_is_the_same_in_the_title_and_the_scope(included):
         ("Prior stroke or current smoking", ["prior stroke", "smoking"]),
         ("Anemia or lipid screening", ["anemia screening", "lipid screening"]),
         ("Measles and other viral infections", ["measles", "viral infections"]),
+        ("Injury of liver, spleen or kidney", [f"injury of {x}" for x in ("liver", "spleen", "kidney")]),
+        ("Carcinoid tumors, malignant", ["carcinoid tumors malignant"]),
         ("Cataract of both eyes", ["cataract of bilateral eyes"]),
     ],
 )
@@ -124,6 +126,10 @@ def test_a_title_is_read_as_its_ideas(drafter, title, ideas):
 )
 def test_a_scope_adds_in_many_ways(included, scope):
     assert included("COPD", scope) == included("COPD or emphysema")
+
+
+def test_a_list_of_stages_leaves_out_the_others(included):
+    assert included("CKD", "Stages 1 and 2.") == included("CKD stage 1 or 2")
 
 
 def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
@@ -144,6 +150,7 @@ def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
         ("Gastritis, neither alcoholic nor acute", "K29.50", "K29.0 K29.2"),
         ("GCS 8 or less", "R40.2431", "R40.242"),
         ("Patients on Coumadin or insulin", "Z79.01 Z79.4", "T45 T38 Z79.1"),
+        ("Dementia with anxiety", "F03.94", "F03.90 F01.50"),
         ("Bone cancer", "C41.9", "C79.5"),
         ("Bone metastases", "C79.51", "C41"),
         ("Glaucoma screening", "Z13.5", "H40"),
@@ -172,7 +179,9 @@ def test_what_is_no_diagnosis_gets_no_code_and_the_vocabulary_to_install(drafter
 
 
 def test_the_reading_says_what_each_part_did(drafter):
-    draft = drafter.draft(Request("Incident gout or zorblatt", "Exclude lead-induced, zebras and M10.999"))
+    draft = drafter.draft(
+        Request("Incident gout or zorblatt", "For our clinic. Exclude lead-induced, zebras and M10.999")
+    )
     reading = draft.reading
     assert [(each.text, each.included) for each in reading.ideas] == [
         ("gout", len(draft.included)),
@@ -183,4 +192,5 @@ def test_the_reading_says_what_each_part_did(drafter):
         ("zebras", False),
     ]
     assert (reading.set_aside, reading.unknown_codes) == (("incident",), ("M10.999",))
+    assert reading.described == ("For our clinic",)
     assert "Include zorblatt: no code matched." in reading.lines

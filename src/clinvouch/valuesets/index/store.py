@@ -30,7 +30,7 @@ _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
 BY_KIND = frozenset({systems.CVX, systems.HCPCS, systems.ICD9CM, systems.ICD10PCS, systems.RXNORM})
 """The open vocabularies of drugs, procedures and old codes, which are searched only when one is wanted."""
 
-_FORMAT = 9
+_FORMAT = 10
 """Raised whenever the same inputs would give other arrays."""
 _FOLDERS_KEPT = 5
 
