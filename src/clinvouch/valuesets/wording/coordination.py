@@ -18,7 +18,7 @@ _CONJUNCTION = re.compile(r"\b(?:and ?/ ?or|n?or|and|plus|versus|vs|as well as)\
 _OR = re.compile(r"\bor\b", re.IGNORECASE)
 _LINKS = PREPOSITIONS | {"due", "following", "complicating", "requiring"}
 _ADJECTIVE = re.compile(
-    r"\w{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able|[nt]ant|ete)|acute|left|right|upper|lower|open",
+    r"[\w-]{3,}(?:ic|ive|al|ous|ed|ary|ar|(?<!m)ent|ory|able|[nt]ant|ete)|acute|left|right|upper|lower|open",
     re.IGNORECASE,
 )
 _DISEASE = re.compile(r"\w{3,}(?:oma|itis|emia|pathy|osis|iasis|rrhea|algia|plegia)s?", re.IGNORECASE)
