@@ -32,8 +32,9 @@ def excluded_by(
             rows = each.pool.rows[each.included | (each.scores >= _WORTH_EXCLUDING)]
             is_the_idea = len(ideas) > 1 and set(terms(exclusion.text)) == set(terms(each.idea.text))
             rows = rows if is_the_idea else rows[stated_by(names, exclusion, each.idea, rows)]
-            # A description that seems to exclude most of its own subject has been misread.
-            if not (is_described and _is_most_of(each, rows)):
+            # An exclusion was misread if it leaves nothing, or if a description's takes most of its subject.
+            leaves_nothing = len(ideas) == 1 and np.isin(each.pool.rows[each.included], rows).all()
+            if not (leaves_nothing or (is_described and _is_most_of(each, rows))):
                 found.append(rows)
         if ranks and ideas:
             found.append(_by_meaning(exclusion, ideas, drafter, np.concatenate(found)))

@@ -7,8 +7,8 @@ import numpy as np
 
 from clinvouch.terminology import systems
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows
-from clinvouch.valuesets.matching.belonging import Belonging, belonging
 from clinvouch.valuesets.matching.frames import framing
+from clinvouch.valuesets.matching.membership import Membership, membership
 from clinvouch.valuesets.matching.vocabulary import CatalogVocabulary, vocabulary_of
 from clinvouch.valuesets.method import Method
 from clinvouch.valuesets.ranking.pool import Pool
@@ -36,7 +36,7 @@ class DraftedIdea:
     idea: Idea
     pool: Pool
     scores: Floats
-    belonging: Belonging
+    membership: Membership
     clinical: bool
     """False if nothing in the systems searched is like it."""
     wrong_vocabulary: bool
@@ -44,22 +44,22 @@ class DraftedIdea:
 
     @property
     def included(self) -> Mask:
-        included = self.belonging.included & self.clinical
+        included = self.membership.included & self.clinical
         return included & self._records_state if self.wrong_vocabulary else included
 
     @property
     def _records_state(self) -> Mask:
         """Diagnoses have no drugs or operations, but do record that a drug is taken or an organ is gone."""
         if self.idea.subject.startswith(LONG_TERM_USE):
-            return self.belonging.said.whole
+            return self.membership.said.whole
         names = vocabulary_of(self.pool.search.view.index).names
         is_absence = np.all([names.rows_with([each])[self.pool.rows] for each in _ABSENCE], axis=0)
-        return np.asarray(is_absence & self.belonging.said.whole)
+        return np.asarray(is_absence & self.membership.said.whole)
 
     @property
     def stating(self) -> Rows:
         """The codes that say all of the idea."""
-        return np.asarray(self.pool.rows[self.belonging.said.whole])
+        return np.asarray(self.pool.rows[self.membership.said.whole])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class IdeaDrafter:
         routes = {"named": named[search.allowed[named]][:_MOST_NAMED], **self.extra}
         pool, scores = self._rank(search, routes)
         likely = _made_whole(pool, scores, self.ranker.policy.included(scores))
-        found = belonging(
+        found = membership(
             names, idea, framed, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra))
         )
         clinical = (

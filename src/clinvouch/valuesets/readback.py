@@ -44,7 +44,7 @@ def read_back(selection: Selection) -> Reading:
 
 
 def _idea(drafted: DraftedIdea, selection: Selection, included: Rows) -> IdeaReading:
-    found = drafted.belonging
+    found = drafted.membership
     is_included = np.isin(drafted.pool.rows, included)
     would_be = (found.likely | found.said.whole) & ~is_included
     ruled_out: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(len(would_be), bool))
@@ -63,7 +63,7 @@ def _idea(drafted: DraftedIdea, selection: Selection, included: Rows) -> IdeaRea
 
 def _idle_words(drafted: DraftedIdea) -> Iterator[str]:
     """Where other words of the idea match, those that no included code states and that ruled nothing out."""
-    found, idea = drafted.belonging, drafted.idea
+    found, idea = drafted.membership, drafted.idea
     stated = int(np.bitwise_or.reduce(found.said.suggested[drafted.included]))
     effective = {conflict.qualifier for conflict in found.conflicts}
     for word, denied in read_words(idea.subject) if stated else ():

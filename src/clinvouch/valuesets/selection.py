@@ -63,7 +63,7 @@ class Selection:
     @property
     def ruled_out(self) -> Mask:
         """Kept out by an exclusion, or by a qualifier of each idea that found it."""
-        open_rows = [each.pool.rows[~each.belonging.ruled_out] for each in self.ideas]
+        open_rows = [each.pool.rows[~each.membership.ruled_out] for each in self.ideas]
         qualified = ~np.isin(self.pool.rows, np.concatenate([NO_ROWS, *open_rows]))
         return np.asarray((self.is_excluded | qualified) & ~self.included)
 
@@ -157,7 +157,7 @@ def _union(rows: Rows, ideas: Sequence[DraftedIdea]) -> tuple[Floats, Mask, dict
     against: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(len(rows), bool))
     grounds: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(len(rows), bool))
     for each in ideas:
-        at, found = rows.searchsorted(each.pool.rows), each.belonging
+        at, found = rows.searchsorted(each.pool.rows), each.membership
         added = each.included & ~found.likely
         own = np.where(found.ruled_out, each.scores * _RULED_OUT_SHARE, each.scores)
         least = min(_STATED_SCORE, each.scores[found.likely].min(initial=1))

@@ -8,8 +8,8 @@ from clinvouch.valuesets.wording.lexicon import Terms
 from clinvouch.valuesets.wording.terms import DENIED, terms
 
 _CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
-_THING_START = re.compile(r" (?:with|due to) ")
-_THING_END = re.compile(r"[,;]| (?:of|by|to|in|at|for|from|on|without|following|complicating|involving) ")
+_THING_START = re.compile(r" with ")
+_THING_END = re.compile(r"[,;]| (?:of|by|to|in|at|for|from|on|due|without|following|complicating|involving) ")
 _ASIDE = re.compile(r"\(.*?\)|\[.*?\]")
 _OTHER_NAME = re.compile(r"\[(.*?)\]")
 _CONJUNCTION = re.compile(r",? (?:and/or|and|or) |, (?=[^,]+,? (?:and|or) )")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinvouch.text.qualifiers import Scale, find_scales
-from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, group_max
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, columns_in, group_max
 from clinvouch.valuesets.matching.clauses import is_aside
 from clinvouch.valuesets.matching.frames import framed_rows
 from clinvouch.valuesets.matching.names import CodeNames, Mentions
@@ -40,6 +40,7 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
     found = [
         *denied_by(names, idea, said.rows),
         *_denials(names, idea, said),
+        *_other_items(idea, said),
         *_scales(names, idea, said, likely),
         *_frames(names, idea, said, likely),
         *_rivals(names, idea, said, likely),
@@ -59,12 +60,17 @@ def _denials(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflic
     """A code is without what the idea has."""
     opposed = names.mentions(tuple(map(opposite, said.mentions.terms)))
     denies = opposed.displayed[said.rows] & ~said.displayed
-    for bit, word in _words(idea, said):
+    for bit, word in _words(idea, said, vague=True):
         holds = denies & bit > 0
         holds[holds] = [
             not is_aside(terms(word)[0], each) for each in names.catalog.displays.take(said.rows[holds])
         ]
         yield Conflict(word, f'its name denies "{word}"', holds)
+
+
+def _other_items(idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """Flutter is not the fibrillation of "Atrial fibrillation and flutter", unless the idea is that list."""
+    for bit, word in _words(idea, said) if " and " not in idea.subject else ():
         reason = f'it is not "{word}", but another of the things that its group lists'
         yield Conflict(word, reason, said.of_other_item & bit > 0, is_contradiction=False)
 
@@ -109,7 +115,22 @@ def on_scale(names: CodeNames, wanted: Scale, rows: Rows, likely: Mask) -> tuple
             differs[at] = not agrees[at]
     if wanted.values.high == np.inf:
         agrees |= _ends_scale(names, rows, agrees, differs) & likely
+    # "Unspecified weight" is in range where every weight beside it is.
+    parents = names.parent[rows]
+    is_unspecified = names.rows_with(listed_terms("names", "padding"))[rows] & likely & ~differs
+    agrees |= is_unspecified & np.isin(parents, _all_within(names, wanted, np.unique(parents[agrees])))
     return agrees, differs
+
+
+def _all_within(names: CodeNames, wanted: Scale, parents: Rows) -> list[int]:
+    """The parents under which several codes give a value, and each gives one that is wanted."""
+
+    def is_within(parent: int) -> bool:
+        displays = names.catalog.displays.take(columns_in(names.catalog.children, parent))
+        given = [each for display in displays for each in find_scales(display) if each.compares_with(wanted)]
+        return len(given) > 1 and all(each.values.within(wanted.values) for each in given)
+
+    return [parent for parent in parents.tolist() if parent >= 0 and is_within(parent)]
 
 
 def _ends_scale(names: CodeNames, rows: Rows, agrees: Mask, differs: Mask) -> Mask:
@@ -178,9 +199,13 @@ def _less_exact(names: CodeNames, idea: Idea, said: Statements, scores: Floats) 
         yield Conflict(word, reason, outdone & bit > 0, is_contradiction=False)
 
 
-def _words(idea: Idea, said: Statements) -> Iterator[tuple[int, str]]:
+def _words(idea: Idea, said: Statements, *, vague: bool = False) -> Iterator[tuple[int, str]]:
     """The words of the subject that can tell codes apart, each with its bit."""
     spellings = {term(word, denied): word for word, denied in read_words(idea.subject)}
     for number, each in enumerate(said.mentions.terms):
-        if each in spellings and each not in listed_terms("names", "vague") and not each.startswith(DENIED):
+        if (
+            each in spellings
+            and (vague or each not in listed_terms("names", "vague"))
+            and not each.startswith(DENIED)
+        ):
             yield 1 << number, spellings[each]

@@ -34,6 +34,9 @@ class Statements:
     def suggests(self, bits: int) -> Mask:
         return np.asarray(self.suggested & np.uint32(bits) == bits)
 
+    def displays(self, bits: int) -> Mask:
+        return np.asarray(self.displayed & np.uint32(bits) == bits)
+
     @property
     def whole(self) -> Mask:
         return self.states(self.mentions.every_term) & bool(self.mentions.terms)
