@@ -17,6 +17,8 @@ from clinvouch.valuesets.matching.statements import Statements, statements
 from clinvouch.valuesets.wording.parsed import Idea
 
 _WORTH_READING, _WORTH_ADDING = 0.003, 0.03
+_WITH_THE_WORDS, _UNDER_THE_WORDS = 0.15, 0.28
+"""The least score that is enough for a code whose display has the idea's words, or whose other names do."""
 _NEAR_THE_BEST, _AMONG_THE_BEST = 0.3, 0.6
 _NEARLY_ALL = 0.7
 _INFECTIONS, _BY_TIME_OF_LIFE = ("A", "B"), ("O", "Q")
@@ -76,11 +78,11 @@ def membership(
 
 
 def _has_no_better_sibling(names: CodeNames, said: Statements, scores: Floats) -> Mask:
-    """What a name lacks counts only beside one that has it. A code that only the library holds has none."""
-    groups = names.catalog.groups(said.rows)
-    is_rivalled = np.isin(groups, groups[said.displays(said.mentions.telling)])
-    is_strong = scores > _AMONG_THE_BEST * scores.max(initial=0)
-    return np.asarray(is_strong & ~is_rivalled | (names.catalog.standing[said.rows] == Standing.UNCHECKED))
+    """What a name lacks counts only beside one that says more. A code that only the library holds has none."""
+    groups, is_strong = names.catalog.groups(said.rows) + 1, scores > _AMONG_THE_BEST * scores.max(initial=0)
+    words = np.bitwise_count(said.suggested).astype(np.float32)
+    is_outdone = (group_max(groups, words * is_strong) > words) & (group_max(groups, scores) > scores)
+    return np.asarray(is_strong & ~is_outdone | (names.catalog.standing[said.rows] == Standing.UNCHECKED))
 
 
 def _stated(
@@ -92,16 +94,19 @@ def _stated(
     if idea.denied and (denying := statements(names, names.find(idea.text), rows).whole).any():
         named, stating = named & denying, stating & denying
     yield "it is, or lies under, a code of that name", named
-    like_others = np.isin(groups, groups[kept & stating & (groups >= 0)])
-    yield "it says so as the others of its category do", stating & like_others
-
     displayed = stating & said.displays(said.mentions.every_term)
-    clause = displayed & is_open & ~kept
+    # Beside a code of that very name, words gathered from several ancestors are no statement.
+    is_plain = displayed | ~np.isin(groups, groups[named])
+    like_others = np.isin(groups, groups[kept & stating & (groups >= 0)])
+    yield "it says so as the others of its category do", stating & is_plain & like_others
+
+    telling, unkept = said.mentions.telling, is_open & ~kept
+    clause = displayed & unkept
     clause[clause] = names.has_clause(rows[clause], said.mentions)
-    yield (
-        "its name states the condition",
-        clause | stating & _is_by_cause(names, said, ~kept & (scores >= _WORTH_ADDING)),
-    )
+    by_cause = _is_by_cause(names, said, unkept & said.states(telling) & (scores >= _WORTH_ADDING))
+    nearly_likely = said.displays(telling) & (scores >= _WITH_THE_WORDS)
+    nearly_likely |= said.suggests(telling) & (scores >= _UNDER_THE_WORDS)
+    yield "the terminology states the condition of it", clause | by_cause | nearly_likely
     yield "a coding note links it to the others", displayed & np.isin(rows, names.noted_with(rows[kept]))
 
 
@@ -118,7 +123,7 @@ def _is_by_cause(names: CodeNames, said: Statements, among: Mask) -> Mask:
         )
         return code.system == ICD10CM and (is_repeated or any(accompanying))
 
-    found = among & said.whole
+    found = among.copy()
     found[found] = list(map(is_kind, names.catalog.take(said.rows[found])))
     return found
 

@@ -135,16 +135,14 @@ class CodeNames:
 
     @cached_property
     def is_leaf(self) -> Mask:
-        """By row: whether no code lies below it but its own episodes of care, or its sides."""
+        """By row: whether no code lies below it but its own episodes of care, sides or trimesters."""
         catalog = self.catalog
         has_children = np.diff(catalog.children.indptr) > 0
         first_child = np.pad(catalog.children.indices, (0, 1))[catalog.children.indptr[:-1]]
         is_episode = np.array([each.endswith(_EPISODES) for each in catalog.kind_labels.tolist()])
-        is_leaf, is_left = (
-            ~has_children | is_episode[catalog.kind[first_child]],
-            self.rows_with(terms("left")),
-        )
-        is_leaf[self.parent[is_left & (self.parent >= 0) & ~is_left[self.parent]]] = True
+        is_leaf = ~has_children | is_episode[catalog.kind[first_child]]
+        is_variant = self.rows_with(listed_terms("names", "variants"))
+        is_leaf[self.parent[is_variant & (self.parent >= 0) & ~is_variant[self.parent]]] = True
         return np.asarray(is_leaf)
 
     @cached_property

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from clinvouch.valuesets.wording.terms import terms
-from clinvouch.valuesets.wording.words import listed, listed_terms
+from clinvouch.valuesets.wording.words import listed
 
 
 class Framed(NamedTuple):
@@ -15,9 +15,8 @@ class Framed(NamedTuple):
 
     def around(self, item: str) -> str:
         """The item in the same frame, unless it has one of its own: "prior stroke or current smoking"."""
-        if listed_terms("framing", "own").isdisjoint(terms(item)):
-            return f"{self.opening}{item}{self.closing}"
-        return item
+        has_own = framed(item).topic != item or item.partition(" ")[0] in listed("framing", "present")
+        return item if has_own else f"{self.opening}{item}{self.closing}"
 
 
 def framed(text: str) -> Framed:

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile
 from typing import Protocol
 
 from clinvouch.text.qualifiers import find_scales
-from clinvouch.text.tokens import FUNCTION_WORDS
+from clinvouch.text.tokens import FUNCTION_WORDS, PREPOSITIONS
 from clinvouch.valuesets.wording import coordination, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
 from clinvouch.valuesets.wording.coordination import is_adjective, is_complete, stands_alone
@@ -268,7 +268,7 @@ class _Reader:
         """What an item of a scope names: kinds of the title's subject, or another thing beside it."""
         if not phrases or len(terms(item)) > _LONGEST_ITEM:
             return
-        if listed_terms("names", "general").issuperset(terms(item)):
+        if item.split()[0] in PREPOSITIONS or listed_terms("names", "general").issuperset(terms(item)):
             yield from self._narrowed(phrases, [item])
             return
         frame = framed(phrases[0])
