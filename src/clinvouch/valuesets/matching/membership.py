@@ -78,7 +78,7 @@ def membership(
 
 
 def _has_no_better_sibling(names: CodeNames, said: Statements, scores: Floats) -> Mask:
-    """What a name lacks counts only beside one that says more. A code that only the library holds has none."""
+    """What a name lacks counts only beside one that says more, which a code from no release never is."""
     groups, is_strong = names.catalog.groups(said.rows) + 1, scores > _AMONG_THE_BEST * scores.max(initial=0)
     words = np.bitwise_count(said.suggested).astype(np.float32)
     is_outdone = (group_max(groups, words * is_strong) > words) & (group_max(groups, scores) > scores)

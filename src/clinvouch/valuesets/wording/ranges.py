@@ -47,6 +47,12 @@ def spelled_out_list(text: str, vocabulary: Vocabulary, *, is_list: bool = False
     ]
 
 
+def without_ranges(text: str) -> str:
+    for scale in reversed(find_scales(text)):
+        text = text[: scale.start] + text[scale.end :] if scale.is_range else text
+    return text
+
+
 def _find_values(text: str, vocabulary: Vocabulary) -> Iterator[_Values]:
     for match in _LEVELS.finditer(text):
         numbers = range(int(match[2]), int(match[3]) + 1)[:_MOST_VALUES]
