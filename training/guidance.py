@@ -1,7 +1,7 @@
 """The weights behind a draft's questions. They are fitted to drafts of sets that the ranker has not seen."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,20 +15,24 @@ from sklearn.linear_model import LogisticRegression
 from clinvouch import Workspace
 from clinvouch.search.models import without_blas_threads
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets import Answer, Drafter
+from clinvouch.valuesets import Answer, Draft, Drafter
 from clinvouch.valuesets.guidance import weights
 from clinvouch.valuesets.guidance.beliefs import propagate
+from clinvouch.valuesets.guidance.correction import scaled
 from clinvouch.valuesets.guidance.growth import near
 from clinvouch.valuesets.guidance.guide import Guide
 from clinvouch.valuesets.guidance.interview import Interview
 from clinvouch.valuesets.guidance.possible_sets import true_reply
 from clinvouch.valuesets.guidance.prior import mean_inputs
-from clinvouch.valuesets.index.arrays import Floats
+from clinvouch.valuesets.index.arrays import Floats, Mask, ratio
+from clinvouch.valuesets.method import DEFAULT_METHOD
 from clinvouch.valuesets.ranking.ranker import load_ranker
+from clinvouch.valuesets.ranking.view import View
 from training.ranker import unseen_halves
 
-_DRAFTS_A_HALF, _CODES_A_DRAFT, _QUESTIONS = 300, 64, 5
+_DRAFTS_A_HALF, _CODES_A_DRAFT, _QUESTIONS = 300, 64, 10
 _STEPS, _BATCH = 250, 24
+_UNITS, _NETWORK_STEPS, _DECAY = 24, 2500, 2e-4
 
 
 class Sample(NamedTuple):
@@ -41,20 +45,54 @@ class Sample(NamedTuple):
     """1 for a member of the true list, else -1."""
 
 
+class Drafted(NamedTuple):
+    draft: Draft
+    view: View
+    truth: set[Code]
+
+    def interview(self) -> Interview:
+        return Interview.about(self.draft, self.view, DEFAULT_METHOD.recall)
+
+
+class Outcomes(NamedTuple):
+    """Of some codes."""
+
+    evidence: Floats
+    belongs: Mask
+    counts: Floats
+
+
 def rebuild(data: Path, work: Path) -> None:
-    ranker, chance = load_ranker(Workspace(work / "whole")), np.random.default_rng(0)
-    samples, outsiders = [], []
+    drafts, chance = list(unseen_drafts(data, work)), np.random.default_rng(0)
+    with without_blas_threads():
+        ship(fitted := fit_process(drafts, chance))
+        outcomes = [each for drafted in drafts for each in after_answers(drafted, chance)]
+        ship(replace(fitted, correction=fit_correction(_joined(outcomes))))
+
+
+def unseen_drafts(data: Path, work: Path) -> Iterator[Drafted]:
+    ranker = load_ranker(Workspace(work / "whole"))
     for half in unseen_halves(data, work):
         for example in random.Random(0).sample(half.calibration_examples(), _DRAFTS_A_HALF):
-            interview = Drafter(example.view, ranker).interview(example.request)
-            truth = set(example.view.index.catalog.take(example.truth))
-            if len(interview.guide.codes) >= _CODES_A_DRAFT:
-                samples.append(sample_of(interview.guide, truth, chance))
-                outsiders += codes_outside(interview, truth)
-    with without_blas_threads():
-        fitted = replace(fit_prior(samples, list(interview.guide.aspects())), growth=fit_growth(outsiders))
-    weights.SHIPPED.write_bytes(orjson.dumps(fitted, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+            draft = Drafter(example.view, ranker).interview(example.request).first
+            if len(draft.candidates) >= _CODES_A_DRAFT:
+                yield Drafted(draft, example.view, set(example.view.index.catalog.take(example.truth)))
+
+
+def ship(fitted: weights.Weights) -> None:
+    weights.SHIPPED.write_bytes(orjson.dumps(fitted, option=orjson.OPT_APPEND_NEWLINE))
     weights.shipped_weights.cache_clear()
+
+
+def fit_process(drafts: Sequence[Drafted], chance: np.random.Generator) -> weights.Weights:
+    samples, outsiders = [], []
+    for drafted in drafts:
+        guide = drafted.interview().guide
+        samples.append(sample_of(guide, drafted.truth, chance))
+        outsiders += codes_outside(guide, drafted, chance)
+    evidence, belongs, counts = _joined(outsiders)
+    growth = LogisticRegression(fit_intercept=False, C=10).fit(evidence, belongs, counts).coef_[0]
+    return replace(fit_prior(samples, list(guide.aspects())), growth=_rounded(growth))
 
 
 def sample_of(guide: Guide, truth: set[Code], chance: np.random.Generator) -> Sample:
@@ -75,14 +113,12 @@ def fit_prior(samples: Sequence[Sample], aspects: Sequence[str]) -> weights.Weig
     """Adam on the marginal likelihood, over log `distance`, the log odds of `own`, and `mean`."""
     count, inputs, chance = len(aspects), samples[0].inputs.shape[1], random.Random(0)
     values = np.array([*[-1.0] * count, -3.5, 1, *[0] * (inputs - 1)])
-    rates = np.array([*[0.15] * count, 0.08, *[0.015] * inputs])
-    momentum, spread = np.zeros((2, len(values)))
-    for step in range(1, _STEPS + 1):
+    optimiser = _Adam(values, np.array([*[0.15] * count, 0.08, *[0.015] * inputs]), _STEPS)
+    for _ in range(_STEPS):
         current = np.exp(values[:count]), expit(values[count]), values[count + 1 :]
-        slope = sum(_slope(sample, *current) for sample in chance.sample(samples, _BATCH))
-        momentum, spread = 0.9 * momentum + 0.1 * slope, 0.98 * spread + 0.02 * slope**2
-        move = momentum / (1 - 0.9**step) / (np.sqrt(spread / (1 - 0.98**step)) + 1e-8)
-        values += rates * min(1, 2 * (1 - step / _STEPS)) * move
+        optimiser.step(
+            np.sum([_slope(sample, *current) for sample in chance.sample(samples, _BATCH)], axis=0)
+        )
     distance = dict(zip(aspects, _rounded(np.exp(values[:count])), strict=True))
     return weights.Weights(distance, _rounded(values[count + 1 :]), round(float(expit(values[count])), 4), [])
 
@@ -98,23 +134,78 @@ def _slope(sample: Sample, distance: Floats, own: float, mean: Floats) -> Floats
     return np.array([*by_distance, by_own, *((shift * sample.signs) @ sample.inputs)])
 
 
-def codes_outside(interview: Interview, truth: set[Code]) -> Iterator[tuple[Floats, list[bool]]]:
-    """For each early yes: the evidence for the codes near it, and which belong."""
+def codes_outside(guide: Guide, drafted: Drafted, chance: np.random.Generator) -> Iterator[Outcomes]:
+    """The codes near the members of one family. A few huge sets must not decide the weights."""
+    members, families = np.sort(guide.rows(drafted.truth)), guide.traits.families
+    if len(members):
+        confirmed = members[families[members] == families[chance.choice(members)]]
+        rows, evidence = near(drafted.view, [guide.codes[row] for row in confirmed], guide.codes)
+        belongs = np.array([code in drafted.truth for code in drafted.view.index.catalog.take(rows)], bool)
+        yield Outcomes(evidence, belongs, np.full(len(rows), min(1, 200 / (len(rows) + 1))))
+
+
+def after_answers(drafted: Drafted, chance: np.random.Generator) -> Iterator[Outcomes]:
+    """A sample of the open codes after each answer. Each set counts about alike, as in macro F1."""
+    interview = drafted.interview()
     for _ in range(_QUESTIONS):
-        for question in interview.estimate.questions(count=1):
-            reply = true_reply(len(truth.intersection(question.codes)) / len(question.codes))
-            if reply == "yes":
-                rows, evidence = near(interview.view, question.codes, interview.guide.codes)
-                yield evidence, [code in truth for code in interview.view.index.catalog.take(rows)]
-            interview = interview.after([Answer(question.id, reply)])
+        if not (questions := interview.estimate.questions(count=1)):
+            return
+        share = len(drafted.truth.intersection(questions[0].codes)) / len(questions[0].codes)
+        interview = interview.after([Answer(questions[0].id, true_reply(share))])
+        estimate, codes = interview.estimate, interview.guide.codes
+        likely = estimate.probabilities
+        preference = np.sqrt(likely * (1 - likely) + 1e-4) * estimate.is_open
+        taken = ratio(_CODES_A_DRAFT * preference, preference.sum()).clip(0, 1)
+        rows = np.flatnonzero(chance.random(len(taken)) < taken)
+        belongs = np.array([codes[row] in drafted.truth for row in rows], bool)
+        size = likely.sum() + interview.guide.probabilities.sum() + 4
+        yield Outcomes(estimate.evidence()[rows], belongs, 1 / taken[rows] / size)
 
 
-def fit_growth(outsiders: Sequence[tuple[Floats, list[bool]]]) -> list[float]:
-    """A few huge sets would otherwise decide the weights."""
-    evidence, belongs = (np.concatenate(part) for part in zip(*outsiders, strict=True))
-    counts = np.concatenate([np.full(len(some), min(1, 200 / (len(some) + 1))) for _, some in outsiders])
-    return _rounded(LogisticRegression(fit_intercept=False, C=10).fit(evidence, belongs, counts).coef_[0])
+def fit_correction(outcomes: Outcomes) -> weights.Network:
+    """Adam on the log loss. Decay draws the network to zero, which leaves the process as it is."""
+    evidence, belongs, counts = outcomes
+    low, high = np.quantile(evidence, [0.001, 0.999], axis=0).astype(np.float32)
+    inputs, chance = scaled(evidence, low, high), np.random.default_rng(0)
+    hidden = chance.normal(0, 0.15, (inputs.shape[1], _UNITS))
+    layers = [hidden, np.zeros(_UNITS), np.zeros(_UNITS), np.zeros(1)]
+    optimisers = [_Adam(layer, 0.01, _NETWORK_STEPS) for layer in layers]
+    for rows in chance.choice(len(counts), (_NETWORK_STEPS, 1024), p=counts / counts.sum(dtype=float)):
+        hidden, biases, output, bias = layers
+        active = np.maximum(inputs[rows] @ hidden + biases, 0)
+        errors = (belongs[rows] - expit(evidence[rows, 0] + active @ output + bias)) / len(rows)
+        back = np.outer(errors, output) * (active > 0)
+        slopes = inputs[rows].T @ back, back.sum(axis=0), errors @ active, errors.sum()
+        for optimiser, slope in zip(optimisers, slopes, strict=True):
+            optimiser.step(slope - _DECAY * optimiser.values)
+    return weights.Network(
+        _rounded(low),
+        _rounded(high),
+        list(map(_rounded, hidden)),
+        _rounded(biases),
+        _rounded([*output, *bias]),
+    )
 
 
-def _rounded(values: Floats) -> list[float]:
+class _Adam:
+    """Climbs, changing `values` in place. The rate falls to zero over the second half of the steps."""
+
+    def __init__(self, values: Floats, rate: Floats | float, steps: int) -> None:
+        self.values, self._rate, self._steps, self._done = values, rate, steps, 0
+        self._momentum, self._spread = np.zeros((2, *values.shape))
+
+    def step(self, slope: Floats) -> None:
+        self._done += 1
+        self._momentum += 0.1 * (slope - self._momentum)
+        self._spread += 0.02 * (slope**2 - self._spread)
+        scale = np.sqrt(self._spread / (1 - 0.98**self._done)) + 1e-8
+        rate = self._rate * min(1, 2 * (1 - self._done / self._steps))
+        self.values += rate * self._momentum / (1 - 0.9**self._done) / scale
+
+
+def _joined(outcomes: Sequence[Outcomes]) -> Outcomes:
+    return Outcomes(*map(np.concatenate, zip(*outcomes, strict=True)))
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
     return [float(f"{value:.3g}") for value in values]

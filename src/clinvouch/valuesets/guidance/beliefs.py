@@ -6,6 +6,7 @@ new means and variances for all: a Gaussian process with a probit link.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,10 +36,13 @@ class Belief:
     explained: Floats
     """The prior's covariance less `explained @ explained.T` is what remains."""
 
+    @cached_property
+    def variances(self) -> Floats:
+        return np.asarray((1 - np.einsum("ij,ij->i", self.explained, self.explained)).clip(1e-3))
+
     @property
     def probabilities(self) -> Floats:
-        variances = 1 - np.einsum("ij,ij->i", self.explained, self.explained)
-        return np.asarray(ndtr(self.means / np.sqrt(variances.clip(1e-3))))
+        return np.asarray(ndtr(self.means / np.sqrt(self.variances)))
 
     def covariance(self, rows: Rows) -> Floats:
         return np.asarray(self.prior.among(rows) - self.explained[rows] @ self.explained[rows].T)

@@ -4,6 +4,7 @@ A question is about one code, one trait, or a trait narrowed by a qualifier. Gro
 take in at a glance are never offered, however much their answers might teach.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,8 +17,12 @@ from clinvouch.valuesets.index.arrays import Floats, Mask, top
 
 _SINGLES, _TRAITS = 30, 160
 _NARROWED, _NARROWINGS = 8, 12
-_WORTH_OF_COMPOUND = 0.9
-"""A question with two conditions is harder to read, so it has to settle more."""
+_WORTH_OF_COMPOUND, _WORTH_OF_WORDING = 0.9, 0.8
+"""A question with two conditions, or about a wording, is harder to judge, so it has to settle more."""
+_FAVOUR_FOR_SIZE = 0.05
+"""Asking about a whole branch is more natural than asking about a part of it that stands for the rest."""
+_NO_CRITERION = re.compile(r"\b(?:left|right)\b|^says:[\d.]+$")
+"""A side would only sample a branch, and a number alone means nothing."""
 _FEWEST_QUALIFIED, _LEAST_MEAN_OF_WORDING = 4, 0.15
 
 
@@ -29,7 +34,7 @@ class Option(NamedTuple):
 
 def best_first(situation: Situation, traits: Traits, found: Mask, ruled_out: Mask) -> Iterator[Option]:
     """Only a rule that says so covers what the request rules out."""
-    contest, chances = _Contest(situation), situation.probabilities
+    contest, chances = _Contest(situation, traits), situation.probabilities
     doubt = (chances * (1 - chances) * situation.is_open).astype(np.float32)
     sampled, everyone = contest.sets.rows, np.arange(len(doubt))
     singles = [
@@ -38,23 +43,23 @@ def best_first(situation: Situation, traits: Traits, found: Mask, ruled_out: Mas
     ]
     broad = _by_trait(traits, doubt, situation.is_open)
     plain = [Option(rule, group & ~ruled_out) for rule, group in broad]
-    gains = contest.enter([*singles, *plain], worth=1)[len(singles) :]
+    gains = contest.enter([*singles, *plain])[len(singles) :]
     if broad:
         by_origin = [*_of_origin(FOUND, found, broad, doubt), *_of_origin(RULED_OUT, ruled_out, broad, doubt)]
-        contest.enter([*_qualified(plain, gains, doubt, traits), *by_origin], worth=_WORTH_OF_COMPOUND)
+        contest.enter([*_qualified(plain, gains, doubt, traits), *by_origin])
     return (option for option in contest.ranked() if _is_clear(option, chances, traits))
 
 
 class _Contest:
     """Of several options that cover the same codes, the first to enter stands for all."""
 
-    def __init__(self, situation: Situation) -> None:
-        self.sets = PossibleSets(situation)
+    def __init__(self, situation: Situation, traits: Traits) -> None:
+        self.sets, self._traits = PossibleSets(situation), traits
         self._probabilities = situation.probabilities.astype(np.float32)
         self._options: dict[bytes, Option] = {}
         self._gains: list[float] = []
 
-    def enter(self, options: Sequence[Option], worth: float) -> Floats:
+    def enter(self, options: Sequence[Option]) -> Floats:
         """The gain of each, which is zero if it is empty or repeats another."""
         gains, new = np.zeros(len(options)), []
         for at, option in enumerate(options):
@@ -64,9 +69,15 @@ class _Contest:
         if new:
             groups = _stacked([options[at] for at in new])
             sizes, expected = groups.sum(axis=1), groups @ self._probabilities
+            worth = np.array([self._worth(options[at].rule) for at in new]) * sizes**_FAVOUR_FOR_SIZE
             gains[new] = worth * self.sets.gains(Groups(sizes, expected, groups[:, self.sets.rows]))
             self._gains += gains[new].tolist()
         return gains
+
+    def _worth(self, rule: Rule) -> float:
+        named = (*rule.having, *rule.lacking)
+        is_wording = max(map(self._traits.sort_of, named)) > Sort.QUALIFIER
+        return float(_WORTH_OF_COMPOUND ** (len(named) - 1) * _WORTH_OF_WORDING**is_wording)
 
     def ranked(self) -> Iterator[Option]:
         options = list(self._options.values())
@@ -88,9 +99,10 @@ def _by_trait(traits: Traits, doubt: Floats, is_open: Mask) -> list[Option]:
     """The traits that hold the most doubt, the clearest first. A chapter is too wide to judge."""
     held_doubt = np.where(traits.sorts == Sort.CHAPTER, 0, traits.by_trait @ doubt)
     columns = top(held_doubt, _TRAITS)
-    columns = columns[held_doubt[columns] > 0]
+    names = list(traits.columns)
+    columns = columns[[held_doubt[at] > 0 and not _NO_CRITERION.search(names[at]) for at in columns.tolist()]]
     columns = columns[np.argsort(traits.sorts[columns], kind="stable")]
-    names, groups = list(traits.columns), traits.by_trait[columns].toarray() & is_open
+    groups = traits.by_trait[columns].toarray() & is_open
     return [Option(Rule((names[at],)), group) for at, group in zip(columns.tolist(), groups, strict=True)]
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from clinvouch.search.models import without_blas_threads
 from clinvouch.search.word_table import SHIPPED_NAME, load_table
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.guidance import beliefs
+from clinvouch.valuesets.guidance import beliefs, correction
 from clinvouch.valuesets.guidance.beliefs import Bound
 from clinvouch.valuesets.guidance.choosing import best_first
 from clinvouch.valuesets.guidance.possible_sets import NEARLY_ALL, Situation
@@ -141,8 +141,12 @@ class Estimate:
                 rows = np.flatnonzero(is_decided & (self._sides == side))
                 bounds += beliefs.all_on_one_side(guide.prior, rows, side, _PARTS_OF_DECISIONS)
             self._belief = beliefs.infer(guide.prior, bounds)
-        inferred = self._belief.probabilities if bounds else guide.probabilities
+            inferred = self._inferred() if bounds else guide.probabilities
         self.probabilities: Floats = np.where(self._sides == 0, inferred, self._sides > 0)
+
+    def evidence(self) -> Floats:
+        origins = [self.guide.origins == origin for origin in ("drafted", "found", "ruled-out")]
+        return correction.evidence(self._belief, self.guide.traits, self._sides, self._mixed, origins)
 
     def included(self) -> Mask:
         """The cut with the best expected F1. What the request rules out takes a person's word to come in."""
@@ -193,6 +197,10 @@ class Estimate:
                 if len(questions) == count:
                     break
         return tuple(questions)
+
+    def _inferred(self) -> Floats:
+        network = shipped_weights().correction
+        return correction.corrected(self.evidence(), network) if network else self._belief.probabilities
 
     def _question(self, rule: Rule, rows: Rows, usage: Usage | None) -> Question:
         guide = self.guide
