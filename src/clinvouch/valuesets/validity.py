@@ -29,17 +29,17 @@ def invalidity(code: Code, releases: Sequence[Release]) -> Invalidity | None:
         if concept.billable:
             return None
         children = tuple(release.children(code.code))
-        instead = f": records use {_some(children)}" if children else ""
+        instead = f": records use {some_of(children)}" if children else ""
         return Invalidity("not billable", f"Not billable in {release}{instead}.", concept.display, children)
     former = concept or next(filter(None, (each.lookup(code.code) for each in earlier[::-1] if each)), None)
     if concept is None and not release.complete:
         return None
     successors = _successors(code, release)
     if former is None or former.is_heading:
-        near = f" The nearest codes are {_some(successors)}." if successors else ""
+        near = f" The nearest codes are {some_of(successors)}." if successors else ""
         reason = f"{release} has no such code. It is mistyped, or was retired.{near}"
         return Invalidity("invalid", reason, code.display, successors)
-    replaced = f", and replaced by {_some(successors)}" if successors else ""
+    replaced = f", and replaced by {some_of(successors)}" if successors else ""
     return Invalidity("retired", f"Retired in {release}{replaced}.", former.display, successors)
 
 
@@ -51,6 +51,6 @@ def _successors(code: Code, release: Release) -> tuple[str, ...]:
     return tuple(alike or codes)
 
 
-def _some(codes: Sequence[str]) -> str:
+def some_of(codes: Sequence[str]) -> str:
     more = f" and {len(codes) - _CODES_NAMED} more" if len(codes) > _CODES_NAMED else ""
     return ", ".join(codes[:_CODES_NAMED]) + more

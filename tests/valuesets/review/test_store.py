@@ -38,6 +38,11 @@ def test_an_invented_code_is_refused_with_all_that_came_with_it(reviews, code):
     assert reviews.read(SET).revision == 1
 
 
+def test_a_retired_code_is_refused_with_the_codes_that_took_its_place(reviews):
+    with pytest.raises(InputError, match=r"H40\.1110.* retired"):
+        reviews.decide(SET, {icd("H40.11X1"): INCLUDE}, reviewer="A")
+
+
 def test_a_code_that_cannot_be_checked_says_so(reviews):
     Library().add([CodeSet(id="old", title="Old", codes=(icd("I50.77"),))])
     reviews.decide(SET, {icd("I50.77"): INCLUDE, Code(SNOMED, "84114007"): INCLUDE}, reviewer="A")

@@ -14,6 +14,7 @@ from clinvouch.terminology.store import Terminologies
 from clinvouch.terminology.systems import ICD10CM, normalize_code, resolve_system, system_label
 from clinvouch.valuesets.library import Library
 from clinvouch.valuesets.review.records import Branch
+from clinvouch.valuesets.validity import invalidity, some_of
 from clinvouch.workspace import Workspace
 
 
@@ -72,9 +73,11 @@ def vouched_for(codes: Collection[Code], workspace: Workspace) -> list[Code]:
     if strangers:
         first = min(strangers)
         more = f" or {len(strangers) - 1:,} of the others" if len(strangers) > 1 else ""
+        fault = invalidity(first, Terminologies(workspace).releases())
+        heirs = f" The nearest are {some_of(fault.successors)}." if fault and fault.successors else ""
         raise InputError(
-            f"{system_label(first.system)} has no code {first.code!r}{more}, so nothing was saved. Check the "
-            "spelling, or install the release that holds it with `clinvouch terminology import PATH`."
+            f"{system_label(first.system)} has no code {first.code!r}{more}, so nothing was saved.{heirs} If "
+            "the code is retired and not mistyped, install its year with `clinvouch terminology import PATH`."
         )
     return [Code(c.system, c.code, found.get(c, NOWHERE).display or c.display) for c in codes]
 

@@ -101,13 +101,14 @@ export async function codesTab(model, signal) {
     );
     const disagreement = `Reviewers disagree about ${count(counts.conflicts, "code")}. Both decisions are kept: decide again to settle it.`;
     const reversal = `Another reviewer has reversed your verdict on ${count(counts.overruled, "code")}. Decide again, to agree or to insist.`;
+    const reading = [...(model.answers.length ? ["Before any answer:"] : []), ...model.header.reading];
     fill(
       banners,
       counts.conflicts &&
         notice("bad", disagreement, button("", null, "Show conflicts", choose("conflicts"))),
       counts.overruled && notice("warn", reversal, button("", null, "Show them", choose("overruled"))),
       model.header.reading.length &&
-        h("ul.reading", { "aria-label": "How the request was read" }, model.header.reading.map((line) => h("li", line))),
+        h("ul.reading", { "aria-label": "How the request was read" }, reading.map((line) => h("li", line))),
       model.header.notices.length && notice("plain", model.header.notices.join(" ")),
     );
   }

@@ -7,6 +7,7 @@ import { count, number } from "../words.js";
 
 const REPLIES = { y: "Yes", n: "No", s: "Some" };
 const CODES_LISTED = 1000;
+const WORDS_WORTH_DROPPING = 3;
 
 export class QuestionCard {
   element = h("section.card.question", {
@@ -101,7 +102,7 @@ export class QuestionCard {
           isGroup && button(".quiet", null, badge("plain", null, count(codes.length, "code")), () => this.#list(), { title: "List them (L)" }),
           records !== null && badge("plain", null, count(records, "record")),
         ),
-        isGroup && h("ul.examples", examples.map(codeLine)),
+        isGroup && h("ul.examples", abridged(examples).map(codeLine)),
       ),
       h(
         ".stack.tight.replies",
@@ -114,7 +115,15 @@ export class QuestionCard {
   }
 }
 
-const codeLine = ({ code, display }) => h("li", { title: display }, h("span.code", code), " ", display);
+const codeLine = ({ code, display, short = display }) => h("li", { title: display }, h("span.code", code), " ", short);
+
+/** Long displays differ at their ends. So only the first example has the words with which all of them begin. */
+function abridged(examples) {
+  const displays = examples.map(({ display }) => display.split(" "));
+  const shared = displays[0].findIndex((word, at) => displays.some((words) => words[at] !== word || at === words.length - 1));
+  if (shared < WORDS_WORTH_DROPPING) return examples;
+  return examples.map((each, at) => (at ? { ...each, short: `… ${displays[at].slice(shared).join(" ")}` } : each));
+}
 
 function errorsLeft(expected) {
   return expected < 1 ? "Less than one error expected" : `About ${count(Math.round(expected), "error")} expected`;
