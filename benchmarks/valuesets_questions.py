@@ -6,7 +6,8 @@ The list answers yes if it holds 90% of a question's codes, no if at most 10%, a
 """
 
 import random
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,11 @@ from clinvouch import Workspace
 from clinvouch.metrics.intervals import mean_estimate
 from clinvouch.parallel import in_processes
 from clinvouch.valuesets import Answer, Drafter
+from clinvouch.valuesets.guidance.possible_sets import true_reply
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.examples import protocol_examples
 from clinvouch.valuesets.ranking.ranker import load_ranker
+from clinvouch.valuesets.results import Status
 
 ROUNDS = (0, 5, 10, 20)
 RECALL = 0.9
@@ -30,27 +33,50 @@ def f1(chosen, truth):
 
 def reply(question, truth, wrong, chance):
     """A wrong answer is any of the others that the question allows."""
-    share = len(truth.intersection(question.codes)) / len(question.codes)
-    right = "yes" if share >= 0.9 else "no" if share <= 0.1 else "some"
+    right = true_reply(len(truth.intersection(question.codes)) / len(question.codes))
     allowed = ["yes", "no", "some"][: 2 if len(question.codes) == 1 else 3]
     return chance.choice([each for each in allowed if each != right]) if chance.random() < wrong else right
 
 
-def guided(interview, truth, wrong):
-    """After each of `ROUNDS`: F1, the listed codes' recall in the pool, and errors expected and made."""
-    chance, figures, asks = random.Random(interview.first.id), [], bool(interview.draft.questions)
-    for number in range(ROUNDS[-1] + 1):
-        if number in ROUNDS:
-            draft = interview.draft
-            included = {each.as_code() for each in draft.included}
-            listed = included | {each.as_code() for each in draft.to_review}
-            in_pool = truth.intersection(each.as_code() for each in draft.candidates)
-            recall = len(listed & in_pool) / len(in_pool) if in_pool else np.nan
-            errors = draft.expected_errors or 0, len(included ^ in_pool)
-            figures.append([f1(included, truth), recall, len(draft.to_review), *errors])
-        questions = interview.estimate.questions(count=1) if asks and number < ROUNDS[-1] else ()
-        interview = interview.after(Answer(each.id, reply(each, truth, wrong, chance)) for each in questions)
-    return figures
+class Dialogue:
+    """One set's interview after any run of answers. Runs that begin alike share their work."""
+
+    def __init__(self, first, truth):
+        self.first, self.truth, self.asks = first, truth, bool(first.draft.questions)
+        self.after, self.questions = cache(self._after), cache(self._questions)
+
+    def _after(self, answers):
+        return self.after(answers[:-1]).after(answers[-1:]) if answers else self.first
+
+    def _questions(self, answers):
+        return self.after(answers).estimate.questions(count=1) if self.asks else ()
+
+    def figures(self, wrong):
+        """After each of `ROUNDS`: F1, the listed codes' recall in the pool, and errors expected and made."""
+        chance, answers = random.Random(self.first.first.id), ()
+        for number in range(ROUNDS[-1] + 1):
+            if number in ROUNDS:
+                yield score(self.after(answers), self.truth)
+            for question in self.questions(answers) if number < ROUNDS[-1] else ():
+                answers += (Answer(question.id, reply(question, self.truth, wrong, chance)),)
+
+
+def score(interview, truth):
+    estimate, codes = interview.estimate, interview.guide.codes
+    if interview.answers:
+        included = estimate.included()
+        to_review = estimate.to_review(included, RECALL)
+    else:
+        statuses = np.array([each.status for each in interview.first.candidates])
+        included, to_review = statuses == Status.INCLUDED, statuses == Status.REVIEW
+    belongs = np.array([code in truth for code in codes], bool)
+    return (
+        f1(set(compress(codes, included)), truth),
+        belongs[included | to_review].sum() / belongs.sum() if belongs.any() else np.nan,
+        to_review.sum(),
+        estimate.expected_errors(included),
+        (included != belongs).sum(),
+    )
 
 
 def code_by_code(draft, truth):
@@ -64,7 +90,8 @@ def code_by_code(draft, truth):
 def measure(ranker, example):
     interview = Drafter(example.view, ranker).interview(example.request)
     truth = set(example.view.index.catalog.take(example.truth))
-    return guided(interview, truth, 0), guided(interview, truth, 0.1), code_by_code(interview.draft, truth)
+    dialogue = Dialogue(interview, truth)
+    return list(dialogue.figures(0)), list(dialogue.figures(0.1)), code_by_code(interview.draft, truth)
 
 
 def main(path: Path, *, protocol: str = "first-run", split: str = "val", sample: int = 1000):

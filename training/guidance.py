@@ -139,7 +139,7 @@ def codes_outside(guide: Guide, drafted: Drafted, chance: np.random.Generator) -
     members, families = np.sort(guide.rows(drafted.truth)), guide.traits.families
     if len(members):
         confirmed = members[families[members] == families[chance.choice(members)]]
-        rows, evidence = near(drafted.view, [guide.codes[row] for row in confirmed], guide.codes)
+        rows, evidence = near(drafted.view, [guide.codes[row] for row in confirmed], guide)
         belongs = np.array([code in drafted.truth for code in drafted.view.index.catalog.take(rows)], bool)
         yield Outcomes(evidence, belongs, np.full(len(rows), min(1, 200 / (len(rows) + 1))))
 

@@ -1,12 +1,13 @@
 """Codes outside the pool that a confirmed group points to, by hierarchy, meaning and the library."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from clinvouch.search.vectors import cosines, unit
 from clinvouch.terminology.codes import Code
+from clinvouch.valuesets.guidance.guide import Guide
 from clinvouch.valuesets.guidance.records import Prospect
 from clinvouch.valuesets.guidance.weights import shipped_weights
 from clinvouch.valuesets.index.arrays import NO_ROWS, Floats, Rows, logistic, ratio, row_max, spread, top
@@ -37,7 +38,7 @@ def nearest_holders(view: View, rows: Rows, probabilities: Floats) -> list[tuple
     return [tuple(names[start:end]) for start, end in pairwise(held.indptr.tolist())]
 
 
-def found_near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> list[Prospect]:
+def found_near(view: View, confirmed: Sequence[Code], pool: Guide) -> list[Prospect]:
     """The likeliest first."""
     rows, evidence = near(view, confirmed, pool)
     probabilities = logistic(evidence @ shipped_weights().growth)
@@ -50,7 +51,7 @@ def found_near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) ->
     ]
 
 
-def near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> tuple[Rows, Floats]:
+def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floats]:
     """Rows of the catalog, and the evidence for each."""
     catalog, priors = view.index.catalog, view.index.priors
     seeds = np.array([row for row in catalog.rows(confirmed) if row is not None], np.int32)
@@ -80,12 +81,15 @@ def near(view: View, confirmed: Sequence[Code], pool: Collection[Code]) -> tuple
         )
     )
     rows = rows[allowed[rows]]
-    rows = rows[~np.isin(rows, [row for row in catalog.rows(pool) if row is not None])]
+    rows = rows[~np.isin(rows, [row for row in catalog.rows(pool.codes) if row is not None])]
     evidence = [
         np.ones(len(rows)),
         cosines(catalog.vectors(rows), vectors).max(axis=1),
         np.sqrt(row_max(catalog.ancestors[rows], filled)),
         row_max(priors.holders[rows], overlap),
         np.full(len(rows), np.log(len(seeds))),
+        # A draft that expected the confirmed codes has found their like too, unless it ran out of room.
+        np.full(len(rows), np.sqrt(pool.probabilities[pool.rows(confirmed)].mean())),
+        np.full(len(rows), np.log1p(pool.probabilities.sum())),
     ]
     return rows, np.stack(evidence, axis=1)

@@ -90,7 +90,7 @@ class Interview:
             return replace(self, notices=(*self.notices, notice))
         guide = self.guide
         if answer.answer == "yes":
-            guide = guide.extended(found_near(self.view, codes, guide.codes))
+            guide = guide.extended(found_near(self.view, codes, guide))
         return replace(
             self, guide=guide, answers=(*self.answers, Answered(replace(answer, text=text), codes))
         )

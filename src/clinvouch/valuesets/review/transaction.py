@@ -84,7 +84,7 @@ class Transaction:
             raise ConflictError(f"That question is settled. {why}. Undo that, or decide the codes directly.")
         found = []
         if answer.answer == "yes":
-            near = found_near(view or whole_view(self.workspace), codes, evidence.guide.codes)
+            near = found_near(view or whole_view(self.workspace), codes, evidence.guide)
             found = [Suggestion(each.code, Verdict.EXCLUDE, FOUND_REASON, each.probability) for each in near]
         given = Answered(replace(answer, text=text), codes)
         history.append_answer(given, evidence.basis.header.title, found, seen)
