@@ -189,7 +189,7 @@ def test_the_terminal_asks_undoes_and_keeps_the_answers(indexed, cli, monkeypatc
 def test_a_model_can_answer_the_questions_and_cannot_add_a_code(draft, llm_server):
     def respond(request):
         lines = request.text.splitlines()[1:]
-        said = [{"number": n, "answer": "yes" if "Lead" in line else "no"} for n, line in enumerate(lines, 1)]
+        said = [{"number": n, "answer": "no" if "M1A" in line else "yes"} for n, line in enumerate(lines, 1)]
         return {"answers": [*said, {"number": 99, "answer": "yes"}]}
 
     llm_server.respond = respond
