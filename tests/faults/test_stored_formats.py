@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,16 @@ def test_status_counts_what_is_there_and_names_where_patient_data_may_go(cli, sa
     counts = [status[name] for name in ("library_sets", "sets_in_review", "drug_documents", "patient_calls")]
     assert counts == [1, 2, 1, 1]
     assert "Only this machine, https://llm.example.org" in cli("status").out
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_architecture_page_gives_each_database_its_version(cli, saved, name):
+    cli(*READERS[name])
+    with closing(sqlite3.connect(saved.root / f"{name}.sqlite")) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+    lines = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8").splitlines()
+    (row,) = [line for line in lines if line.startswith(f"| `{name}.sqlite`")]
+    assert f"`user_version` {version} " in row
 
 
 @pytest.mark.parametrize("name", READERS)

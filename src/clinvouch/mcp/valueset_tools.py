@@ -113,7 +113,7 @@ class ValueSetTools:
 
         `scope` says what to include and exclude. `period`, such as 2013-2025, asks for every code that was
         valid at some time in a study, retired ones too. Each candidate has a probability and a status,
-        which you may overrule. The first call in a new workspace builds an index, and can take a minute.
+        which you may overrule.
         """
         pool_id = secrets.token_hex(4)
         drafter = valuesets.Drafter.open(workspace=self._workspace)
