@@ -133,6 +133,11 @@ def test_a_table_for_the_who_s_edition_invents_no_icd10cm_code(read, caplog):
     assert "Matching no code: I79.2" in caplog.text
 
 
+def test_a_code_that_no_release_has_is_named_where_the_edition_is_stated(cell, caplog):
+    assert cell("I10.x, I79.2, I79.0") == ["I10", "I79.2", "I79.0"]
+    assert "no installed release has them: I79.2." in caplog.text
+
+
 def test_a_modifier_with_an_x_is_no_pattern(cell):
     assert cell("KX", "hcpcs") == ["KX"]
 

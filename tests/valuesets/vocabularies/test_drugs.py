@@ -79,6 +79,11 @@ def test_a_name_that_only_looks_like_a_drug_includes_nothing(draft):
     assert not draft("Amlodarones", "rxnorm").included
 
 
+def test_a_drug_that_the_release_lacks_is_said_to_be_missing(draft):
+    assert "have no code for it" in " ".join(draft("Paxlovid", "rxnorm").notices)
+    assert "have no code for it" not in " ".join(draft("Jardiance", "rxnorm").notices)
+
+
 def test_words_that_changed_nothing_are_reported(draft):
     assert draft("Purple statins", "rxnorm").reading.no_effect == ("purple",)
 

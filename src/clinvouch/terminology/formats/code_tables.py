@@ -171,7 +171,7 @@ class TableReader:
                 codes[mention] = below(mention)
             except InputError as error:
                 self._problems.append((mention.record.row, f"{mention.text!r} {error}"))
-        widened = []
+        widened, unknown = [], []
         for mention in broad:
             (own,) = codes[mention]
             start = own.code.replace(".", "")
@@ -180,6 +180,8 @@ class TableReader:
                 widened.append(own.code)
             # A table for the WHO's edition has codes that ICD-10-CM never had.
             foreign = mention.name.family and not found
+            if not (found or foreign):
+                unknown.append(own.code)
             named = replace(own, display=own.display or displays.get(own.code, ""))
             codes[mention] = [] if foreign else [named, *more]
         if self._problems:
@@ -188,6 +190,7 @@ class TableReader:
         facts = {
             "Taken with their subdivisions": widened,
             "Matching no code": [mention.text for mention in (*patterns, *broad) if not codes[mention]],
+            "Kept, though no installed release has them": unknown,
             "Left out of ranges, as the tabular list has them elsewhere": expander.passed_over,
         }
         told = "".join(

@@ -25,7 +25,7 @@ from clinvouch.workspace.checksums import sealed_at
 
 _LARGEST_RELEASE = 2_000_000
 _NOT_FOR_VALUE_SETS = (systems.NDC, systems.omop_system(""))
-"""Package codes and OMOP's own vocabularies are most of an Athena download, and no draft wants them."""
+"""These are most of an Athena download. NDCs are reached through their drugs, and no draft wants OMOP's."""
 
 BY_KIND = frozenset({systems.CVX, systems.HCPCS, systems.ICD9CM, systems.ICD10PCS, systems.RXNORM})
 """The open vocabularies of drugs, procedures and old codes, which are searched only when one is wanted."""
@@ -118,7 +118,7 @@ def _open(
         sets = list(map(snapshot.read, sorted(snapshot.digests)))
         sources = [*map(str, releases), *[f"{len(sets):,} library sets"] * bool(sets)]
         notify(f"Indexing {', '.join(sources)}. This is done once.")
-        if skipped := [str(release) for release in installed if release not in releases]:
+        if skipped := [str(r) for r in installed if r not in releases and r.system != systems.NDC]:
             notify(f"Drafts do not search {', '.join(skipped)}.")
         catalog = build_catalog(by_system, sets, embed)
         return catalog, build_priors(catalog, sets, embed)

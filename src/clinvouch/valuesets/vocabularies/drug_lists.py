@@ -32,6 +32,10 @@ _DISPENSED = PRODUCT_TYPES | {DIRECTORY_PRODUCT}
 _USUAL_TYPES = PRODUCT_TYPES | {"IN"}
 _BY_NEEDLE = re.compile(r"(intravenous|iv|infusion|intramuscular|im|subcutaneous|sc|sq|subq)")
 _SOURCE = "relations"
+_NO_PRODUCT = (
+    "The drug was recognised, but the installed releases have no code for it in the systems asked for. "
+    "It may be newer than they are, withdrawn, or not sold in the US."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +88,7 @@ def list_drugs(
     listing = Listing(
         candidates=tuple(each for each, _ in listed),
         reading=_reading(request, listed),
-        notices=tuple(_notices(request, systems, rxnorm, directory)),
+        notices=(*([] if listed else [_NO_PRODUCT]), *_notices(request, systems, rxnorm, directory)),
         releases=tuple(filter(None, [rxnorm, directory, hcpcs if HCPCS in systems else None])),
     )
     return with_rest_of_request(
