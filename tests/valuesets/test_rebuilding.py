@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -30,6 +31,15 @@ def test_every_step_exists_and_a_wrong_one_is_refused(tmp_path):
     for step, cause in [("rankr", "Choose from"), ("adjudication", "--llm"), ("ranker", "word-table")]:
         with pytest.raises(SystemExit, match=cause):
             main(tmp_path, step, work=tmp_path)
+
+
+def test_every_shipped_file_of_weights_has_a_documented_step():
+    package = Path(valuesets.__file__).parents[1]
+    shipped = {path for kind in ("json", "npy", "npz", "onnx", "zip") for path in package.rglob(f"*.{kind}")}
+    guide = (Path(__file__).parents[2] / "docs/rebuilding.md").read_text(encoding="utf-8")
+    writes = dict(re.findall(r"^\| `([a-z-]+)` \| (.+?) \|", guide, re.MULTILINE))
+    assert tuple(writes) == STEPS
+    assert {package / name for cell in writes.values() for name in re.findall("`(.+?)`", cell)} == shipped
 
 
 def test_a_table_learns_wordings_that_share_no_letters_with_their_names(tmp_path):
