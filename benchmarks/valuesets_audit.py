@@ -1,8 +1,9 @@
 """How many missing codes an audit finds, with the set and its twins out of the library.
 
-python benchmarks/valuesets_audit.py rasc.jsonl.gz earlier_versions.jsonl.gz --split test
+python benchmarks/valuesets_audit.py rasc.jsonl.gz earlier_versions.jsonl.gz --split test --sample 300
 """
 
+import random
 from functools import partial
 from pathlib import Path
 
@@ -52,7 +53,11 @@ def later_misses(trees, omission):
     return [*(1 - np.isin(omission.missing, rows).mean() for rows in found), best_possible]
 
 
-def main(sets: Path, earlier: Path, *, split: str = "val"):
+def some(items, sample):
+    return random.Random(0).sample(items, sample) if sample and sample < len(items) else items
+
+
+def main(sets: Path, earlier: Path, *, split: str = "val", sample: int | None = None):
     workspace = Workspace()
     corpus, trees = load_corpus(workspace, sets), load_ranker(workspace).models.completion
     everything = np.ones(len(corpus.cases), bool)
@@ -65,12 +70,13 @@ def main(sets: Path, earlier: Path, *, split: str = "val"):
         if case.split == split
     }
 
-    hidden = [hide_at_random(example, 0.2) for example in examples.values() if len(example.truth) >= 10]
+    large = [example for example in examples.values() if len(example.truth) >= 10]
+    hidden = [hide_at_random(example, 0.2) for example in some(large, sample)]
     recall = mean_estimate(list(in_processes(partial(hidden_recall, trees), hidden)))
     print(f"A fifth hidden in {len(hidden):,} sets. Found within three times as many suggestions: {recall}")
 
     cases = [case for case in corpus.cases if case.split == split]
-    versions = list(later_additions(corpus, cases, everything, terminology.read_sets(earlier)))
+    versions = some(list(later_additions(corpus, cases, everything, terminology.read_sets(earlier))), sample)
     misses = np.array(list(in_processes(partial(later_misses, trees), versions)))
     print(f"Later additions to {len(versions):,} sets. Share missed by the top 50:")
     for name, column in zip(
