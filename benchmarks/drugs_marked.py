@@ -1,9 +1,11 @@
 """Recall of the interactions and indications that people marked in labels (NLM's DDI corpus, LabeledIn).
 
     python benchmarks/drugs_marked.py DATA
+    python benchmarks/drugs_marked.py lists DATA
 
 Each label goes into a scratch workspace, and each sampled mark becomes a question. As a control, the label
-is also asked about a mark of another label that its own text lacks.
+is also asked about a mark of another label that its own text lacks. `lists` gives `drugs check` the
+label's drug and the mark as a list of two, for each mark that it reads as one drug or class.
 """
 
 import random
@@ -35,28 +37,45 @@ def main(data: Path, /, *, sample: int = 200):
         ("interactions", _interactions(folder), "Does {} interact with {}?"),
         ("indications", _indications(folder), "Is {} indicated for {}?"),
     ):
-        marks, chance, counts = [mark for mark in marks if mark[0]], random.Random(0), Counter()
-        with tempfile.TemporaryDirectory() as scratch:
-            workspace = Workspace(scratch)
-            (workspace.folder() / "models").symlink_to(Workspace().folder("models"))
-            for drug, sections, mark in chance.sample(marks, sample):
-                record = {"set_id": "marked", "openfda": {"generic_name": [drug]}, **sections}
-                drugs.import_documents(
-                    File.from_bytes("label.json", to_json(record).encode()), workspace=workspace
-                )
-                answer = drugs.ask(question.format(drug, mark), workspace=workspace)
-                quotes = " ".join(quote.quote for claim in answer.claims for quote in claim.evidence)
-                counts["answered"] += answer.action != "abstain"
-                counts["quoted"] += mark in " ".join(quotes.lower().split())
-                text = " ".join(sections.values()).lower()
-                absent = next(other for *_, other in chance.sample(marks, 100) if other not in text)
-                counts["control answered"] += (
-                    drugs.ask(question.format(drug, absent), workspace=workspace).action != "abstain"
-                )
-        print(
-            f"{name}: {sample} of {len(marks):,} marks;",
-            {key: count / sample for key, count in counts.items()},
-        )
+        counts = Counter()
+        for workspace, drug, mark, absent in _sampled(marks, sample):
+            answer = drugs.ask(question.format(drug, mark), workspace=workspace)
+            quotes = " ".join(quote.quote for claim in answer.claims for quote in claim.evidence)
+            counts["answered"] += answer.action != "abstain"
+            counts["quoted"] += mark in " ".join(quotes.lower().split())
+            counts["control answered"] += (
+                drugs.ask(question.format(drug, absent), workspace=workspace).action != "abstain"
+            )
+        print(f"{name}: {sample} marks;", {key: count / sample for key, count in counts.items()})
+
+
+@app.command
+def lists(data: Path, /, *, sample: int = 400, seed: int = 0, show: bool = False):
+    counts = Counter()
+    for workspace, drug, mark, absent in _sampled(_interactions(data / "drugs" / "labelled"), sample, seed):
+        for role, other in (("marks", mark), ("controls", absent)):
+            review = drugs.check(f"1. {drug}\n2. {other}", workspace=workspace)
+            if len(review.medications) == 2:
+                counts[f"{role} read"] += 1
+                counts[f"{role} with a finding"] += bool(review.findings)
+                if show and role == "marks" and not review.findings:
+                    print(f"MISSED {drug} | {mark}")
+    print(f"{sample} marks;", dict(counts))
+
+
+def _sampled(marks, sample, seed=0):
+    """A workspace with one label, its drug, a mark, and a mark that its text lacks."""
+    marks, chance = [mark for mark in marks if mark[0]], random.Random(seed)
+    with tempfile.TemporaryDirectory() as scratch:
+        workspace = Workspace(scratch)
+        (workspace.folder() / "models").symlink_to(Workspace().folder("models"))
+        for drug, sections, mark in chance.sample(marks, sample):
+            record = {"set_id": "marked", "openfda": {"generic_name": [drug]}, **sections}
+            file = File.from_bytes("label.json", to_json(record).encode())
+            drugs.import_documents(file, workspace=workspace)
+            text = " ".join(sections.values()).lower()
+            absent = next(other for *_, other in chance.sample(marks, 100) if other not in text)
+            yield workspace, drug, mark, absent
 
 
 def _interactions(folder):
