@@ -35,11 +35,21 @@ BANS = [
         "gout",
         "amoxicillin",
     ),
+    ("Abrupt discontinuation of alcohol or benzodiazepines.", "alcohol withdrawal", "lorazepam 1 mg BID"),
+    ("Do not use on pregnant women, on premature infants, or on newborns.", "20 weeks pregnant", "gout"),
+    ("Use with strong CYP3A4 inhibitors, as this can raise exposure.", "ketoconazole", "gout"),
+    ("Patients taking, or have taken, disulfiram within 14 days.", "disulfiram", "gout"),
+    ("Estrogen-dependent neoplasia.", "breast cancer", "estradiol 1 mg daily"),
+    ("Triazolam should be avoided for most patients, including the elderly.", "30 M, triazolam", "80 M"),
+    ("BRELOX can harm the marrow and is contraindicated in gout.", "gout", "asthma"),
+    ("you are under 18 years of age", "15 y/o M", "30 y/o M"),
 ]
 LIMITS = [
     ("The maximum 24-hour dose is 360 mg.", "100 mg QID", "90 mg QID"),
     ("The maximum is 20 mg/day (higher doses have not been studied).", "30 mg daily", "20 mg daily"),
     ("Doses above 200 mcg a day are seldom needed.", "50 mg daily", "300 mcg daily"),
+    ("The maximum daily maintenance dose is 100 mg.", "60 mg BID", "50 mg BID"),
+    ("Alone or with metformin, do not exceed 20 mg daily.", "30 mg daily", "20 mg daily"),
     ("Do not exceed 5 mg/lb.", "120 mg once, 10 kg", "100 mg once, 10 kg"),
     (
         "The dose is 50 mg daily. Do not exceed 25 mg daily in the following populations: "
@@ -86,3 +96,9 @@ def test_a_dose_that_spans_rows_is_for_each_of_them():
     text = "Group Maximum daily dose Adults 40 mg Severe hepatic impairment 20 mg Severe renal impairment"
     store(label("breloxan", "Brelox", dosage_and_administration=text, dosage_and_administration_table=table))
     assert [is_serious(f"CrCl {clearance}. Brelox 10 mg QID") for clearance in (20, 80)] == [True, False]
+
+
+def test_a_drug_that_is_advised_unless_contraindicated_is_not_banned():
+    warning = "For cramps, give atropine unless it is clinically contraindicated."
+    store(label("breloxan", "Brelox", warnings_and_cautions=warning))
+    assert not is_serious("Cramps. Brelox, atropine")

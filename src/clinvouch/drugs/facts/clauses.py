@@ -33,6 +33,8 @@ _OF_ANOTHER_DRUG = re.compile(
     r"|recommended|appropriate))|can ?not be taken)"
     r"|\b(?:consider|choose|select) (?:\w+ ){0,3}(?:alternative|another)\b(?:(?! (?:in|for|if) )[^.;])*"
     r"|^(?:as|in common) with (?:all |most )?other [^,]{1,60},"
+    r"|\b(?:unless|if not|until|whom)\b[^.;:()]{0,64}? (?:contraindicated|ruled out)"
+    r"|\b(?:s ?ee|refer to)\b[^.;]{0,90}contraindications|\bthe contraindications (?:to|of|for)\b.*"
 )
 _NEXT_CELL = re.compile(r"; (?=[A-Z][^;:]{0,40}: )")
 _NEXT_ITEM = re.compile(
@@ -44,7 +46,7 @@ _ONLY_SORTS = re.compile(r"(?i)associated with$|\b(?:due to|because)\b[^:]*$")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\]]*\]")
 _VERBS = AUXILIARIES | MODALS | word_set("include includes included refer presented causes carries occurred")
 _LEADS_ON = word_set("including known suspected active acute severe serious unresolved containing")
-_OPENS_A_CLAUSE = word_set("who that when which whom whose if unless except (")
+_OPENS_A_CLAUSE = word_set("who that when which whom whose where if unless except (")
 
 
 def clauses_of(passage: Passage) -> Iterator[str]:
@@ -67,16 +69,20 @@ def clauses_of(passage: Passage) -> Iterator[str]:
 
 
 def is_listed(passage: Passage, text: str) -> bool:
-    """After "women who:", even a phrase with a verb is an item."""
-    return passage.lead_in.endswith((" who", " that", " known to")) or is_an_item(text)
+    """After "women who:", or "do not use if" on a carton, even a phrase with a verb is an item."""
+    is_led_in = passage.lead_in.endswith((" who", " that", " known to"))
+    return is_led_in or text.startswith(("you ", "your ", "if you ")) or is_an_item(text)
 
 
 def is_an_item(text: str) -> bool:
     """A contraindication is often a bare phrase. A whole sentence with no cue is a comment on one."""
-    words = [token.text for token in tokenize(_BRACKETS.sub("", text))]
+    reason = _REASON.search(text, 1)
+    said = _BRACKETS.sub("", text[: reason.start()] if reason else text)
+    words = [token.text for token in tokenize(said)]
     main = next((words[:at] for at, word in enumerate(words) if word in _OPENS_A_CLAUSE), words)
+    has_a_verb = any(word in _VERBS and before not in ("to", "or") for before, word in pairwise(["", *main]))
     opens_a_comment = words[:1] in (["none"], ["see"], ["no"])
-    return _VERBS.isdisjoint(main) and not opens_a_comment and not re.search(r", there (?:ha|is|are|w)", text)
+    return not has_a_verb and not opens_a_comment and not re.search(r", there (?:ha|is|are|w)", text)
 
 
 def reasons(text: str, cue: Cue | None) -> Iterator[Span]:
@@ -93,7 +99,7 @@ def reasons(text: str, cue: Cue | None) -> Iterator[Span]:
 
 
 def asides(text: str) -> list[Span]:
-    """What bans or offers another drug, as in "when penicillin is contraindicated"."""
+    """What offers another drug or speaks of another ban, as in "when penicillin is contraindicated"."""
     return [Span(*match.span()) for match in _OF_ANOTHER_DRUG.finditer(text)]
 
 

@@ -161,7 +161,9 @@ def _is_instructed(
     if passage.topic in _ALSO_GIVE_DOSES and regimen.stage not in (Stage.START, Stage.MAXIMUM):
         return bool(re.search(r"(?i)recommended dos", passage.reading))
     is_forbidden = parsed.stance and parsed.stance.forbids and not passage.is_row
-    return not is_forbidden or any(each.stage is Stage.MAXIMUM for each in all_of_them)
+    return (
+        not is_forbidden or "maximum" in passage.reading or any(e.stage is Stage.MAXIMUM for e in all_of_them)
+    )
 
 
 def _items_of(passages: Sequence[Passage], number: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from clinvouch.drugs.conditions import TAKEN, Aspect, Condition, Criteria
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.barred import barred_by, describes_patients, forbids_an_act
-from clinvouch.drugs.facts.clauses import EXCEPTION, asides, clauses_of, is_listed, reasons
+from clinvouch.drugs.facts.clauses import EXCEPTION, asides, clauses_of, is_an_item, is_listed, reasons
 from clinvouch.drugs.facts.model import Barred, Restriction, Use
 from clinvouch.drugs.facts.uses import find_use
 from clinvouch.drugs.parsing.criteria import narrowed, read_criteria
@@ -38,6 +38,8 @@ _A_TABLE_OF_DRUGS = 8
 _PATIENTS_WITH = re.compile(r"(?i)\bpatients with ((?:(?! (?:is|are|may|can|have|has|should)\b)[^,;:.])+)")
 _WITH_ANY_OTHER = re.compile(r" with other drugs(?= (?:can|may|is|are)\b)")
 """After another drug's name, it sums up that drug's own label."""
+_SECOND_HALF = re.compile(r" and (?:is|are) (?:\w+ )?(?:contra|not re)$| and should$")
+_WITHDRAWAL = re.compile(r"(?i)\babrupt (?:discontinuation|withdrawal|cessation) (?:of|from)\b[^.;]*")
 _JOINS = (" ", "-", "/")
 _OR_A_HISTORY = re.compile(r"(?i)\bor (?:an? )?(?:past |prior )?history of")
 _POINTS_BACK = re.compile(
@@ -75,12 +77,17 @@ def triggers_of(parsed: ParsedText, cues: Sequence[Cue]) -> Criteria:
     left_out |= positions(_names_of_the_drug(parsed, cue))
     spans = [token for token in parsed.tokens if token.start not in left_out]
     in_a_cue = positions(cues)
-    return read_criteria(parsed, spans, [term for term in parsed.terms if term.start not in in_a_cue])
+    # In "it can harm a fetus and is contraindicated in ...", the first half is a reason.
+    since = found.start() if cue and (found := _SECOND_HALF.search(parsed.text, 0, cue.start + 6)) else 0
+    terms = [term for term in parsed.terms if term.start >= since and term.start not in in_a_cue]
+    return read_criteria(parsed, spans, terms)
 
 
 def _names_of_the_drug(parsed: ParsedText, cue: Cue | None) -> Iterator[Span]:
     """A class that stands for it, and in a clause's subject the words joined to it, as in "Veltra PD"."""
-    classes = [Span(mark.start, mark.end) for mark in parsed.marks if parsed.means_the_drug(mark)]
+    # A bare phrase has no subject, so a class in it is of other drugs, though the drug is in it too.
+    marks = parsed.marks if cue or parsed.own or not is_an_item(parsed.text) else []
+    classes = [Span(mark.start, mark.end) for mark in marks if parsed.means_the_drug(mark)]
     yield from classes
     subject = [term for term in parsed.terms if cue and term.end <= cue.start]
     for start, end in (*classes, *((drug.start, drug.end) for drug in parsed.own)):
@@ -138,6 +145,7 @@ def _restriction(
         triggers = tuple(each for each in triggers if all(c.aspect is not Aspect.OTHER for c in each))
     else:
         triggers = _in_context(parsed, triggers, passage, context, before)
+    triggers = _withdrawn(parsed, triggers)
     if strength is Stance.CAUTION and _STOP.search(parsed.text) and _ends_use(triggers):
         strength = Stance.AVOID
     exception = EXCEPTION.search(parsed.text)
@@ -149,6 +157,21 @@ def _restriction(
         exception=exception[0].strip(" ,") if exception else "",
         exempt=triggers_of(parsed.parser(exception["case"]), ()) if exception else (),
         passage=number,
+    )
+
+
+def _withdrawn(parsed: ParsedText, triggers: Criteria) -> Criteria:
+    """A ban during "abrupt discontinuation of sedatives" is none on taking them."""
+    within = positions(Span(*match.span()) for match in _WITHDRAWAL.finditer(parsed.text))
+    stopped = {mark.condition for mark in parsed.others() if mark.start in within}
+    return tuple(
+        tuple(
+            Condition(Aspect.OTHER, text := f"{c.text} withdrawal", names=term_set(text))
+            if c in stopped
+            else c
+            for c in each
+        )
+        for each in triggers
     )
 
 

@@ -20,16 +20,20 @@ _AND = word_set(
 )
 _PEOPLE = word_set("patients patient those people persons individuals women men anyone subjects")
 _OPENS_ALTERNATIVE = _PEOPLE | word_set("in for during if when")
+_REPEATED = word_set("on with in during")
 _SIZES = (Aspect.AGE, Aspect.WEIGHT)
 _ADJECTIVE_ENDINGS = ("ic", "al", "ary", "ive", "ous", "ar", "nd", "ory")
 _SAYS_NOTHING = re.compile(
     r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)"
-    r"|\bwith or without [\w -]+"
+    r"|\bwith or without [\w -]+|(?<=patients), including the elderly"
+    r"|\b(?:[Aa]lone|single agent|monotherapy),? or (?:in combination )?with [\w-]+(?: and [\w-]+)?"
     r"|(?<=[a-z] )\([a-z-]+\)(?= (?!or |and |with |in |who |is |are )[a-z])"
     r"|(?:(?<=drugs )|(?<=medicines )|(?<=medications ))for [a-z -]+(?= \(|,? such as)"
 )
 """Initials or a word in brackets say again what stands before them, and "the following circumstances" what
 comes after. In "drugs for angina (nitrates)", the angina is no condition."""
+_LEFT_OVER = re.compile(r"^(?:as|to|have|are|were|\.) ")
+"""Of "such as" or "who have", before a condition's own words."""
 _ONLY_DESCRIBES = re.compile(r"(?i)\w+(?:emic|iac|ign|ignant|ive|ous|ular|onic)")
 _OWN_OR_INHERITED = re.compile(r"(?i)\b(?:personal|patient) (?:history )?(?:and/)?or (?:a )?family\b")
 _MOST_ALTERNATIVES = 96
@@ -108,7 +112,7 @@ def _alternatives(
     """Alternatives, each of phrases, each of items."""
     found: list[list[list[_Item]]] = [[[_Item()]]]
     typed = positions([*parsed.marks, *parsed.quantities])
-    depth, is_example = 0, False
+    depth, is_example, opener = 0, False, ""
     for at, token in enumerate(tokens):
         phrases, item = found[-1], found[-1][-1][-1]
         if token.start in typed or (token.text not in _OR and token.text not in _AND):
@@ -121,6 +125,11 @@ def _alternatives(
         is_example = (
             depth > 0 or token.text in ("such", "like") or (is_example and token.text in (",", "or", "and"))
         )
+        # In "on pregnant women, on infants, or on newborns", each repeat of the word opens another case.
+        if depth <= 0 and token.text == opener and tokens[at - 1].text in (",", "or") and _is_said(phrases):
+            found.append([[_Item()]])
+            continue
+        opener = token.text if token.text in _REPEATED and not _is_said(phrases) else opener
         if (
             token.text in _AND
             and at
@@ -137,9 +146,13 @@ def _alternatives(
     return found
 
 
+def _is_said(phrases: list[list[_Item]]) -> bool:
+    return any(item.marks or item.terms for items in phrases for item in items)
+
+
 def _opens_alternative(tokens: Sequence[Token], phrases: list[list[_Item]]) -> bool:
     word, following, then, *_ = [*(token.text for token in tokens), "", ""]
-    said = any(item.marks or item.terms for items in phrases for item in items)
+    said = _is_said(phrases)
     if word == ",":
         return said and (following in _PEOPLE or (following == "in" and then in _PEOPLE))
     following = then if following == "other" and then in _PEOPLE else following
@@ -219,7 +232,7 @@ def _worded(
         for a, b in pairwise(item.terms)
         if a.stem in term_set("increase decrease") and b.stem in stems and b.start - a.end < 2
     }
-    text = parsed.text[item.start : item.end].rstrip(".")
+    text = _LEFT_OVER.sub("", parsed.text[item.start : item.end]).rstrip(".")
     if len(item.terms) == 1 and text.endswith(_ADJECTIVE_ENDINGS):
         # In "hereditary or idiopathic angioedema", the noun serves both.
         noun = next((other.terms[-1] for other in later if len(other.terms) > 1), None)

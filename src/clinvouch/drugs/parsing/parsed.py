@@ -22,6 +22,7 @@ from clinvouch.text.tokens import Token, stem, tokenize, word_set
 
 _TEXTS_REMEMBERED = 256
 _A_TEST = re.compile(r" (?:levels?|deficiency|withdrawal)\b")
+_IN_A_DIAGNOSIS = re.compile(r"-dependent (?:neoplas|tumou?r|cancer|diabet)|-induced thrombocytopenia")
 _BESIDE = re.compile(
     r"(?i)\b(?:other|another|(?<!patients )with|concomitant\w*|concurrent\w*|combined|taking|receiving)\b"
 )
@@ -91,7 +92,8 @@ class ParsedText:
     @cached_property
     def marks(self) -> list[Mark]:
         """The groups of patients, other drugs, classes and allergies, in order."""
-        marks = [*find_groups(self.text, self._quantities), *self._with_allergies(list(self._other_drugs()))]
+        drugs = [mark for mark in self._other_drugs() if not _IN_A_DIAGNOSIS.match(self.text, mark.end)]
+        marks = [*find_groups(self.text, self._quantities), *self._with_allergies(drugs)]
         return sorted(marks, key=lambda mark: mark.start)
 
     @cached_property

@@ -96,7 +96,9 @@ def find_regimens(parsed: ParsedText) -> list[Regimen]:
         is_its_cap = stage is Stage.MAXIMUM and at and _is_anothers(parsed, amounts[at - 1])
         is_apart = not (link or is_its_cap) or any(since <= drug.start < amount.start for drug in parsed.own)
         was_a_dose = (was_a_dose or is_apart) and _is_a_dose(parsed, amounts[at:], schedule)
-        if was_a_dose and (stage is Stage.MAXIMUM or math.isfinite(amount.range.high)):
+        if was_a_dose and (
+            stage is Stage.MAXIMUM or math.isfinite(amount.range.high) or _is_a_limit(parsed, amount)
+        ):
             ends, count = amount.range.ends, _count(parsed, amount)
             taken = replace(amount, range=Range(round(ends[0] * count, 6), round(ends[-1] * count, 6)))
             if link and link[0] == " to " and regimens and since > amounts[at - 1].end:
@@ -110,6 +112,12 @@ def find_regimens(parsed: ParsedText) -> list[Regimen]:
         since = next((s.end for s in parsed.schedules if 0 <= s.start - amount.end < 8), amount.end)
         since = named.end() if (named := _NAMED_AFTER.match(parsed.text, amount.end)) else since
     return regimens
+
+
+def _is_a_limit(parsed: ParsedText, amount: Quantity) -> bool:
+    return parsed.text.endswith("not ", 0, amount.start) or parsed.text.endswith(
+        "not exceed ", 0, amount.start
+    )
 
 
 def _is_a_dose(parsed: ParsedText, amounts: list[Quantity], schedule: Schedule | None) -> bool:
@@ -196,6 +204,8 @@ def _stage(parsed: ParsedText, since: int, amount: Quantity) -> Stage | None:
     ):
         return Stage.RAISED
     if bounded and (math.isfinite(amount.range.high) or (parsed.stance and parsed.stance.forbids)):
+        return Stage.MAXIMUM
+    if words[-2:] == ["not", "exceed"] or stages[-2:] == [Stage.MAXIMUM, Stage.USUAL]:
         return Stage.MAXIMUM
     if "most" in words and "the" in words[: words.index("most")][-1:] and "common" not in words:
         return Stage.MAXIMUM
