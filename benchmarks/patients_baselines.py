@@ -2,6 +2,7 @@
 
     python benchmarks/patients_baselines.py challenge MEDS_FOLDER
     python benchmarks/patients_baselines.py gibleed OMOP_FOLDER
+    python benchmarks/patients_baselines.py training MEDS_FOLDER
 
 The baselines read the source files with SQL, and are tuned by cross-validation inside each training fold.
 """
@@ -70,8 +71,14 @@ def challenge(folder: Path) -> None:
     labels = patients.read_labels(folder / "labels.parquet", task)
     table = as_table(duckdb.execute(SUMMARIES, {"folder": str(folder)}).fetchall(), labels, np.nan)
     compare(task, dataset, labels, table, boosted_trees)
-    started = time.process_time()
-    patients.train(task, patients.Dataset(folder), labels)
+
+
+@app.command
+def training(folder: Path) -> None:
+    """The time to train one model on all of the Challenge's stays, reading included."""
+    started, task = time.process_time(), patients.load_task(folder / "task.yaml")
+    labels = patients.read_labels(folder / "labels.parquet", task)
+    patients.train(task, folder, labels)
     print(f"Training on {len(labels):,} stays: {time.process_time() - started:.0f} s of processor time")
 
 
