@@ -3,7 +3,8 @@
     python benchmarks/patients_aces.py MEDS_FOLDER ACES_CLI [--random 200]
 
 The folder is the MIMIC-IV demo, which is merged into one shard: ACES's quickest case. `--random` also
-compares that many generated tasks on generated records, in which events often share a time.
+compares that many generated tasks on generated records, in which events often share a time. Where
+ACES swaps the ends of the window that gives the prediction time, its other end is read.
 """
 
 import random as randomness
@@ -52,8 +53,8 @@ patient_demographics:
   female: {{code: GENDER//F}}
 trigger: admission
 windows:
-  before: {{start: end - 30 days, end: trigger + 12h, {BOTH}, index_timestamp: end, has: {{high: "(, 0)"}}}}
-  target: {{start: before.end, end: start + 7d, {AHEAD}, label: high}}
+  before: {{start: end - 30 days, end: trigger + 12h, {BOTH}, has: {{high: "(, 0)"}}}}
+  target: {{start: before.end, end: start + 7d, {AHEAD}, index_timestamp: start, label: high}}
 """,
 }
 IN_ACES = """
@@ -66,6 +67,10 @@ data = DictConfig({"standard": "meds", "path": sys.argv[1]})
 for path in map(Path, sys.argv[2:]):
     task = config.TaskExtractorConfig.load(path)
     found = query.query(task, predicates.get_predicates_df(task, data))
+    window = task.windows[task.index_timestamp_window]
+    if len(found) and window.start == "end - 2d":
+        other = "timestamp_at_" + ("end" if window.index_timestamp == "start" else "start")
+        found = found.with_columns(index_timestamp=found["one.start_summary"].struct.field(other))
     rows = found.select("subject_id", "index_timestamp", "label").drop_nulls().rows() if len(found) else []
     print(sorted((subject, str(time), int(count > 0)) for subject, time, count in rows))
 """

@@ -72,6 +72,13 @@ def test_what_aces_keeps_though_it_may_be_wrong_is_counted(tmp_path, caplog):
     assert "1 labels are for times after death" in caplog.text
 
 
+def test_a_window_counted_back_from_its_end_is_indexed_as_written(tmp_path, caplog):
+    (tmp_path / "aces.yaml").write_text(TASK.replace("start: NULL", "start: end - 30d"))
+    [label] = patients.label(tmp_path / "aces.yaml", meds(tmp_path, record(1)))
+    assert str(label.prediction_time) == "2020-01-02 10:00:30"
+    assert "at the end of `input`, as the file says. ACES 0.7 puts them at its other end" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

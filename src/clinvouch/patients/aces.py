@@ -118,6 +118,12 @@ class Window(Settings):
         end = Boundary.parse(self.end or f"start -> {RECORD_END}")
         return [("end", end), ("start", start)] if start.origin == "end" else [("start", start), ("end", end)]
 
+    @property
+    def is_indexed_otherwise_by_aces(self) -> bool:
+        """ACES 0.7 swaps the times of the two ends of a window such as `start: end - 30d`."""
+        _, (_, inner) = self.boundaries
+        return bool(self.index_timestamp) and inner.offset < 0
+
 
 class AcesRule(Settings):
     kind: Literal["aces"]

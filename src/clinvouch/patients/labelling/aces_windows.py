@@ -147,6 +147,12 @@ def aces_labels(rule: AcesRule, shard: Shard, tally: Tally) -> Iterator[tuple[in
         tally.doubts["negatives have a record that ends before their window does. ACES keeps them"] += int(
             (unfollowed & kept).sum()
         )
+    for name, window in rule.windows.items():
+        if window.is_indexed_otherwise_by_aces:
+            tally.doubts[
+                f"labels are at the {window.index_timestamp} of `{name}`, as the file says. "
+                "ACES 0.7 puts them at its other end"
+            ] += int(kept.sum())
     deaths = shard.rows_with(DEATH.__eq__)
     died = dict(zip(shard.subject[deaths].tolist(), shard.time[deaths].tolist(), strict=True))
     values = [None] * int(kept.sum()) if classes is None else classes[kept].tolist()
