@@ -27,6 +27,7 @@ FIELDS = {
     "DRUG INTERACTIONS": "drug_interactions",
     "CLINICAL PHARMACOLOGY": "clinical_pharmacology",
 }
+SUBSECTION = re.compile(r"(?ims)^\W*(?:Drug-)?Drug Interactions\b.*?(?=^\W*(?:Carcinogenesis|Pregnancy)|\Z)")
 app = App(help=__doc__, help_format="plaintext")
 
 
@@ -50,9 +51,11 @@ def main(data: Path, /, *, sample: int = 200):
 
 
 @app.command
-def lists(data: Path, /, *, sample: int = 400, seed: int = 0, show: bool = False):
+def lists(data: Path, /, *, sample: int = 300, seed: int = 0, show: bool = False):
     counts = Counter()
-    for workspace, drug, mark, absent in _sampled(_interactions(data / "drugs" / "labelled"), sample, seed):
+    marks = _interactions(data / "drugs" / "labelled")
+    marks = ((drug, _as_published(sections), mark) for drug, sections, mark in marks)
+    for workspace, drug, mark, absent in _sampled(marks, sample, seed):
         for role, other in (("marks", mark), ("controls", absent)):
             review = drugs.check(f"1. {drug}\n2. {other}", workspace=workspace)
             if len(review.medications) == 2:
@@ -61,6 +64,15 @@ def lists(data: Path, /, *, sample: int = 400, seed: int = 0, show: bool = False
                 if show and role == "marks" and not review.findings:
                     print(f"MISSED {drug} | {mark}")
     print(f"{sample} marks;", dict(counts))
+
+
+def _as_published(sections):
+    """With bullets, and with an older label's interactions apart from its precautions, as openFDA has them."""
+    sections = {name: text.replace("<item>", "\u2022 ") for name, text in sections.items()}
+    if found := SUBSECTION.search(sections["warnings"]):
+        sections["warnings"] = sections["warnings"].replace(found[0], "")
+        sections["drug_interactions"] = sections.get("drug_interactions", "") + found[0]
+    return sections
 
 
 def _sampled(marks, sample, seed=0):

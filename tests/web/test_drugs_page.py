@@ -82,9 +82,9 @@ def test_an_answer_stays_with_its_input(serve, visit):
         enter(page, QUESTION, "a question", "Ask")
     enter(page, LIST, "a medication list", "Review")
     expect(headline).to_have_text("2 serious findings")
-    with page.expect_response(ASK) as late:
-        held[0].continue_()
-    late.value.finished()
+    # Given whole, since the page stops reading a stream at its result and the request then never ends.
+    with page.expect_response(ASK):
+        held[0].fulfill(response=held[0].fetch())
     page.unroute(ASK)
     expect(headline).to_have_text("2 serious findings")
 

@@ -13,7 +13,8 @@ _HYDRATES = word_set("anhydrous dihydrate hemihydrate monohydrate trihydrate")
 SALTS = _HYDRATES | word_set(
     """acetate acetonide axetil besylate bisulfate bitartrate bromide calcium camsylate carbonate chloride
     cilexetil citrate cypionate decanoate dihydrochloride dimesylate dipropionate disodium enanthate
-    ethylsuccinate etexilate fumarate furoate gluconate hbr hcl hyclate hydrobromide hydrochloride lactate
+    ethylsuccinate etexilate fumarate furoate gluconate hbr hcl hemifumarate hyclate hydrobromide
+    hydrochloride lactate
     macrocrystals magnesium malate maleate medoxomil meglumine mesylate mofetil nitrate olamine oxalate
     palmitate pamoate phosphate potassium propionate proxetil sodium succ succinate sulfate tart tartrate
     tosylate tromethamine valerate"""

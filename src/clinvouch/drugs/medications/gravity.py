@@ -15,6 +15,7 @@ from clinvouch.drugs.parsing.stances import Stance, find_cues
 _LAST_RESORT = re.compile(r"(?i)\breserve concomitant")
 _AROUND_AN_EVENT = re.compile(r"(?i)setting of|p(?:ost|eri)-?operative|recent|acute")
 _OFFERS_ANOTHER = re.compile(r"(?i)\b(?:consider|choose|select) (?:\w+ ){0,3}(?:alternative|another)")
+_AN_EFFECT = re.compile(r"(?i)\b(?:may|can) (?!not|be used)\w|(?<!not )\b(?:in|de)creases?\b|potentiat")
 _LEAFLETS = (Topic.PATIENT_ADVICE, Topic.OTHER, Topic.PRODUCT)
 _ORGANS = (Aspect.CLEARANCE, Aspect.LIVER)
 _NORMAL_CLEARANCE = 60
@@ -103,7 +104,8 @@ def _is_worth_saying(met: MetRestriction, label: Label) -> bool:
         # The interactions section names many a class in passing, and advises nothing about it.
         is_named = any(condition.aspect is Aspect.DRUG for condition in met.trigger)
         is_substrate = any("substrate" in name for condition in met.trigger for name in condition.names)
-        return is_named or bool(find_cues(passage.in_context)) or (passage.is_row and not is_substrate)
+        has_an_effect = passage.is_row or bool(_AN_EFFECT.search(passage.reading))
+        return is_named or bool(find_cues(passage.in_context)) or (has_an_effect and not is_substrate)
     if met.is_worded:
         is_treated = any(condition.names <= label.facts.uses for condition in met.trigger)
         return not is_treated and bool(re.search(r"(?i)caution|with care|metabolizer", passage.reading))
