@@ -67,7 +67,7 @@ def lists(data: Path, /, *, sample: int = 300, seed: int = 0, show: bool = False
 
 
 def _as_published(sections):
-    """With bullets, and with an older label's interactions apart from its precautions, as openFDA has them."""
+    """With bullets, and with the interactions apart from the precautions, as openFDA has them."""
     sections = {name: text.replace("<item>", "\u2022 ") for name, text in sections.items()}
     if found := SUBSECTION.search(sections["warnings"]):
         sections["warnings"] = sections["warnings"].replace(found[0], "")
