@@ -102,3 +102,13 @@ def test_a_drug_that_is_advised_unless_contraindicated_is_not_banned():
     warning = "For cramps, give atropine unless it is clinically contraindicated."
     store(label("breloxan", "Brelox", warnings_and_cautions=warning))
     assert not is_serious("Cramps. Brelox, atropine")
+
+
+def test_a_ban_with_no_subject_is_of_the_drug_in_its_heading():
+    store(label("chlorthalidone", "Brelox", drug_interactions="Lithium: Should not be given with diuretics."))
+    assert [is_serious(f"Brelox, {other}") for other in ("lithium", "furosemide")] == [True, False]
+
+
+def test_a_report_of_what_was_avoided_bans_nothing():
+    store(label("breloxan", "Brelox", warnings_and_cautions="Reactions were avoided with prednisone."))
+    assert not is_serious("Brelox, prednisone")

@@ -40,6 +40,8 @@ _WITH_ANY_OTHER = re.compile(r" with other drugs(?= (?:can|may|is|are)\b)")
 """After another drug's name, it sums up that drug's own label."""
 _SECOND_HALF = re.compile(r" and (?:is|are) (?:\w+ )?(?:contra|not re)$| and should$")
 _WITHDRAWAL = re.compile(r"(?i)\babrupt (?:discontinuation|withdrawal|cessation) (?:of|from)\b[^.;]*")
+_NO_SUBJECT = re.compile(r"(?:[A-Z]\w+ly should|Should) not be \w+ with ")
+"""Under "Lithium", "Should not be given with diuretics" is said of lithium."""
 _JOINS = (" ", "-", "/")
 _OR_A_HISTORY = re.compile(r"(?i)\bor (?:an? )?(?:past |prior )?history of")
 _POINTS_BACK = re.compile(
@@ -221,6 +223,8 @@ def _in_context(
     """Outside the contraindications, a clause may take its trigger from its heading or the one before."""
     forbids = bool(parsed.stance and parsed.stance.forbids)
     typed, inherited = _only(triggers, worded=False), _named(context)
+    if _NO_SUBJECT.match(parsed.text) and any(c.aspect is Aspect.DRUG for each in inherited for c in each):
+        return inherited
     if typed:
         return typed if passage.is_row or not forbids else triggers
     explained = positions(reasons(parsed.text, strictest(parsed.cues)))

@@ -27,6 +27,7 @@ _SAYS_NOTHING = re.compile(
     r"\([A-Z][A-Z0-9-]{1,7}s?\)|(?<=the following )[a-z]+(?= ?:)"
     r"|\bwith or without [\w -]+|(?<=patients), including the elderly"
     r"|\b(?:[Aa]lone|single agent|monotherapy),? or (?:in combination )?with [\w-]+(?: and [\w-]+)?"
+    r"|\bsee [A-Z][a-zA-Z ,]*|, either (?:in|as|by) [^,]+,"
     r"|(?<=[a-z] )\([a-z-]+\)(?= (?!or |and |with |in |who |is |are )[a-z])"
     r"|(?:(?<=drugs )|(?<=medicines )|(?<=medications ))for [a-z -]+(?= \(|,? such as)"
 )

@@ -56,7 +56,8 @@ _CUES = [
         rf"|(?:(?<![a-z] )|(?<=and )|(?<=but )|(?<=so )|(?<=please )|(?-i:(?=[DN])))(?:do{_NOT}|never)\b"
         rf"|(?<!was )(?<!were )(?:not|\w+n['\u2019]t)(?: \w+ly| an?| be)? (?:{_ADVISED})"
         rf"|not to\b(?! be (?:\w+ )?effective)"
-        r"|avoid\w*|(?:advis|recommend|warn)\w* against|advised against|discourage\w*|(?:is|are|be"
+        r"|(?<!was )(?<!were )avoid\w*"
+        r"|(?:advis|recommend|warn)\w* against|advised against|discourage\w*|(?:is|are|be"
         r"|s) unsafe|stay away|steer clear"
         r"|refrain|abstain from|(?:nobody|no one) .{0,60}should",
     ),
