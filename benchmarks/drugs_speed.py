@@ -1,7 +1,8 @@
-"""Time `ask` and `verify` with few and many labels stored.
+"""Time `ask` and `verify` with few and many labels stored, and `verify` on long texts beside 0.2.0.
 
 clinvouch drugs import DATA/drugs/openfda.jsonl.gz
-python benchmarks/drugs_speed.py scale
+python -m benchmarks.drugs_speed scale
+python -m benchmarks.drugs_speed text DATA OLD_SRC
 """
 
 import random
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from cyclopts import App
 
+from benchmarks.indexing import NEW_SRC, measure
 from clinvouch import Workspace, drugs
 from clinvouch.drugs.store import Store
 
@@ -38,6 +40,21 @@ def scale(*, labels: int = 50_000):
             _seconds(job, cases, small)
             print(f"{job}: {len(real)} labels: {_summary(_seconds(job, cases, small))}; ", end="")
             print(f"{labels:,} labels: {_summary(_seconds(job, cases, large))}")
+
+
+@app.command
+def text(data: Path, old_source: Path, /, *, longest: int = 40_000):
+    """CPU seconds of the whole command on chatbot answers of the test split, joined into one text."""
+    cases = drugs.read_cases(HERE / "cases" / "drugs_answers.csv", split="test")
+    answers = "\n\n".join(dict.fromkeys(case.request.text for case in cases))
+    for source, sizes in ((old_source, [10_000]), (NEW_SRC, [10_000, longest // 2, longest])):
+        with tempfile.TemporaryDirectory() as home:
+            Path(home, "models").symlink_to(Workspace().folder("models"))
+            measure(source, home, ["drugs", "import", str(data / "drugs" / "openfda.jsonl.gz")])
+            measure(source, home, ["drugs", "verify", "Warfarin thins the blood."])
+            for size in sizes:
+                first, again = (measure(source, home, ["drugs", "verify", answers[:size]])[0] for _ in "12")
+                print(f"{source}: {len(answers[:size]):,} characters: {first:.1f} s, and {again:.1f} s again")
 
 
 def _cases(labels):

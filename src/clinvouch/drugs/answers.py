@@ -1,5 +1,6 @@
 """From findings to an answer: the action, and everything that the reader must be told with it."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -52,10 +53,9 @@ def across_products(products: Sequence[Label], judge: Callable[[Label], Finding]
     differences = "; ".join(
         f"{label.document.title}: {each.status}" for label, each in zip(products, findings, strict=True)
     )
-    against = [finding for finding in spoken if finding.status is Status.CONFLICTING]
     # The plainest product comes first, and is the one that a bare name most likely means.
-    is_conflict = against and (spoken[0] is against[0] or Status.CERTIFIED not in statuses)
-    first = against[0] if is_conflict else next(f for f in spoken if f.status is not Status.CERTIFIED)
+    is_conflict = spoken[0].status is Status.CONFLICTING
+    first = next(finding for finding in spoken if finding.status is not Status.CERTIFIED)
     return replace(
         first,
         status=Status.CONFLICTING if is_conflict else Status.LIMITED,
@@ -90,10 +90,15 @@ def compose(
         action=action,
         summary=_SUMMARIES[action],
         claims=tuple(claims),
-        warnings=tuple({(quote.document, quote.quote): quote for quote in warnings}.values()),
+        warnings=tuple({(quote.document, _wording(quote)): quote for quote in warnings}.values()),
         missing=tuple(map(labels.names.missing, unlabelled.values())),
         notices=tuple(notices),
     )
+
+
+def _wording(quote: Evidence) -> str:
+    """The same in a label's highlights and in its full text, whose cross-references differ."""
+    return re.sub(r"\[see [^]]*]|\([\d.,\s]+\)|\W", "", quote.quote).lower()
 
 
 def _describe(label: Entry, *, old: bool) -> str:

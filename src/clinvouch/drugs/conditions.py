@@ -54,6 +54,10 @@ class Condition:
         """Whether it holds for the healthy adult of whom a text speaks when it names nobody."""
         return self.aspect in _ORDINARY and Range.exactly(_ORDINARY[self.aspect]).within(self.range)
 
+    def __str__(self) -> str:
+        has_a_dose = self.aspect is Aspect.DRUG and self.range != Range()
+        return f"{self.text} at {self.range} mg a day" if has_a_dose else self.text
+
 
 Criteria = tuple[tuple[Condition, ...], ...]
 """Alternatives, each of conditions that must all hold."""
@@ -119,7 +123,13 @@ def meets(known: Condition, wanted: Condition, names: DrugNames) -> Match:
 
 
 def describe(criteria: Criteria) -> str:
-    return "; or ".join(" and ".join(condition.text for condition in each) for each in criteria)
+    return "; or ".join(dict.fromkeys(" and ".join(_said_once(each)) for each in criteria))
+
+
+def _said_once(conditions: Iterable[Condition]) -> list[str]:
+    """ "Children up to 70 kg" has said "children"."""
+    said = list(dict.fromkeys(map(str, conditions)))
+    return [text for text in said if not any(f" {text} " in f" {other} " for other in said if other != text)]
 
 
 def _within(known: Range, wanted: Range) -> Match:

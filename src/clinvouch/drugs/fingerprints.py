@@ -8,7 +8,7 @@ WORDING = ("text", "drugs/passages.py")
 """What turns a label into passages and their terms."""
 READING = (*WORDING, "drugs/data", "drugs/names", "drugs/parsing", "drugs/facts", "drugs/conditions.py")
 """What turns a label into facts."""
-JUDGING = (*READING, "drugs/labels.py", "drugs/comparing", "drugs/statements")
+JUDGING = (*READING, "drugs/labels.py", "drugs/comparing", "drugs/statements", "drugs/answers.py")
 """What decides a certificate."""
 
 _LEARNED = (".json", ".npy", ".pyc")

@@ -238,5 +238,9 @@ def unshown(nearest: Sequence[Candidate]) -> str:
         c for candidate in nearest[:1] for c in candidate.compared if c.agreement <= Agreement.DOUBTFUL
     ):
         written = nearest[0].query.claim.text[compared.detail.start : compared.detail.end]
+        if compared.agreement is Agreement.DOUBTFUL:
+            return f'The nearest passage may say "{written}" of something else.'
+        if compared.agreement is Agreement.CONTRARY:
+            return f'The nearest passage has "{compared.instead}" in place of "{written}".'
         return f'The nearest passage does not show "{written}".'
     return "No passage surely says this." if nearest else "Nothing in the label speaks of this."

@@ -49,7 +49,7 @@ class MetRestriction:
         return all(condition.aspect is Aspect.OTHER for condition in self.trigger)
 
     def __str__(self) -> str:
-        trigger = ", ".join(condition.text for condition in self.trigger)
+        trigger = ", ".join(map(str, self.trigger))
         exception = f" ({self.restriction.exception})" if self.restriction.exception else ""
         doubt = " That may or may not apply here." if self.open and self.strength.forbids else ""
         return f"{_HEADLINES[self.strength]}: {trigger}{exception}.{doubt}"

@@ -88,7 +88,7 @@ def _one_dose(
         if fit.unmet
         and (
             fit.met
-            or not answering
+            or all(_is_nearer(fit, other, regimen, use) for other in answering)
             or (claim.contrasts_on("direction") and regimen.stage is not Stage.MAXIMUM and not stated)
             or _may_hold(fit, patient, label)
         )
@@ -161,6 +161,17 @@ def _is_plainer(rival: Fit, fit: Fit, use: frozenset[str], answering: Sequence[F
     return (theirs - use < ours - use and len(ours - theirs) > 0 and ours & use <= theirs) or len(
         theirs - use
     ) + 2 < len(ours - use)
+
+
+def _is_nearer(fit: Fit, other: Fit, claimed: Regimen, use: frozenset[str]) -> bool:
+    """Whether `fit` alone has the claim's unit, has more of its use or, with as much of it, its stage."""
+
+    def nearness(each: Fit) -> tuple[int, bool]:
+        return len(use & each.dose.use.terms), each.regimen.stage is claimed.stage
+
+    if other.regimen.amount.unit != claimed.amount.unit:
+        return True
+    return bool(use & fit.dose.use.terms) and nearness(fit) > nearness(other)
 
 
 def _same_form(ours: Collection[tuple[str, str]], theirs: Collection[tuple[str, str]]) -> bool:

@@ -32,6 +32,8 @@ _STOP = re.compile(
 _CAUSED_BY = re.compile(
     r"(?i)\b(?:associated with|attributable to|related to|caused by|while taking|with use of)(?: \w+){0,3} $"
 )
+_MORE_THAN_TOLD = re.compile(r"(?i)\b(?:more|higher|larger|longer)\b(?: [a-z]+){0,3} than(?! \d)")
+_WITH = re.compile(r"(?i)^(?:use|take|give|administer)\b.*\bwith\b")
 _LONGEST_ADVICE = 32
 _A_TABLE_OF_DRUGS = 8
 """So many in one sentence are a table that was flattened."""
@@ -66,6 +68,8 @@ def read_restrictions(
             if restriction := _restriction(parsed, passage, number, context, before):
                 use = find_use(parsed, [Span(0, len(clause))], vocabulary) if passage.is_row else Use()
                 restriction = replace(restriction, use=use if passage.topic is Topic.DOSAGE else Use())
+                if _bans_a_companion(restriction, passages, parser):
+                    restriction = replace(restriction, strength=Stance.CAUTION)
                 yield from _by_what_is_barred(restriction, parsed, passage)
             before = clause
 
@@ -99,6 +103,22 @@ def _names_of_the_drug(parsed: ParsedText, cue: Cue | None) -> Iterator[Span]:
         for term in reversed(subject):
             if term.end <= start and parsed.text[term.end : start] in _JOINS:
                 yield Span(start := term.start, term.end)
+
+
+def _bans_a_companion(restriction: Restriction, passages: Sequence[Passage], parser: Parser) -> bool:
+    """A leaflet cannot forbid a drug that the label prescribes with its own. It warns of taking more."""
+    if passages[restriction.passage].topic is not Topic.PATIENT_ADVICE or not restriction.strength.forbids:
+        return False
+    conditions = [condition for each in restriction.triggers for condition in each]
+    banned = [condition.names for condition in conditions if condition.aspect is Aspect.DRUG]
+    orders = (parser(p.reading) for p in passages if p.topic is Topic.DOSAGE and _WITH.search(p.reading))
+    prescribed = (
+        mark.condition.names
+        for parsed in orders
+        if not parsed.stance and not parsed.denials
+        for mark in parsed.others()
+    )
+    return bool(banned) and set(banned) <= set(prescribed)
 
 
 def _by_what_is_barred(
@@ -270,7 +290,9 @@ def _strength(parsed: ParsedText, passage: Passage) -> Stance | None:
         return Stance.CONTRAINDICATED
     if stance and stance.forbids:
         # "Do not exceed 20 mg with amlodipine" is a cap, which the doses hold, and it allows the pair.
-        is_a_cap = any(regimen.stage is Stage.MAXIMUM for regimen in find_regimens(parsed))
+        is_a_cap = any(regimen.stage is Stage.MAXIMUM for regimen in find_regimens(parsed)) or (
+            passage.topic is Topic.PATIENT_ADVICE and _MORE_THAN_TOLD.search(parsed.text)
+        )
         return (
             Stance.CAUTION
             if is_a_cap and (not passage.is_row or passage.topic is not Topic.DOSAGE)

@@ -31,6 +31,11 @@ _ALLOWED = (
     r"|(?:good|great|reasonable|better|best|preferred|recommended) (?:choice|option|idea|alternative|fit)"
 )
 _ADVISED = rf"recommended|indicated|approved|intended|advised|advisable|meant|licensed|for\b|{_ALLOWED}"
+_ACTS = (
+    r"(?:(?:\w+ly|also|still|even|just|either|ever|be) )*(?:co-?)?(?:us|tak|giv|administer|combin|start"
+    r"|continu|prescrib|keep|drink|eat|hav|receiv|mix|stay|crush|split|cut|chew|open|stop|doubl|breast|nurs)"
+)
+"""What one can or cannot do with a drug."""
 _EFFECTS = r"adjust\w*|modif\w*|chang\w*|reduc\w*|effects?|interact\w*|differences?|affect\w*|alter\w*|impact"
 # Where two cues start at one place, the earlier in this table is read.
 _CUES = [
@@ -51,8 +56,7 @@ _CUES = [
     (
         Stance.AVOID,
         rf"(?:should|must|ought)(?: \w+ly)?{_NOT}"
-        r"|(?:can ?not|can['\u2019]t)(?= (?:be )?(?:tak|us|giv|combin|hav|mix"
-        rf"|start))"
+        rf"|can(?: ?not|['\u2019]t| never)(?= {_ACTS})"
         rf"|(?:(?<![a-z] )|(?<=and )|(?<=but )|(?<=so )|(?<=please )|(?-i:(?=[DN])))(?:do{_NOT}|never)\b"
         rf"|(?<!was )(?<!were )(?:not|\w+n['\u2019]t)(?: \w+ly| an?| be)? (?:{_ADVISED})"
         rf"|not to\b(?! be (?:\w+ )?effective)"
@@ -73,11 +77,7 @@ _CUES = [
     ),
     (
         Stance.PERMITTED,
-        rf"(?:can|may|could) (?:(?:\w+ly|also|still|even|just|either|be) )*(?:us|tak|giv|administer"
-        rf"|co-?administer"
-        r"|combin|start|continu|prescrib|keep|drink|eat|have|receiv|mix|stay|crush|split|cut|chew|open|stop"
-        r"|doubl"
-        rf"|breast|nurs)\w*|(?<!less )(?:{_ALLOWED})\b(?! and effective)|go ahead|feel free",
+        rf"(?:can|may|could) {_ACTS}\w*|(?<!less )(?:{_ALLOWED})\b(?! and effective)|go ahead|feel free",
     ),
 ]
 _CUE = re.compile(rf"\b(?:{'|'.join(f'({pattern})' for _, pattern in _CUES)})", re.IGNORECASE)
