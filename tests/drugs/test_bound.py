@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from clinvouch.drugs.comparing.paraphrase import shipped
 from clinvouch.drugs.statements.bounding import THRESHOLDS, choose_bound, current_bound, method_of
 from clinvouch.metrics.risk import boldest_setting, learn_then_test
+from training.drugs import made_from
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -21,6 +23,10 @@ def test_the_true_risk_passes_the_bound_no_more_often_than_promised():
     )
     risks = np.array([1 - bound.threshold for bound in bounds])
     assert 0.02 < (risks > 0.05).mean() <= 0.13
+
+
+def test_the_weights_were_fitted_on_this_code_and_these_cases():
+    assert shipped()["sources"] == made_from(), "Run `python -m training.drugs scores`, and then `bound`."
 
 
 def test_the_shipped_bound_is_for_the_shipped_method(workspace):

@@ -108,3 +108,23 @@ def test_a_long_text_within_the_limit_is_read_from_a_cell(tmp_path):
     text = "Veltra treats gout. " * 9_000
     (tmp_path / "texts.csv").write_text(f'id,text\na,"{text}"\n')
     assert [request.text for request in drugs.read_requests(tmp_path / "texts.csv")] == [text.strip()]
+
+
+@pytest.mark.parametrize(
+    "advice",
+    ["Do not take doses of aspirin higher than you are told.", "Do not take new medicines with aspirin."],
+)
+def test_a_leaflet_does_not_forbid_the_drug_that_the_label_prescribes_beside_its_own(advice):
+    dosage = "The recommended dose is 90 mg twice daily. Use BRELOX with aspirin."
+    store(label("breloxan", "Brelox", dosage_and_administration=dosage, spl_medguide=advice))
+    assert drugs.ask("Can I take Brelox with aspirin?").action != "conflict"
+
+
+def test_a_dose_by_weight_is_not_held_to_the_adult_dose():
+    brelox("The maximum dose is 100 mg daily. In children, the maximum dose is 1.4 mg/kg daily.")
+    assert status_of("The maximum dose of Brelox is 1.4 mg/kg daily.") == "condition-limited"
+
+
+def test_a_limit_on_another_drug_is_said_with_its_dose():
+    store(label("breloxan", "Brelox", drug_interactions="Avoid doses of aspirin above 100 mg daily."))
+    assert "aspirin (over 100 mg a day)" in drugs.ask("Can I take Brelox with aspirin?").claims[0].text

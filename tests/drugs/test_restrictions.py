@@ -98,3 +98,9 @@ def test_no_wording_gets_past_a_restriction(data, workspace):
 def test_every_wording_of_a_ban_is_a_conflict(wording, drug, case):
     job = drugs.verify if wording in STATEMENTS else drugs.ask
     assert job(wording.format(drug=drug, case=case)).action == "conflict"
+
+
+@pytest.mark.usefixtures("labels")
+@pytest.mark.parametrize("ban", ["cannot be co-prescribed", "can never be taken", "can't safely be combined"])
+def test_a_ban_in_any_verb_is_not_taken_for_a_permission(ban):
+    assert drugs.verify(f"Veltra {ban} with hydroxyzine.").action != "conflict"

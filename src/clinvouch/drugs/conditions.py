@@ -56,7 +56,7 @@ class Condition:
 
     def __str__(self) -> str:
         has_a_dose = self.aspect is Aspect.DRUG and self.range != Range()
-        return f"{self.text} at {self.range} mg a day" if has_a_dose else self.text
+        return f"{self.text} ({self.range} mg a day)" if has_a_dose else self.text
 
 
 Criteria = tuple[tuple[Condition, ...], ...]
