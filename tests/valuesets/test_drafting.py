@@ -130,7 +130,7 @@ def test_a_title_that_is_not_clinical_includes_nothing(draft, title):
         ("Heart failure", "Only systolic heart failure.", "I50.22", ("I50.3", "I50.9")),
         ("Stroke", "Limit to ischemic. Exclude sequelae.", "I63.9", ("I60", "I61", "I69")),
         ("Asthma", "Billable ICD-10 codes only", "J45.20", ("J44.9",)),
-        pytest.param("Depression", "Current only", "F33.1", ("F31.1",), marks=pytest.mark.xfail),
+        ("Depression", "Current only", "F33.1", ("F31.1",)),
         ("Heart failure", "Only I50.2 and I11.0", "I11.0", ("I50.3", "I50.9")),
         ("Diabetes excluding E10", "", "E11.9", ("E10",)),
         ("Heart failure", "Exclude I50.8x", "I50.9", ("I50.8",)),

@@ -165,7 +165,8 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
 
 
 def logistic(odds: ArrayLike) -> Floats:
-    return np.asarray(1 / (1 + np.exp(np.negative(odds))))
+    with np.errstate(over="ignore"):  # Infinity gives the right answer, zero.
+        return np.asarray(1 / (1 + np.exp(np.negative(odds))))
 
 
 def log_odds(probabilities: Floats) -> Floats:
