@@ -94,11 +94,19 @@ class IdeaDrafter:
         return DraftedIdea(idea, pool, scores, found, clinical, self._is_wrong_vocabulary(idea, search))
 
     def _title(self, idea: Idea) -> str:
-        """The ranker is not given a range, nor a denial that no code makes. Both are applied afterwards."""
+        """The ranker is given no range, and seldom a denial. Both are applied afterwards."""
         if idea.is_whole_title:
             return idea.text
-        is_coded = idea.denied and not idea.ranges and self.vocabulary.uses(idea.text)
-        return (idea.text if is_coded or not idea.subject else idea.subject)[:LONGEST_TITLE]
+        return (idea.text if not idea.subject or self._is_named_by_denial(idea) else idea.subject)[
+            :LONGEST_TITLE
+        ]
+
+    def _is_named_by_denial(self, idea: Idea) -> bool:
+        """As "migraine without aura" is. "Sepsis without shock" is any sepsis that does not say shock."""
+        vocabulary = self.vocabulary
+        if not idea.denied or idea.ranges or not vocabulary.uses(idea.text):
+            return False
+        return vocabulary.is_name(idea.text) or not vocabulary.is_name(idea.subject)
 
     def _rank(self, search: Search, routes: Routes) -> tuple[Pool, Floats]:
         if self.method.pool == "default":

@@ -96,7 +96,7 @@ def _stated(
     yield "it is, or lies under, a code of that name", named
     displayed = stating & said.displays(said.mentions.every_term)
     # Beside a code of that very name, words gathered from several ancestors are no statement.
-    is_plain = displayed | ~np.isin(groups, groups[named])
+    is_plain = displayed | ~np.isin(groups, groups[named & ~names.is_unspecified[rows]])
     like_others = np.isin(groups, groups[kept & stating & (groups >= 0)])
     yield "it says so as the others of its category do", stating & is_plain & like_others
 
@@ -142,7 +142,7 @@ def _rest_of_category(names: CodeNames, found: Membership) -> Mask:
     """A cut by score leaves holes in a category that belongs as a whole."""
     said = found.said
     _, group = np.unique(names.catalog.groups(said.rows), return_inverse=True)
-    is_member = said.suggests(said.mentions.telling)
+    is_member = said.states(said.mentions.telling)
     share = ratio(np.bincount(group, found.included & is_member), np.bincount(group, is_member))
     is_valid = names.catalog.standing[said.rows] == Standing.VALID
     return np.asarray(is_member & is_valid & (share[group] >= _NEARLY_ALL))

@@ -134,6 +134,11 @@ class CodeNames:
         return self.rows_with(listed_terms("names", "residual"))
 
     @cached_property
+    def is_unspecified(self) -> Mask:
+        """By row: whether its display has a word that adds nothing."""
+        return self.rows_with(listed_terms("names", "padding"))
+
+    @cached_property
     def is_leaf(self) -> Mask:
         """By row: whether no code lies below it but its own episodes of care, sides or trimesters."""
         catalog = self.catalog

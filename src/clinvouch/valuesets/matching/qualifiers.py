@@ -17,6 +17,7 @@ from clinvouch.valuesets.matching.clauses import is_aside
 from clinvouch.valuesets.matching.frames import framed_rows
 from clinvouch.valuesets.matching.names import CodeNames, Mentions
 from clinvouch.valuesets.matching.statements import Statements, statements
+from clinvouch.valuesets.wording.lexicon import other_numerals
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, term, terms
 from clinvouch.valuesets.wording.words import frames, listed_terms
@@ -42,6 +43,7 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
         *_denials(names, idea, said),
         *_other_items(idea, said),
         *_scales(names, idea, said, likely),
+        *_other_numbers(names, idea, said),
         *_frames(names, idea, said, likely),
         *_rivals(names, idea, said, likely),
         *_less_exact(names, idea, said, scores),
@@ -117,7 +119,7 @@ def on_scale(names: CodeNames, wanted: Scale, rows: Rows, likely: Mask) -> tuple
         agrees |= _ends_scale(names, rows, agrees, differs) & likely
     # "Unspecified weight" is in range where every weight beside it is.
     parents = names.parent[rows]
-    is_unspecified = names.rows_with(listed_terms("names", "padding"))[rows] & likely & ~differs
+    is_unspecified = names.is_unspecified[rows] & likely & ~differs
     agrees |= is_unspecified & np.isin(parents, _all_within(names, wanted, np.unique(parents[agrees])))
     return agrees, differs
 
@@ -138,7 +140,20 @@ def _ends_scale(names: CodeNames, rows: Rows, agrees: Mask, differs: Mask) -> Ma
     parents = names.parent[rows]
     follows = np.pad(agrees[:-1] & (parents[:-1] == parents[1:]) & (parents[1:] >= 0), (1, 0))
     is_step = names.rows_with(listed_terms("names", "steps"))[rows]
-    return np.asarray(follows & is_step & ~differs & ~names.rows_with(listed_terms("names", "padding"))[rows])
+    return np.asarray(follows & is_step & ~differs & ~names.is_unspecified[rows])
+
+
+def _other_numbers(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """Numbered kinds are alike in meaning, and so are told apart by the number alone: CIN I is not CIN 3."""
+    found = said.mentions
+    if any(not each.is_bare for each in find_scales(idea.text)) or not said.suggests(found.every_term).any():
+        return
+    for bit, word in _words(idea, said):
+        if others := other_numerals(terms(word)[0]):
+            has_own = np.isin(said.rows, found.rows[found.bits & bit > 0])
+            has_other = np.isin(said.rows, names.mentions(others).rows)
+            holds = has_other & ~has_own & ~said.states(bit)
+            yield Conflict(word, f'its name gives another number than "{word}"', holds)
 
 
 def _frames(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
@@ -188,12 +203,12 @@ def _less_exact(names: CodeNames, idea: Idea, said: Statements, scores: Floats) 
     groups = names.catalog.groups(said.rows)
     offers = np.where(names.is_residual[said.rows], 0, said.displayed)
     outdone = np.zeros(len(groups), np.uint32)
-    for stated, offered in np.unique(np.stack([said.suggested, offers], axis=1), axis=0):
-        better = (said.suggested == stated) & (offers == offered) & (groups >= 0)
-        is_less = (said.suggested & ~stated == 0) & (
-            group_max(groups + 1, scores * better) > scores * _NEARLY
-        )
-        outdone |= np.where(is_less, offered & ~said.suggested, 0)
+    for stated, offered in np.unique(np.stack([said.close, offers], axis=1), axis=0):
+        better = (said.close == stated) & (offers == offered) & (groups >= 0)
+        is_less = (said.close & ~stated == 0) & (group_max(groups + 1, scores * better) > scores * _NEARLY)
+        outdone |= np.where(is_less, offered & ~said.close, 0)
+    if " and " in idea.subject:
+        outdone &= ~said.of_other_item
     for bit, word in _words(idea, said):
         reason = f'its name lacks "{word}", which others of its category have'
         yield Conflict(word, reason, outdone & bit > 0, is_contradiction=False)

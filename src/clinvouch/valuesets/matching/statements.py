@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinvouch.valuesets.index.arrays import Mask, Rows, columns_in, row_sums
+from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.matching.clauses import Listing, listings
 from clinvouch.valuesets.matching.names import Bits, CodeNames, Mentions
 from clinvouch.valuesets.wording.lexicon import equivalents
@@ -23,6 +24,8 @@ class Statements:
     """By any name of the code or of an ancestor."""
     stated: Bits
     """Less what an ancestor only lists: its synonyms are mostly its kinds, and hold for no one code below."""
+    close: Bits
+    """Suggested, less what its block lists, as "Injuries to the hip and thigh" does for a femur's shaft."""
     displayed: Bits
     """By the code's own display."""
     of_other_item: Bits
@@ -55,6 +58,9 @@ def statements(names: CodeNames, found: Mentions, rows: Rows) -> Statements:
     firm = _passed_down(displayed & ~listed, parent, np.full_like(listed, found.every_term))
     lost, doubtful = lost & ~firm, doubtful & ~firm
     suggested = _passed_down(own, parent, ~lost)
+    is_heading = catalog.standing[nodes] == Standing.HEADING
+    is_block = is_heading & np.isin(nodes, names.parent[nodes[~is_heading]])
+    close = _passed_down(own & ~(listed * is_block), parent, ~lost)
 
     is_plain = names.is_leaf[mentioned] | found.is_exact
     plain = displayed | _best_synonyms(nodes, displayed, mentioned[is_plain], bits[is_plain])
@@ -64,10 +70,11 @@ def statements(names: CodeNames, found: Mentions, rows: Rows) -> Statements:
     for node in np.flatnonzero(np.diff(catalog.parents.indptr)[nodes] > 1):
         above = nodes.searchsorted(columns_in(catalog.ancestors, nodes[node]))
         suggested[node] |= np.bitwise_or.reduce(own[above])
+        close[node] = suggested[node]
         stated[node] |= np.bitwise_or.reduce(plain[above])
     at = nodes.searchsorted(rows)
     of_other_item = _passed_down(lost, parent, ~own) & ~suggested
-    return Statements(rows, found, suggested[at], stated[at], displayed[at], of_other_item[at])
+    return Statements(rows, found, suggested[at], stated[at], close[at], displayed[at], of_other_item[at])
 
 
 def _passed_down(own: Bits, parent: Rows, accepted: Bits) -> Bits:

@@ -153,11 +153,18 @@ def _ending(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
     starts = sorted(range(1, len(last)), key=lambda at: (_parts_a_name(last, at), abs(at - own), at))
     starts = starts[:_LONGEST_SHARED]
     for start in starts:
-        if vocabulary.uses(" ".join([text, *last[start:]])):
+        if vocabulary.uses(" ".join([text, *last[start:]])) and not _describes_name(last, start, vocabulary):
             return last[start:]
     is_unfinished = is_adjective(item[-1]) and not vocabulary.is_clause(text)
     is_unfinished = is_unfinished or _goes_by_analogy(item, last, vocabulary)
     return last[starts[0] :] if starts and is_unfinished else []
+
+
+def _describes_name(words: Words, at: int, vocabulary: Vocabulary) -> bool:
+    """Whether the last word, at `at`, is a kind of the disease before it, as in "thalassemia minor"."""
+    return (
+        at == len(words) - 1 and bool(_DISEASE.fullmatch(words[at - 1])) and not vocabulary.is_head(words[at])
+    )
 
 
 def _ending_of_whole(item: Words, last: Words, vocabulary: Vocabulary) -> Words:
@@ -212,7 +219,7 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
         else:
             # In "heart failure or asthma", the first item has no word to spare.
             is_alike = stands_alone(rest, vocabulary) or idle_terms().issuperset(terms(text))
-            fits = is_alike and vocabulary.is_clause(phrase)
+            fits = is_alike and (vocabulary.is_clause(phrase) or vocabulary.is_name(" ".join([*first, text])))
         if fits and terms(rest) != terms(text):
             return shared
     is_object = _link_at(first) and len(item) == 1 and not vocabulary.is_clause(text)

@@ -92,6 +92,11 @@ def says(name: Terms, way: Way) -> bool:
     return all(not words.isdisjoint(name) for words in way)
 
 
+def other_numerals(term: str) -> Terms:
+    """If it is a small number, the others."""
+    return tuple(each[0] for each in _NUMERALS if term not in each) if _numerals(term) else ()
+
+
 def knows(word: str) -> bool:
     return stem(word) in _listed_terms()
 

@@ -18,7 +18,7 @@ from clinvouch.valuesets.wording.refining import Refiner
 from clinvouch.valuesets.wording.scope import Scope, read_scope, split_exclusions
 from clinvouch.valuesets.wording.spelling import folded, parted, spelled_out, without_filler, without_glosses
 from clinvouch.valuesets.wording.study import without_study_phrasing, without_uncoded
-from clinvouch.valuesets.wording.terms import terms
+from clinvouch.valuesets.wording.terms import stem, terms
 
 MOST_ITEMS = 40
 """Of ideas, and of exclusions."""
@@ -33,6 +33,9 @@ _EITHER_WAY = re.compile(
 _INCLUDING = re.compile(r"\b(?:(?:also )?includ\w+|incl\b\.?|such as|e\.?g\b\.?|plus|also|add|keep|count)\b")
 _TAKING = re.compile(r"(?:\w+ ){0,2}(?:on|taking|receiving) ", re.IGNORECASE)
 _ISOLATED = re.compile(r"\bisolated |(?<!living) alone\b")
+_LIST_END = re.compile(r"(?<=\bcodes),? (?:and|n?or)\b", re.IGNORECASE)
+"""What comes before has had its noun, and takes none from the next item."""
+_GAP = re.compile(r"\b([a-z]{3,})(?=[ -]([a-z]{3,}))")
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _TELLING = frozenset(terms("other use group system human e term person descending"))
 """These are boilerplate in the midst of a description, but part of a name in a list."""
@@ -132,12 +135,16 @@ class _Parser:
         return phrases + added, described
 
     def exclusions(self, text: str) -> list[str]:
-        listed = _INCLUDING.sub(",", _ISOLATED.sub("", self._content(text)))
-        items = map(_without_boilerplate, items_of(listed, self.vocabulary, is_list=True))
+        lists = (
+            _INCLUDING.sub(",", _ISOLATED.sub("", self._content(each))) for each in _LIST_END.split(text)
+        )
+        items = map(
+            _without_boilerplate, chain(*(items_of(each, self.vocabulary, is_list=True) for each in lists))
+        )
         return [item for item in items if 0 < len(terms(item)) <= LONGEST_ITEM]
 
     def idea(self, phrase: str) -> Idea:
-        text = self._with_drug_class(" ".join(spelled_out(phrase).split()))
+        text = self._with_drug_class(self._respaced(" ".join(spelled_out(phrase).split())))
         ranges = [(text[s.start : s.end], s) for s in find_scales(text) if s.is_range]
         subject, set_aside = without_uncoded(without_ranges(text), self.vocabulary)
         self.set_aside += set_aside
@@ -153,6 +160,12 @@ class _Parser:
         first, without, rest = text.partition(" without ")
         text = first + without + rest.replace(" without ", " or ")
         return Idea(text, subject, tuple(ranges), denied, kind, phrase)
+
+    def _respaced(self, text: str) -> str:
+        """Two words as one, where only then a code says it: "coal worker's", "heat stroke"."""
+        gaps = (gap for gap in _GAP.finditer(text) if stem(gap[1] + gap[2]) in self.vocabulary)
+        options = [text[: gap.end(1)] + text[gap.start(2) :] for gap in gaps]
+        return next(filter(self.vocabulary.uses, [text, *options] if options else []), text)
 
     def _with_drug_class(self, text: str) -> str:
         """No code says "Zoloft overdose", and one says that of its class."""

@@ -58,7 +58,7 @@ class Refiner:
             return [frame.around(item)] if vocabulary.uses(item) else []
         if stands_alone(spelled_out(item), vocabulary):
             kinds = [*filter(vocabulary.is_clause, (_joined(phrase, item) for phrase in self.phrases))]
-            return kinds or [frame.around(item)]
+            return kinds or self._swapped(item) or [frame.around(item)]
         telling = trimmed(item, listed_terms("names", "vague") | listed_terms("study", "respects")) or item
         if kinds := kinds or self.narrowed([telling]) or self._swapped(telling):
             return kinds

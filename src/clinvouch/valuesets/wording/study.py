@@ -51,15 +51,25 @@ def without_study_phrasing(text: str, vocabulary: Vocabulary) -> tuple[str, list
 
 def without_uncoded(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
     """Without words such as "current" and "adult", unless some code says them of this subject."""
+    phrase, respects = _without_respects(phrase, vocabulary)
     words = "|".join(listed("study", "unless_coded"))
     doubtful = re.compile(rf"(?<!pre-)-?(?<!high.)(?<!low.)\b(?:{words})s?\b(?!-)")
     rest = doubtful.sub(" ", phrase)
     if rest == phrase or not terms(rest) or is_adjective(rest) or not vocabulary.uses(rest):
-        return phrase, []
+        return phrase, respects
     found = [word.strip("-") for word in doubtful.findall(phrase)]
     # Many codes say "current" or "first" of something else than their subject.
     is_coded = vocabulary.is_clause if set(found) & {"current", "active", "new"} else vocabulary.uses
-    return (phrase, []) if is_coded(phrase) else (rest, found)
+    return (phrase, respects) if is_coded(phrase) else (rest, respects + found)
+
+
+def _without_respects(phrase: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
+    """A name gives a value and seldom its axis: "undetermined", and not "undetermined intent"."""
+    respect = re.compile(rf"(?<=\w )(?:{'|'.join(listed('study', 'respects'))})s?$")
+    match = respect.search(phrase := phrase.strip())
+    if match and not vocabulary.uses(phrase) and vocabulary.uses(rest := phrase[: match.start()]):
+        return rest, [match[0]]
+    return phrase, []
 
 
 def _is_study(phrase: str) -> bool:
