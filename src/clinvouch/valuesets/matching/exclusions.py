@@ -8,28 +8,22 @@ from clinvouch.terminology.codes import Code
 from clinvouch.terminology.systems import normalize_code
 from clinvouch.valuesets.index.arrays import NO_ROWS, Mask, Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
-from clinvouch.valuesets.matching.names import MOST_TERMS, CodeNames
+from clinvouch.valuesets.matching.names import CodeNames
 from clinvouch.valuesets.matching.qualifiers import has_denied, on_scale, states
 from clinvouch.valuesets.wording.citations import Citation
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.terms import terms
-from clinvouch.valuesets.wording.words import listed_terms
 
 
 def stated_by(names: CodeNames, exclusion: Idea, idea: Idea, rows: Rows) -> Mask:
-    """Whether each code of `idea` states what sets the exclusion apart from it.
-
-    The two are read together, since "hemorrhagic" has other wordings beside "stroke" than it has alone.
-    """
-    ours, theirs = terms(idea.subject), terms(exclusion.subject)
-    found = names.mentions(tuple(dict.fromkeys(theirs + ours))[:MOST_TERMS])
-    apart = set(theirs) - set(ours)
-    needed = found.bits_of(apart - listed_terms("names", "vague") or apart)
+    """Whether each code of `idea` states what sets the exclusion apart from it."""
+    found = names.find_beside(exclusion.subject, idea.subject)
+    needed = found.telling_of(set(terms(exclusion.subject)) - set(terms(idea.subject)))
     if not (needed or exclusion.ranges or exclusion.denied):
         return np.zeros(len(rows), bool)
-    holds = states(names, found, rows, needed) if needed else np.ones(len(rows), bool)
+    holds = states(names, found, needed, rows) if needed else np.ones(len(rows), bool)
     for denied in exclusion.denied:
-        affirming = has_denied(names, denied, rows)
+        affirming = has_denied(names, denied, idea.subject, rows)
         # No name says "prescribable", so a name's silence does not make a drug "non-prescribable".
         holds &= ~affirming & bool(needed or affirming.any())
     for _, scale in exclusion.ranges:

@@ -54,8 +54,12 @@ class Mentions:
 
     @property
     def telling(self) -> int:
-        """All but the vague ones, such as "disease", unless it has no others."""
-        return self.every_term & ~self.bits_of(listed_terms("names", "vague")) or self.every_term
+        return self.telling_of(self.terms)
+
+    def telling_of(self, chosen: Iterable[str]) -> int:
+        """All of these but the vague ones, such as "disease", unless there are no others."""
+        bits = self.bits_of(chosen)
+        return bits & ~self.bits_of(listed_terms("names", "vague")) or bits
 
     def bits_in(self, name: Terms) -> int:
         """Those that a name has, as written or in other words."""
@@ -87,6 +91,10 @@ class CodeNames:
 
     def find(self, phrase: str) -> Mentions:
         return self.mentions(terms(spelled_out(phrase))[:MOST_TERMS])
+
+    def find_beside(self, phrase: str, subject: str) -> Mentions:
+        """Both at once, since "hemorrhagic" has other wordings beside "stroke" than it has alone."""
+        return self.mentions(tuple(dict.fromkeys(terms(spelled_out(phrase)) + terms(subject)))[:MOST_TERMS])
 
     def with_descendants(self, rows: Rows) -> Rows:
         return np.asarray(np.union1d(rows, self.catalog.descendants[rows].indices))

@@ -19,6 +19,7 @@ from clinvouch.valuesets.matching.names import CodeNames, Mentions
 from clinvouch.valuesets.matching.statements import Statements, statements
 from clinvouch.valuesets.wording.lexicon import other_numerals
 from clinvouch.valuesets.wording.parsed import Idea
+from clinvouch.valuesets.wording.spelling import spelled_out
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, term, terms
 from clinvouch.valuesets.wording.words import frames, listed_terms
 
@@ -54,7 +55,7 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
 def denied_by(names: CodeNames, idea: Idea, rows: Rows) -> Iterator[Conflict]:
     """A code has what the idea is without."""
     for denied in idea.denied:
-        if (holds := has_denied(names, denied, rows)).any():
+        if (holds := has_denied(names, denied, idea.subject, rows)).any():
             yield Conflict(f"without {denied}", f'its name has "{denied}"', holds)
 
 
@@ -77,19 +78,17 @@ def _other_items(idea: Idea, said: Statements) -> Iterator[Conflict]:
         yield Conflict(word, reason, said.of_other_item & bit > 0, is_contradiction=False)
 
 
-def has_denied(names: CodeNames, denied: str, rows: Rows) -> Mask:
-    """Whether each code states what a request denies."""
-    found = names.find(denied)
-    if set(found.terms) <= set(terms("complication")):
-        return np.array([" with " in each for each in names.catalog.displays.take(rows)], bool) | states(
-            names, found, rows
-        )
-    return states(names, found, rows)
+def has_denied(names: CodeNames, denied: str, subject: str, rows: Rows) -> Mask:
+    """Whether each code states what a request denies of its subject."""
+    found = names.find_beside(denied, subject)
+    holds = states(names, found, found.telling_of(terms(spelled_out(denied))), rows)
+    if set(terms(denied)) <= set(terms("complication")):
+        return holds | np.array([" with " in each for each in names.catalog.displays.take(rows)], bool)
+    return holds
 
 
-def states(names: CodeNames, found: Mentions, rows: Rows, bits: int = 0) -> Mask:
-    """Whether each code states these terms, by default all that tell, and its display denies none of them."""
-    bits = bits or found.telling
+def states(names: CodeNames, found: Mentions, bits: int, rows: Rows) -> Mask:
+    """Whether each code states these terms, and its display denies none of them."""
     opposed = names.mentions(tuple(map(opposite, found.terms)))
     denied = opposed.displayed[rows] & ~found.displayed[rows] & bits
     return np.asarray(statements(names, found, rows).states(bits) & (denied == 0) & bool(bits))

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from clinvouch.text.tokens import PREPOSITIONS
 from clinvouch.valuesets.wording import lexicon
+from clinvouch.valuesets.wording.drugs import is_drug, with_classes
 from clinvouch.valuesets.wording.terms import terms
 from clinvouch.valuesets.wording.words import idle_terms
 
@@ -220,6 +221,7 @@ def _beginning(first: Words, first_ending: Words, item: Words, own: int, vocabul
             # In "heart failure or asthma", the first item has no word to spare.
             is_alike = stands_alone(rest, vocabulary) or idle_terms().issuperset(terms(text))
             fits = is_alike and (vocabulary.is_clause(phrase) or vocabulary.is_name(" ".join([*first, text])))
+        fits = fits or (is_drug(" ".join(shared)) and any(map(vocabulary.is_clause, with_classes(phrase))))
         if fits and terms(rest) != terms(text):
             return shared
     is_object = _link_at(first) and len(item) == 1 and not vocabulary.is_clause(text)

@@ -35,3 +35,10 @@ def _ingredients() -> dict[str, str]:
 @cache
 def _class_words() -> frozenset[str]:
     return frozenset(name.lower() for name in drug_classes())
+
+
+def with_classes(text: str) -> list[str]:
+    """The text with each broader name of a drug in that drug's place."""
+    return [
+        text.replace(word, name) for word in text.split() if is_drug(word) for name in broader_names(word)
+    ]

@@ -9,7 +9,7 @@ from typing import Protocol
 from clinvouch.text.qualifiers import find_scales
 from clinvouch.valuesets.wording import denials, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
-from clinvouch.valuesets.wording.drugs import broader_names, is_drug
+from clinvouch.valuesets.wording.drugs import is_drug, with_classes
 from clinvouch.valuesets.wording.items import LONGEST_ITEM, items_of, trimmed
 from clinvouch.valuesets.wording.kinds import Kind, kind_of
 from clinvouch.valuesets.wording.parsed import Idea, ParsedRequest
@@ -172,10 +172,12 @@ class _Parser:
         words = text.split()
         if len(words) < 2 or not any(map(is_drug, words)) or kind_of(text) != Kind.CONDITION:
             return text
-        options = (
-            text.replace(word, name) for word in words if is_drug(word) for name in broader_names(word)
-        )
-        return spelled_out(next(filter(self.vocabulary.uses, chain([text], options)), text))
+        if self.vocabulary.uses(text):
+            return text
+        # The words of "vitamin K antagonist" are all in "anticoagulant antagonists, vitamin K".
+        options = with_classes(text)
+        said = chain(filter(self.vocabulary.is_clause, options), filter(self.vocabulary.uses, options))
+        return spelled_out(next(said, text))
 
     def _bilateral(self, both: re.Match[str]) -> str:
         return "bilateral" if self.vocabulary.uses(f"bilateral {both[1]}") else both[0]
