@@ -1,6 +1,6 @@
 import pytest
 
-from clinvouch.terminology.systems import CVX, RXNORM
+from clinvouch.terminology.systems import CVX, ICD10CM, RXNORM
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,11 @@ def test_a_name_that_only_looks_like_a_drug_includes_nothing(draft):
 def test_a_drug_that_the_release_lacks_is_said_to_be_missing(draft):
     assert "have no code for it" in " ".join(draft("Paxlovid", "rxnorm").notices)
     assert "have no code for it" not in " ".join(draft("Jardiance", "rxnorm").notices)
+
+
+@pytest.mark.parametrize("title", ["Metformin (ICD10CM)", "Appendectomy, ICD-10-CM"])
+def test_a_title_that_names_icd10cm_is_drafted_in_it(draft, title):
+    assert {each.system for each in draft(title).candidates} == {ICD10CM}
 
 
 def test_words_that_changed_nothing_are_reported(draft):

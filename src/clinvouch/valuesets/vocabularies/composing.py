@@ -199,6 +199,8 @@ class Composer:
         return (*systems, ICD9CM) if wants_icd9 and systems[0] in (ICD10CM, ICD10PCS) else systems
 
     def _systems_of_kind(self) -> tuple[str, ...]:
+        if "icd10cm" in "".join(filter(str.isalnum, self.request.title.lower())):
+            return (ICD10CM,)
         has = self.installed.current
         if len(self._kinds) == 1 and has(system := _SYSTEM_OF_KIND.get(next(iter(self._kinds)), "")):
             return (system,)
