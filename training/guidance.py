@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +25,14 @@ from clinvouch.valuesets.guidance.guide import Guide
 from clinvouch.valuesets.guidance.interview import Interview
 from clinvouch.valuesets.guidance.possible_sets import true_reply
 from clinvouch.valuesets.guidance.prior import mean_inputs
+from clinvouch.valuesets.guidance.records import Question, Reply
 from clinvouch.valuesets.index.arrays import Floats, Mask, ratio
 from clinvouch.valuesets.method import DEFAULT_METHOD
 from clinvouch.valuesets.ranking.ranker import load_ranker
 from clinvouch.valuesets.ranking.view import View
 from training.ranker import unseen_halves
 
-_DRAFTS_A_HALF, _CODES_A_DRAFT, _QUESTIONS = 300, 64, 10
+_DRAFTS, _CODES_A_DRAFT, _QUESTIONS = 130, 64, 10
 _STEPS, _BATCH = 250, 24
 _UNITS, _NETWORK_STEPS, _DECAY = 24, 2500, 2e-4
 
@@ -63,17 +65,22 @@ class Outcomes(NamedTuple):
 
 
 def rebuild(data: Path, work: Path) -> None:
+    """Each part is fitted on what the parts before it do."""
     drafts, chance = list(unseen_drafts(data, work)), np.random.default_rng(0)
     with without_blas_threads():
         ship(fitted := fit_process(drafts, chance))
+        ship(fitted := replace(fitted, growth=fit_growth(drafts, chance)))
         outcomes = [each for drafted in drafts for each in after_answers(drafted, chance)]
         ship(replace(fitted, correction=fit_correction(_joined(outcomes))))
 
 
 def unseen_drafts(data: Path, work: Path) -> Iterator[Drafted]:
+    """First runs are few among the sets and many among users, so they make half of the drafts."""
     ranker = load_ranker(Workspace(work / "whole"))
     for half in unseen_halves(data, work):
-        for example in random.Random(0).sample(half.calibration_examples(), _DRAFTS_A_HALF):
+        examples = half.calibration_examples()
+        kinds = ([each for each in examples if bool(each.view.visible.size) == has] for has in (False, True))
+        for example in chain(*(random.Random(0).sample(kind, min(len(kind), _DRAFTS)) for kind in kinds)):
             draft = Drafter(example.view, ranker).interview(example.request).first
             if len(draft.candidates) >= _CODES_A_DRAFT:
                 yield Drafted(draft, example.view, set(example.view.index.catalog.take(example.truth)))
@@ -85,14 +92,15 @@ def ship(fitted: weights.Weights) -> None:
 
 
 def fit_process(drafts: Sequence[Drafted], chance: np.random.Generator) -> weights.Weights:
-    samples, outsiders = [], []
-    for drafted in drafts:
-        guide = drafted.interview().guide
-        samples.append(sample_of(guide, drafted.truth, chance))
-        outsiders += codes_outside(guide, drafted, chance)
-    evidence, belongs, counts = _joined(outsiders)
-    growth = LogisticRegression(fit_intercept=False, C=10).fit(evidence, belongs, counts).coef_[0]
-    return replace(fit_prior(samples, list(guide.aspects())), growth=_rounded(growth))
+    samples = [sample_of(each.interview().guide, each.truth, chance) for each in drafts]
+    return fit_prior(samples, list(drafts[0].interview().guide.aspects()))
+
+
+def fit_growth(drafts: Sequence[Drafted], chance: np.random.Generator) -> list[float]:
+    outsiders = [each for drafted in drafts for each in codes_outside(drafted, chance)]
+    return _rounded(
+        LogisticRegression(fit_intercept=False, C=10, max_iter=500).fit(*_joined(outsiders)).coef_[0]
+    )
 
 
 def sample_of(guide: Guide, truth: set[Code], chance: np.random.Generator) -> Sample:
@@ -134,14 +142,29 @@ def _slope(sample: Sample, distance: Floats, own: float, mean: Floats) -> Floats
     return np.array([*by_distance, by_own, *((shift * sample.signs) @ sample.inputs)])
 
 
-def codes_outside(guide: Guide, drafted: Drafted, chance: np.random.Generator) -> Iterator[Outcomes]:
-    """The codes near the members of one family. A few huge sets must not decide the weights."""
-    members, families = np.sort(guide.rows(drafted.truth)), guide.traits.families
-    if len(members):
-        confirmed = members[families[members] == families[chance.choice(members)]]
-        rows, evidence = near(drafted.view, [guide.codes[row] for row in confirmed], guide)
+def codes_outside(drafted: Drafted, chance: np.random.Generator) -> Iterator[Outcomes]:
+    """The codes near what an author would confirm. A few huge sets must not decide the weights."""
+    guide = drafted.interview().guide
+    for confirmed in _confirmed_groups(guide, drafted.truth, chance):
+        rows, evidence = near(drafted.view, confirmed, guide)
         belongs = np.array([code in drafted.truth for code in drafted.view.index.catalog.take(rows)], bool)
-        yield Outcomes(evidence, belongs, np.full(len(rows), min(1, 200 / (len(rows) + 1))))
+        if len(rows):
+            yield Outcomes(evidence, belongs, np.full(len(rows), min(1, 200 / len(rows))))
+
+
+def _confirmed_groups(guide: Guide, truth: set[Code], chance: np.random.Generator) -> list[Sequence[Code]]:
+    """The first question that gets a yes, and one family of members, as a later question might name."""
+    asked = guide.estimate([], {}).questions()
+    groups: list[Sequence[Code]] = [each.codes for each in asked if _reply(each, truth) == "yes"][:1]
+    members, families = np.sort(guide.rows(truth)), guide.traits.families
+    if len(members):
+        family = members[families[members] == families[chance.choice(members)]]
+        groups.append([guide.codes[row] for row in family])
+    return groups
+
+
+def _reply(question: Question, truth: set[Code]) -> Reply:
+    return true_reply(len(truth.intersection(question.codes)) / len(question.codes))
 
 
 def after_answers(drafted: Drafted, chance: np.random.Generator) -> Iterator[Outcomes]:
@@ -150,8 +173,7 @@ def after_answers(drafted: Drafted, chance: np.random.Generator) -> Iterator[Out
     for _ in range(_QUESTIONS):
         if not (questions := interview.estimate.questions(count=1)):
             return
-        share = len(drafted.truth.intersection(questions[0].codes)) / len(questions[0].codes)
-        interview = interview.after([Answer(questions[0].id, true_reply(share))])
+        interview = interview.after([Answer(questions[0].id, _reply(questions[0], drafted.truth))])
         estimate, codes = interview.estimate, interview.guide.codes
         likely = estimate.probabilities
         preference = np.sqrt(likely * (1 - likely) + 1e-4) * estimate.is_open

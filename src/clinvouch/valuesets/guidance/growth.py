@@ -18,7 +18,7 @@ from clinvouch.workspace import Workspace
 _HOLDERS = 20
 _MOST_FOUND = 600
 _LARGEST_BRANCH = 1500
-_NEAREST = 150
+_NEAREST, _LIKELY = 150, 100
 _LEAST_PROBABILITY = 0.004
 
 
@@ -41,6 +41,8 @@ def nearest_holders(view: View, rows: Rows, probabilities: Floats) -> list[tuple
 def found_near(view: View, confirmed: Sequence[Code], pool: Guide) -> list[Prospect]:
     """The likeliest first."""
     rows, evidence = near(view, confirmed, pool)
+    if not len(rows):
+        return []
     probabilities = logistic(evidence @ shipped_weights().growth)
     best = top(probabilities, _MOST_FOUND + 2 * len(confirmed))
     best = best[probabilities[best] >= _LEAST_PROBABILITY]
@@ -56,7 +58,7 @@ def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floa
     catalog, priors = view.index.catalog, view.index.priors
     seeds = np.array([row for row in catalog.rows(confirmed) if row is not None], np.int32)
     if not len(seeds):
-        return NO_ROWS, np.zeros((0, len(shipped_weights().growth)))
+        return NO_ROWS, np.zeros((0, 0))
     allowed = view.searchable & np.isin(catalog.system, catalog.system[seeds], kind="table")
 
     # By branch, the share of its codes that are confirmed, and by library set likewise.
@@ -81,15 +83,24 @@ def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floa
         )
     )
     rows = rows[allowed[rows]]
-    rows = rows[~np.isin(rows, [row for row in catalog.rows(pool.codes) if row is not None])]
+    pooled = catalog.rows(pool.codes)
+    in_pool = np.array([row for row in pooled if row is not None], np.int32)
+    chances = pool.probabilities[[row is not None for row in pooled]]
+    rows = rows[~np.isin(rows, in_pool)]
+    found, likely = unit(catalog.vectors(rows)), top(chances, _LIKELY)
+    likeness, fill = found @ vectors.T, row_max(catalog.ancestors[rows], filled)
     evidence = [
         np.ones(len(rows)),
-        cosines(catalog.vectors(rows), vectors).max(axis=1),
-        np.sqrt(row_max(catalog.ancestors[rows], filled)),
+        likeness.max(axis=1),
+        likeness.mean(axis=1),
+        found @ (chances[likely] @ unit(catalog.vectors(in_pool[likely]))) / chances[likely].sum().clip(1e-6),
+        fill,
+        np.sqrt(fill),
         row_max(priors.holders[rows], overlap),
         np.full(len(rows), np.log(len(seeds))),
         # A draft that expected the confirmed codes has found their like too, unless it ran out of room.
         np.full(len(rows), np.sqrt(pool.probabilities[pool.rows(confirmed)].mean())),
         np.full(len(rows), np.log1p(pool.probabilities.sum())),
+        np.full(len(rows), np.sqrt(np.median(chances))),
     ]
     return rows, np.stack(evidence, axis=1)
