@@ -87,9 +87,9 @@ def test_what_the_request_rules_out_comes_back_only_by_name(draft):
 
 def test_the_pool_grows_where_a_yes_points(draft):
     first = draft("Burn of hand")
-    grown = draft("Burn of hand", answers=[Answer(under("T23"), "yes")])
+    grown = draft("Burn of hand", answers=[Answer(under("T25"), "yes")])
     found = {each.code for each in grown.candidates if each.sources == ("answer",)}
-    assert found
+    assert "T25.012A" in found
     assert found == {each.code for each in grown.candidates} - {each.code for each in first.candidates}
 
 
