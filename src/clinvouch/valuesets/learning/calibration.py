@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,42 +11,48 @@ from scipy.optimize import minimize
 
 from clinvouch.metrics.risk import conformal_risk
 from clinvouch.valuesets.index.arrays import Floats, Mask, logistic
-from clinvouch.valuesets.learning.examples import Example
+from clinvouch.valuesets.learning.examples import Example, run_each
+from clinvouch.valuesets.method import DEFAULT_METHOD
 from clinvouch.valuesets.ranking.policy import REVIEW_THRESHOLDS, Policy, RecallCurve, calibration_inputs
-from clinvouch.valuesets.ranking.ranker import Models
+from clinvouch.valuesets.ranking.ranker import Models, Ranker
 from clinvouch.valuesets.ranking.search import Search
+from clinvouch.valuesets.selection import select
 
-_SHARPNESSES, _CAUTIONS = (0.85, 1.0, 1.2), (0.25, 0.35, 0.5, 0.65, 0.8, 1.0)
+UNCALIBRATED = Policy([1, 0, 0], 1, 1, {})
+_CUTS = [
+    replace(UNCALIBRATED, sharpness=sharpness, caution=caution)
+    for sharpness, caution in product((0.85, 1.0, 1.2), (0.25, 0.35, 0.5, 0.65, 0.8, 1.0))
+]
 _WEIGHTIEST_POOL = 400
 """No set counts for more than this many plausible codes, or a few huge sets would decide everything."""
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """A draft as its author would get it. Each array follows the pool."""
+
     scores: Floats
-    """Descending."""
+    included: Mask
     member: Mask
     true_count: int
     situation: str
 
-    def f1(self, policy: Policy) -> float:
-        included = policy.included(self.scores)
-        return 2 * int(self.member[included].sum()) / (int(included.sum()) + self.true_count)
+
+def calibrated(ranker: Ranker, examples: Sequence[Example]) -> Ranker:
+    """The cut is chosen on the trees' own scores, and the rest is fitted to whole drafts.
+
+    A request's qualifiers and exclusions move those scores, and the recall is promised of the result.
+    """
+    f1 = sum(run_each(partial(_f1_by_cut, ranker.models), examples, "Choosing the cut"))
+    ranker = replace(ranker, policy=_CUTS[np.argmax(f1)])
+    trials = [each for each in run_each(partial(_run_trial, ranker), examples, "Calibrating") if each]
+    return replace(ranker, policy=with_calibration(ranker.policy, trials))
 
 
-def run_trial(models: Models, example: Example) -> Trial:
-    search = Search(example.request, example.view)
-    pool, scores = models.rank(search)
-    order = np.argsort(-scores, kind="stable")
-    return Trial(
-        scores[order], np.isin(pool.rows[order], example.truth), len(example.truth), search.situation
-    )
-
-
-def fit_policy(trials: Sequence[Trial]) -> Policy:
-    calibration = _fit_calibration(trials)
-    policies = [Policy(calibration, *cut, {}) for cut in product(_SHARPNESSES, _CAUTIONS)]
-    policy = max(policies, key=lambda each: sum(trial.f1(each) for trial in trials))
+def with_calibration(policy: Policy, trials: Sequence[Trial]) -> Policy:
+    if not trials:
+        return policy
+    policy = replace(policy, calibration=_fit_calibration(trials))
     by_situation = defaultdict(list)
     for trial in trials:
         if trial.member.any():
@@ -53,6 +60,21 @@ def fit_policy(trials: Sequence[Trial]) -> Policy:
     return replace(
         policy, curves={name: _recall_curve(policy, group) for name, group in by_situation.items()}
     )
+
+
+def _f1_by_cut(models: Models, example: Example) -> Floats:
+    pool, scores = models.rank(Search(example.request, example.view))
+    member, included = np.isin(pool.rows, example.truth), np.array([cut.included(scores) for cut in _CUTS])
+    return np.asarray(2 * (included & member).sum(axis=1) / (included.sum(axis=1) + len(example.truth)))
+
+
+def _run_trial(ranker: Ranker, example: Example) -> Trial | None:
+    """None for a draft that lists nothing, which promises nothing."""
+    selection = select(example.request, example.view, ranker, DEFAULT_METHOD)
+    if not selection.listed.any():
+        return None
+    member, situation = np.isin(selection.pool.rows, example.truth), selection.pool.search.situation
+    return Trial(selection.scores, selection.included, member, len(example.truth), situation)
 
 
 def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
@@ -73,7 +95,7 @@ def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
 def _recall_curve(policy: Policy, trials: Sequence[Trial]) -> RecallCurve:
     def kept(trial: Trial) -> Floats:
         probabilities = policy.probabilities(trial.scores)
-        probabilities[policy.included(trial.scores)] = 1
+        probabilities[trial.included] = 1
         return np.asarray((probabilities[trial.member, None] >= REVIEW_THRESHOLDS).sum(axis=0))
 
     counts = np.array([kept(trial) for trial in trials])

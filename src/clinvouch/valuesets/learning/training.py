@@ -13,7 +13,7 @@ from clinvouch.terminology.codes import CodeSet
 from clinvouch.terminology.formats import read_sets
 from clinvouch.valuesets.index.arrays import spread
 from clinvouch.valuesets.index.embedding import site_ranker_path
-from clinvouch.valuesets.learning.calibration import fit_policy, run_trial
+from clinvouch.valuesets.learning.calibration import UNCALIBRATED, calibrated
 from clinvouch.valuesets.learning.cases import load_corpus
 from clinvouch.valuesets.learning.examples import Example, run_each
 from clinvouch.valuesets.learning.halves import Half
@@ -102,11 +102,9 @@ def fit_ranker(halves: Sequence[Half], earlier: Sequence[CodeSet], embedder: Emb
     final = fit(samples, FINAL_TREES)
     del samples
     models = Models(precision.of_both, recall.of_both, screen.of_both, final, fit_completion(halves, earlier))
-    examples = [example for half in halves for example in half.calibration_examples()]
-    policy = fit_policy(list(run_each(partial(run_trial, models), examples, "Calibrating")))
-    return Ranker(
-        models, policy, embedder.name, embedder.fingerprint, sum(len(half.fitting) for half in halves)
-    )
+    fitted_sets = sum(len(half.fitting) for half in halves)
+    ranker = Ranker(models, UNCALIBRATED, embedder.name, embedder.fingerprint, fitted_sets)
+    return calibrated(ranker, [example for half in halves for example in half.calibration_examples()])
 
 
 def fit_neighbour_trees(halves: Sequence[Half]) -> tuple[CrossFitted, CrossFitted]:
