@@ -167,6 +167,8 @@ def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
         ("Thalassemia or sickle cell disease, not trait or thalassemia minor", "D57.1", "D57.3 D56.3"),
         ("Death of a family member", "Z63.4", "Z82.41"),
         ("Warfarin adverse effect or poisoning", "T45.515A T45.511A", "T45.7 T45.2 T39"),
+        ("Opioid poisoning", "T40.2X1A", "T50.7"),
+        ("Opioid antagonist poisoning", "T50.7X1A", "T39"),
         ("Psoriasis without arthritis", "L40.0", "L40.5"),
         ("Bilateral mastectomy", "Z90.13", "H70 Z90.11"),
     ],

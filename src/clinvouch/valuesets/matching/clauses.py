@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from clinvouch.valuesets.wording.lexicon import Terms
 from clinvouch.valuesets.wording.terms import DENIED, terms
+from clinvouch.valuesets.wording.words import listed_terms
 
 _CLAUSE_BREAK = re.compile(r"[,;]|\b(?:with|due to|in|and with|following|complicating|during|or)\b")
 _THING_START = re.compile(r" with ")
@@ -55,6 +57,17 @@ def listings(display: str) -> tuple[Listing, ...]:
             shared = ", ".join([*stretches[:at], *opening, *closing, *stretches[at + 1 :]])
             found.append(Listing(terms(shared), tuple(map(terms, (first, *rest, last)))))
     return tuple(found)
+
+
+def opposed(display: str) -> Terms:
+    """What the thing named acts against.
+
+    >>> opposed("Poisoning by analeptics and opioid receptor antagonists")
+    ('opioid',)
+    """
+    opposing = listed_terms("names", "opposing")
+    pairs = pairwise(display.lower().replace(" receptor ", " ").split())
+    return tuple(each for word, after in pairs if opposing & set(terms(after)[:1]) for each in terms(word))
 
 
 def is_aside(term: str, display: str) -> bool:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from clinvouch.text.qualifiers import Scale, find_scales
 from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, columns_in, group_max
-from clinvouch.valuesets.matching.clauses import is_aside
+from clinvouch.valuesets.matching.clauses import is_aside, opposed
 from clinvouch.valuesets.matching.frames import framed_rows
 from clinvouch.valuesets.matching.names import CodeNames, Mentions
 from clinvouch.valuesets.matching.statements import Statements, statements
@@ -46,6 +46,7 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
         *_scales(names, idea, said, likely),
         *_other_numbers(names, idea, said),
         *_frames(names, idea, said, likely),
+        *_opposites(names, idea, said, likely),
         *_rivals(names, idea, said, likely),
         *_less_exact(names, idea, said, scores),
     ]
@@ -163,6 +164,16 @@ def _frames(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Ite
         if frame.asked_by.isdisjoint(terms(idea.text)) and not is_all_of_frame:
             framed = np.isin(said.rows, framed_rows(names, frame))
             yield Conflict("", f"it is {frame.reason}", framed & (likely & ~framed & said.whole).any())
+
+
+def _opposites(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
+    """A code is for what acts against the idea's drug, while others are for the drug itself."""
+    opposing = listed_terms("names", "opposing")
+    if opposing.isdisjoint(terms(idea.text)):
+        holds = names.rows_with(opposing)[said.rows]
+        displays = names.catalog.displays.take(said.rows[holds])
+        holds[holds] = [said.mentions.bits_in(opposed(each)) > 0 for each in displays]
+        yield Conflict("", "it is for the drug's antagonist", holds & (likely & ~holds & said.whole).any())
 
 
 def _rivals(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:
