@@ -28,6 +28,7 @@ _MEASURES = {
     "pool_size": ("Codes in the pool", ",.0f"),
     "listed_size": ("Codes included or to review", ",.0f"),
     "listed_recall_in_pool": ("Their recall within the pool", ".3f"),
+    "empty_drafts": ("Empty drafts, which state no recall", ","),
     "calibration_error": ("Calibration error", ".3f"),
     "input_tokens": ("Input tokens", ",.0f"),
 }

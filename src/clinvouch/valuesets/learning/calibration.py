@@ -25,6 +25,8 @@ _CUTS = [
 ]
 _WEIGHTIEST_POOL = 400
 """No set counts for more than this many plausible codes, or a few huge sets would decide everything."""
+_FEWEST_FIRST_RUNS = 100
+"""With fewer, their own bound would say more of their number than of their recall."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Trial:
     member: Mask
     true_count: int
     situation: str
+    is_first_run: bool
+    """From a title and the official release alone."""
 
 
 def calibrated(ranker: Ranker, examples: Sequence[Example]) -> Ranker:
@@ -74,7 +78,8 @@ def _run_trial(ranker: Ranker, example: Example) -> Trial | None:
     if not selection.listed.any():
         return None
     member, situation = np.isin(selection.pool.rows, example.truth), selection.pool.search.situation
-    return Trial(selection.scores, selection.included, member, len(example.truth), situation)
+    is_first_run = not len(example.view.visible) and not example.request.scope
+    return Trial(selection.scores, selection.included, member, len(example.truth), situation, is_first_run)
 
 
 def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
@@ -93,6 +98,8 @@ def _fit_calibration(trials: Sequence[Trial]) -> list[float]:
 
 
 def _recall_curve(policy: Policy, trials: Sequence[Trial]) -> RecallCurve:
+    """First runs are the hardest drafts of their situation, so the bound must hold for them alone too."""
+
     def kept(trial: Trial) -> Floats:
         probabilities = policy.probabilities(trial.scores)
         probabilities[trial.included] = 1
@@ -100,5 +107,8 @@ def _recall_curve(policy: Policy, trials: Sequence[Trial]) -> RecallCurve:
 
     counts = np.array([kept(trial) for trial in trials])
     in_pool, in_all = counts[:, :1], np.array([[trial.true_count] for trial in trials])
-    risk, overall = conformal_risk(1 - counts / in_pool), (counts / in_all).mean(axis=0)
+    losses, overall = 1 - counts / in_pool, (counts / in_all).mean(axis=0)
+    risk, of_first_runs = conformal_risk(losses), losses[[trial.is_first_run for trial in trials]]
+    if len(of_first_runs) >= _FEWEST_FIRST_RUNS:
+        risk = np.maximum(risk, conformal_risk(of_first_runs))
     return RecallCurve(len(trials), risk.round(5).tolist(), overall.round(4).tolist())

@@ -43,7 +43,8 @@ class Scores:
     """The included codes and those to review."""
     listed_recall: float
     listed_recall_in_pool: float
-    """What the stated recall is about."""
+    """What the stated recall is about, and so without the empty drafts, which state none."""
+    empty_drafts: int
     calibration_error: float
     """Over all candidates with a probability above 0.05."""
     input_tokens: float
@@ -144,7 +145,7 @@ def _scores(results: Sequence[_Result]) -> Scores:
     true = np.array([result.true for result in results])
     included, listed, pool = np.array([result.sizes for result in results]).T
     in_included, in_listed, in_pool = np.array([result.hits for result in results]).T
-    reachable = in_pool > 0
+    reachable = (in_pool > 0) & (listed > 0)
     return Scores(
         sets=len(results),
         f1=mean_estimate(2 * in_included / (included + true)),
@@ -157,6 +158,7 @@ def _scores(results: Sequence[_Result]) -> Scores:
         listed_recall_in_pool=float(np.mean(in_listed[reachable] / in_pool[reachable]))
         if reachable.any()
         else 0,
+        empty_drafts=int((listed == 0).sum()),
         calibration_error=calibration_error(
             np.concatenate([result.probabilities for result in results]),
             np.concatenate([result.outcomes for result in results]),
