@@ -7,6 +7,11 @@ MISSED = "Take a missed dose as soon as possible on the same day, and return to 
 MEALS = "Take it 1 hour before or 2 hours after eating."
 APART = "Take it at least 1 hour before a meal or 2 hours after a meal."
 STAGES = "Start at 5 mg, and increase to 10 mg. Do not exceed 20 mg."
+IF_IT_FAILS = (
+    "The dose is 100 mg once daily. 200 mg once daily is for patients who are not responding to 100 mg. "
+    "Stop if there is no benefit with 200 mg once daily."
+)
+NIGHTLY = "Start at 4 g per night."
 TWICE = "The dose is 250 mg twice daily."
 
 
@@ -30,6 +35,19 @@ TWICE = "The dose is 250 mg twice daily."
         (STAGES, "Start at 5 mg and go on to 10 mg.", "Begin with 10 mg."),
         (STAGES, "The maximum is 20 mg.", "The maximum is 5 mg."),
         (TWICE, "The dose is 250 mg bid, or 0.5 g a day.", "It is 250 mg twice daily, i.e. 250 mg a day."),
+        (IF_IT_FAILS, "Start at 100 mg once a day.", "Start at 200 mg once a day."),
+        (NIGHTLY, "Start at 4 g per night.", "Start at 4 g twice a night."),
+        (
+            "A total daily dose above 30 mcg (15 mcg twice daily) is not recommended.",
+            "Do not exceed 30 mcg per day.",
+            "Do not exceed 60 mcg per day.",
+        ),
+        ("Avoid grapefruit juice.", "Avoid grapefruit juice.", "There is no need to avoid grapefruit juice."),
+        (
+            "Take it at least one hour before or after a meal.",
+            "Take it on an empty stomach.",
+            "Take it with a meal.",
+        ),
         (TWICE, "Take 250 mg q12h (500 mg/day).", "Take 250 mg q12h (250 mg/day)."),
         (
             "Avoid it at 30 weeks of pregnancy and later.",

@@ -36,7 +36,7 @@ _SCHEDULE = re.compile(
     r"|(?P<total>/ ?d(?:ay)?\b|/ ?24 ?h\w*|\b(?:per|in(?: an?| any)?) 24[- ]hours?(?: period)?|\bdaily\b"
     r"|\b24-hour(?= dos)"
     r"|\b(?:per|each|in one|(?<!for )(?<!within )(?<!about )(?<!after )"
-    r"(?<!least )(?<!than )(?<!wait )a) day\b)"
+    r"(?<!least )(?<!than )(?<!wait )a) day\b|\bper night\b)"
     r"|(?:\b|/)(?P<adverb>hourly|weekly|monthly|yearly|annually|(?<=/)week|(?<=per )week)\b",
     re.IGNORECASE,
 )

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from clinvouch.drugs.conditions import MEASURED, TAKEN, Aspect, Condition, Match, meets
 from clinvouch.drugs.parsing.parsed import ParsedText
+from clinvouch.terminology.drug_names import moiety
 from clinvouch.text.lexicon import term_set
 from clinvouch.text.numbers import Range
 from clinvouch.text.quantities import Quantity
@@ -119,6 +120,7 @@ def details_of(parsed: ParsedText) -> tuple[Detail, ...]:
         *_kinds(parsed),
         *(_in_order(parsed, Detail(*contrast)) for contrast in parsed.contrasts),
         *_changes(parsed),
+        *_contents(parsed),
         *marks,
         *_owners(parsed),
     )
@@ -170,6 +172,17 @@ def _changes(parsed: ParsedText) -> Iterator[Detail]:
         words = [token.text for token in parsed.tokens if token.end <= quantity.start][-3:]
         if is_a_share and (link := next((word for word in reversed(words) if word in ("by", "to")), None)):
             yield Detail(f"{_WHOSE}change", link, quantity.start, quantity.end)
+
+
+def _contents(parsed: ParsedText) -> Iterator[Detail]:
+    """In a combination, an amount is that of the ingredient beside it."""
+    parts = (drug for drug in parsed.own if len(drug.ingredients) == 1 < len(parsed.parser.ingredients))
+    for drug in parts:
+        for amount in (quantity for quantity in parsed.quantities if quantity.is_dose):
+            is_before = parsed.text[amount.end : drug.start] in (" ", " of ")
+            if is_before or parsed.text[drug.end : amount.start] == " ":
+                end = drug.end if is_before else amount.end
+                yield Detail(_WHICH + moiety(*drug.ingredients), str(amount), drug.start, end)
 
 
 def _drugs(parsed: ParsedText) -> list[tuple[int, int, str]]:

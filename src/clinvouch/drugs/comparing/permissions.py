@@ -21,6 +21,9 @@ def is_permission(claim: ParsedText) -> bool:
         return not _keeps_apart(claim)
     if claim.stance and claim.stance.forbids:
         return False
+    # "May be continued at a lower dose" allows it, on a condition.
+    if any(cue.stance is Stance.PERMITTED for cue in claim.cues):
+        return not _keeps_apart(claim)
     stems = {term.stem for term in claim.all_terms if not term.denied}
     says_use = (
         bool(stems & listed("using"))

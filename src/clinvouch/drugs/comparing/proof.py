@@ -20,6 +20,7 @@ from clinvouch.drugs.parsing.parsed import ParsedText
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.drugs.results import Scores, Status
 from clinvouch.search.nli import NliModel
+from clinvouch.text.quantities import Quantity
 
 _NEAR_ENOUGH = 0.3
 _AS_NEAR = 0.05
@@ -82,7 +83,8 @@ def prove(claim: ParsedText, context: Context, label: Label, nli: NliModel, thre
         return Finding(Status.CONFLICTING, "The passages disagree.", both, Scores(conflict=conflict[0]))
     if support[1] and support[0] >= threshold and conflict[0] < support[0] - _CLEAR:
         barred = _ban_beside(support[1], comparison.candidates)
-        return comparison.reservation or barred or _supported(support[1], scores)
+        outbid = _other_number(support[1], comparison.candidates)
+        return comparison.reservation or barred or outbid or _supported(support[1], scores)
     if (
         conflict[1]
         and conflict[0] >= paraphrase.shipped()["conflict threshold"]
@@ -159,6 +161,17 @@ def _ban_beside(supporter: Candidate, candidates: Sequence[Candidate]) -> Findin
         if each.forbids and not each.uncovered and each.compared == each.having(Agreement.SAME):
             reason = "Another passage advises against it."
             return decided(Status.LIMITED, reason, query.label, *each.passages)
+    return None
+
+
+def _other_number(supporter: Candidate, candidates: Sequence[Candidate]) -> Finding | None:
+    """The supporter's number may be for something else, if a passage with more of the claim gives another."""
+    doubted = [compared.detail for compared in supporter.having(Agreement.DOUBTFUL)]
+    for each in () if supporter.backed else candidates:
+        has_more = set(each.uncovered) < set(supporter.uncovered) and not each.having(Agreement.MISSING)
+        for compared in each.having(Agreement.CONTRARY):
+            if isinstance(compared.detail.value, Quantity) and (has_more or compared.detail in doubted):
+                return Finding(Status.OMITTED, unshown([each]), quotes(each.query.label, *each.passages))
     return None
 
 

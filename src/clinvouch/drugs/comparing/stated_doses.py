@@ -156,7 +156,7 @@ def _is_plainer(rival: Fit, fit: Fit, use: frozenset[str], answering: Sequence[F
     if not use & theirs:
         first = next(each.dose.use.terms for each in answering if each.dose.use.terms)
         return bool(ours) and not ours & use and theirs == first and not ours & first
-    if not ours & use:
+    if not ours & use or ours & use < theirs & use:
         return True
     return (theirs - use < ours - use and len(ours - theirs) > 0 and ours & use <= theirs) or len(
         theirs - use

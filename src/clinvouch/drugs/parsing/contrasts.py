@@ -47,10 +47,11 @@ def find_contrasts(tokens: Sequence[Token], terms: Sequence[Term]) -> list[Contr
 def timed_meal(found: Contrast, text: str, quantities: Sequence[Quantity]) -> list[Contrast]:
     """ "2 hours after a meal" gives an order, and means an empty stomach though "after a meal" does not."""
     order = text[found.start : found.end].split()[0].lower()
-    gap = next((q for q in quantities if q.unit == "hours" and q.end == found.start - 1), None)
+    times = (q for q in quantities if q.unit == "hours")
+    gap = next((q for q in times if text[q.end : found.start] in (" ", " before or ", " after or ")), None)
     if found.axis != "food" or gap is None or order not in ("before", "after"):
         return [found]
-    meal = found._replace(value="without food") if gap.range.low >= 1 else found
+    meal = found._replace(value="without food", start=gap.start) if gap.range.low >= 1 else found
     return [Contrast("order", order, found.start, found.start + len(order)), meal]
 
 

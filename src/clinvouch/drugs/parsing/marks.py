@@ -138,7 +138,8 @@ def _measures(text: str, quantities: Sequence[Quantity]) -> Iterator[Mark]:
             is_change = text[max(0, quantity.start - 5) : quantity.start].endswith(
                 ("lose ", "drop ", "gain ")
             )
-            if (bare or quantity.unit == unit) and not is_change and (near or names or unit == "kg"):
+            is_named = names or unit == "kg" or any(_kidneys(text))
+            if (bare or quantity.unit == unit) and not is_change and is_named:
                 start, done = near[0].start() if near else quantity.start, quantity.end
                 span = quantity.range & Range(low=0)
                 yield _mark(aspect, text, start, quantity.end, span, in_numbers=True)

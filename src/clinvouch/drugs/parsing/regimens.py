@@ -54,10 +54,13 @@ _A_STRENGTH = re.compile(
 )
 _OF_A_FORM = re.compile(r"\b(?:tablet|capsule)s? $", re.IGNORECASE)
 _ALREADY_TAKEN = re.compile(
-    r"\b(?:(?:patients|those|people|adults|already|been|currently) (?:taking|receiving|on|taken)|from)"
+    r"\b(?:(?:patients|those|people|adults|already|been|currently) (?:taking|receiving|on|taken)|from"
+    r"|respon(?:d|ding|se) to)"
     r" (?:(?!(?:take|give|start|use|is|should)\b)[a-z]+ ){0,4}$",
     re.IGNORECASE,
 )
+_SUPPOSED = re.compile(r"(?i)\bif\b[^,;:.]* (?:with|on) (?:[a-z]+ )?$")
+_AFTER_FAILING = re.compile(r"(?i)[^.;]*\brespon(?:d|ding|se) to ")
 _OF_THE_DRUG_BEFORE = re.compile(
     r"[ (]*(?:(?:at|is|of|an?|the|daily|oral|maintenance|dos(?:e|age)s?)[ (]+)*", re.IGNORECASE
 )
@@ -92,6 +95,8 @@ def find_regimens(parsed: ParsedText) -> list[Regimen]:
         link = _LINKED.fullmatch(parsed.text, since, amount.start) if at else None
         stage = _stage(parsed, since, amount) or (regimens[-1].stage if link and regimens else Stage.UNSAID)
         schedule = _schedule(parsed, since, amounts[at:])
+        if stage is not Stage.MAXIMUM and _follows_a_failure(parsed, amounts[at:]):
+            stage = Stage.RAISED
         # The maximum that follows another drug's dose is that drug's too.
         is_its_cap = stage is Stage.MAXIMUM and at and _is_anothers(parsed, amounts[at - 1])
         is_apart = not (link or is_its_cap) or any(since <= drug.start < amount.start for drug in parsed.own)
@@ -114,6 +119,11 @@ def find_regimens(parsed: ParsedText) -> list[Regimen]:
     return regimens
 
 
+def _follows_a_failure(parsed: ParsedText, amounts: list[Quantity]) -> bool:
+    """Whether the first is for those who did not respond to the second."""
+    return any(_AFTER_FAILING.fullmatch(parsed.text, amounts[0].end, other.start) for other in amounts[1:2])
+
+
 def _is_a_limit(parsed: ParsedText, amount: Quantity) -> bool:
     return parsed.text.endswith("not ", 0, amount.start) or parsed.text.endswith(
         "not exceed ", 0, amount.start
@@ -131,7 +141,8 @@ def _is_a_dose(parsed: ParsedText, amounts: list[Quantity], schedule: Schedule |
         return is_scheduled and not _is_anothers(parsed, amount)
     if _A_REMARK.search(parsed.text, before[0], amount.start + len("lower than")):
         return False
-    return not (_is_anothers(parsed, amount) or _ALREADY_TAKEN.search(parsed.text, *before))
+    is_taken = _ALREADY_TAKEN.search(parsed.text, *before) or _SUPPOSED.search(parsed.text, 0, amount.start)
+    return not (is_taken or _is_anothers(parsed, amount))
 
 
 def _duration(parsed: ParsedText, amounts: list[Quantity]) -> Quantity | None:
@@ -234,10 +245,10 @@ def _schedule(parsed: ParsedText, since: int, amounts: list[Quantity]) -> Schedu
     following = [schedule for schedule in schedules if schedule.start >= end]
     for other in amounts[1:]:
         if following and other.start < following[0].start:
-            if (
-                not _LINKED.fullmatch(parsed.text, end, other.start)
-                and parsed.text[end : other.start] != " then "
-            ):
+            link = parsed.text[end : other.start]
+            # In "30 mcg (15 mcg twice daily)", the schedule is the inner amount's alone.
+            is_inner = "(" in link and ")" not in parsed.text[other.end : following[0].start]
+            if is_inner or not (_LINKED.fullmatch(link) or link == " then "):
                 following = []
             end = other.end
     between = parsed.text[end : following[0].start] if following else ""

@@ -81,11 +81,17 @@ _CUES = [
     ),
 ]
 _CUE = re.compile(rf"\b(?:{'|'.join(f'({pattern})' for _, pattern in _CUES)})", re.IGNORECASE)
+_WAIVED = re.compile(rf"(?i)(?:(?:no|{_NOT}) (?:need|have|necessary|reason)|unnecessary) to (?:be )?$")
 _STRICTEST_FIRST = list(Stance)
 
 
 def find_cues(text: str) -> list[Cue]:
-    return [Cue(_CUES[(match.lastindex or 1) - 1][0], *match.span()) for match in _CUE.finditer(text)]
+    """A ban or a caution that is not needed is none."""
+    return [
+        Cue(_CUES[(match.lastindex or 1) - 1][0], *match.span())
+        for match in _CUE.finditer(text)
+        if not _WAIVED.search(text, max(0, match.start() - 24), match.start())
+    ] or [Cue(Stance.NO_EFFECT, *match.span()) for match in _CUE.finditer(text)]
 
 
 def strictest(cues: list[Cue]) -> Cue | None:
