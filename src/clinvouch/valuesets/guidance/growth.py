@@ -61,10 +61,9 @@ def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floa
         return NO_ROWS, np.zeros((0, 0))
     allowed = view.searchable & np.isin(catalog.system, catalog.system[seeds], kind="table")
 
-    # By branch, the share of its codes that are confirmed, and by library set likewise.
     held = catalog.ancestors[seeds].sum(axis=0)
     sizes = np.diff(catalog.descendants.indptr)
-    filled = np.where(sizes <= _LARGEST_BRANCH + 4 * held, ratio(held, sizes + 1), 0)
+    is_near = (held > 0) & (sizes <= _LARGEST_BRANCH + 4 * held)
     shared = priors.holders[seeds].sum(axis=0) * view.visible
     overlap = ratio(shared, np.sqrt(priors.size * len(seeds)))
     sets = top(overlap, 8)
@@ -76,7 +75,7 @@ def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floa
     rows = np.unique(
         np.concatenate(
             [
-                catalog.descendants[np.flatnonzero(filled)].indices,
+                catalog.descendants[np.flatnonzero(is_near)].indices,
                 priors.members[sets[overlap[sets] > 0.1]].indices,
                 catalog.name_row[span][top(nearness, _NEAREST + 2 * len(seeds))],
             ]
@@ -88,19 +87,18 @@ def near(view: View, confirmed: Sequence[Code], pool: Guide) -> tuple[Rows, Floa
     chances = pool.probabilities[[row is not None for row in pooled]]
     rows = rows[~np.isin(rows, in_pool)]
     found, likely = unit(catalog.vectors(rows)), top(chances, _LIKELY)
-    likeness, fill = found @ vectors.T, row_max(catalog.ancestors[rows], filled)
+    above = catalog.ancestors[rows]
     evidence = [
         np.ones(len(rows)),
-        likeness.max(axis=1),
-        likeness.mean(axis=1),
+        found @ vectors.mean(axis=0),
         found @ (chances[likely] @ unit(catalog.vectors(in_pool[likely]))) / chances[likely].sum().clip(1e-6),
-        fill,
-        np.sqrt(fill),
+        # A yes speaks for a branch as far as it covers the branch's candidates, and the more for a small one.
+        np.sqrt(row_max(above, ratio(held * is_near, catalog.ancestors[in_pool].sum(axis=0)))),
+        np.log1p(row_max(above, ratio((held > 0) * _LARGEST_BRANCH, sizes + 1))),
         row_max(priors.holders[rows], overlap),
         np.full(len(rows), np.log(len(seeds))),
         # A draft that expected the confirmed codes has found their like too, unless it ran out of room.
         np.full(len(rows), np.sqrt(pool.probabilities[pool.rows(confirmed)].mean())),
-        np.full(len(rows), np.log1p(pool.probabilities.sum())),
-        np.full(len(rows), np.sqrt(np.median(chances))),
+        np.full(len(rows), np.log(chances.min() + 1e-4)),
     ]
     return rows, np.stack(evidence, axis=1)
