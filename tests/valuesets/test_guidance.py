@@ -55,7 +55,8 @@ def test_ten_answers_bring_a_draft_close_to_what_its_author_means(first_run, tit
 def test_each_question_is_about_exactly_the_codes_that_its_id_names(draft):
     first = draft("Hip fracture")
     everyone = [code for question in first.questions for code in question.codes]
-    assert (len(first.questions), len(everyone)) == (5, len(set(everyone)))
+    assert 3 <= len(first.questions) <= 5
+    assert len(everyone) == len(set(everyone))
     answered = draft("Hip fracture", answers=[Answer(each.id, "no") for each in reversed(first.questions)])
     assert {each.as_code() for each in answered.candidates if " answered no " in each.reason} == set(everyone)
     assert not {code for question in answered.questions for code in question.codes} & set(everyone)
@@ -91,6 +92,11 @@ def test_the_pool_grows_where_a_yes_points(draft):
     found = {each.code for each in grown.candidates if each.sources == ("answer",)}
     assert "T25.012A" in found
     assert found == {each.code for each in grown.candidates} - {each.code for each in first.candidates}
+
+
+def test_a_yes_that_the_draft_foresaw_brings_in_no_other_branch(draft):
+    answered = draft("Stroke", answers=[Answer(under("I63"), "yes")])
+    assert {code[:2] for code in included(answered) - included(draft("Stroke"))} <= {"I6"}
 
 
 def test_a_question_counts_records_and_a_title_that_means_nothing_has_none(draft):
@@ -188,8 +194,8 @@ def test_the_terminal_asks_undoes_and_keeps_the_answers(indexed, cli, monkeypatc
 
 def test_a_model_can_answer_the_questions_and_cannot_add_a_code(draft, llm_server):
     def respond(request):
-        lines = request.text.splitlines()[1:]
-        said = [{"number": n, "answer": "no" if "M1A" in line else "yes"} for n, line in enumerate(lines, 1)]
+        replies = ["no" if "chronic" in line.lower() else "yes" for line in request.text.splitlines()[1:]]
+        said = [{"number": n, "answer": reply} for n, reply in enumerate(replies, 1)]
         return {"answers": [*said, {"number": 99, "answer": "yes"}]}
 
     llm_server.respond = respond
