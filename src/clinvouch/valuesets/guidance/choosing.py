@@ -118,7 +118,7 @@ def _qualified(plain: list[Option], gains: Floats, doubt: Floats, traits: Traits
     partings = np.minimum(inside, held_doubt[firsts, None] - inside) * is_qualifier * (1 + is_negatable)
     for first, parting in zip(firsts, partings, strict=True):
         rule, group = plain[first]
-        for at in top(parting, min(_NARROWINGS, np.count_nonzero(parting > 1e-4))).tolist():
+        for at in top(parting, min(_NARROWINGS, int((parting > 1e-4).sum()))).tolist():
             if is_qualifier[at]:
                 yield Option(Rule(rule.having + plain[at].rule.having), group & plain[at].group)
             if is_negatable[at]:

@@ -37,9 +37,9 @@ def evidence(
 
 def corrected(evidence: Floats, network: Network) -> Floats:
     """Evidence is held to the range that the network was fitted on."""
-    low, high = np.array(network.low, np.float32), np.array(network.high, np.float32)
-    hidden = scaled(evidence, low, high) @ np.array(network.hidden, np.float32) + np.float32(network.biases)
-    odds = np.maximum(hidden, 0) @ np.float32(network.output[:-1]) + network.output[-1]
+    parts = network.low, network.high, network.hidden, network.biases, network.output
+    low, high, hidden, biases, output = (np.array(part, np.float32) for part in parts)
+    odds = np.maximum(scaled(evidence, low, high) @ hidden + biases, 0) @ output[:-1] + output[-1]
     return logistic(evidence[:, 0] + odds)
 
 

@@ -20,7 +20,7 @@ from clinvouch.valuesets.review.records import Action, Entry, Header, Origin, Pr
 LONGEST_NAME = 100
 LONGEST_NOTE = 10_000
 PROPOSALS = get_args(Origin)
-_UNDOABLE = ("draft", "selection", "decide", "sheet", "answer", "rename")
+_UNDOABLE: tuple[Action, ...] = ("draft", "selection", "decide", "sheet", "answer", "rename")
 _UNDONE = "(SELECT undoes FROM entry WHERE id = :id AND undoes IS NOT NULL AND revision <= :until)"
 _ANSWER_VERDICTS = {"yes": Verdict.INCLUDE, "no": Verdict.EXCLUDE, "some": Verdict.UNDECIDED}
 _CODES_NAMED = 6
