@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clinvouch import valuesets
-from clinvouch.terminology.systems import ICD10CM, RXNORM
+from clinvouch.terminology.systems import ICD10CM, RXNORM, SNOMED
 from clinvouch.valuesets.ranking.policy import Policy
 from tests.valuesets.conftest import line
 
@@ -30,6 +30,14 @@ def test_a_title_that_the_library_knows_is_one_idea_and_others_are_still_parted(
 @pytest.mark.parametrize("scope", ["Exclude non-prescribable forms", "Exclusion Criteria: Non-human forms"])
 def test_a_denial_of_what_no_name_says_excludes_nothing(stocked, scope):
     assert len(codes(valuesets.draft("Atorvastatin", scope=scope, systems=[RXNORM]))) == 4
+
+
+@pytest.mark.parametrize(("named", "system"), [("ICD10CM", ICD10CM), ("SNOMED", SNOMED)])
+def test_a_title_that_names_a_system_is_drafted_in_it(stocked, tmp_path, named, system):
+    members = [(SNOMED, "90560007", "Gout"), (SNOMED, "190828008", "Gouty arthropathy")]
+    (path := tmp_path / "sets.jsonl").write_text(line("joints", "Crystal arthritis", members))
+    valuesets.import_sets(path)
+    assert {each.system for each in valuesets.draft(f"Gout ({named})").included} == {system}
 
 
 def test_doubtful_codes_are_included_only_where_none_is_sure():

@@ -69,6 +69,7 @@ def test_an_exclusion_never_adds_a_code(included, title, exclusion, scope):
     [
         ("Acute pancreatitis", "PANCREATITIS, ACUTE", "pancreatitis (acute)", "Acute pancreatitis."),
         ("Left knee osteoarthritis", "Osteoarthritis, left knee", "osteoarthritis of the LEFT knee"),
+        ("Type 2 diabetes complications", "Diabetes (type 2) complications"),
         ("Asthma or COPD", "copd or asthma", "Asthma/COPD", "Asthma, COPD"),
         ("CKD stage 3 or worse", "Stage 3+ CKD", "ckd, at least stage III"),
     ],

@@ -20,6 +20,7 @@ from clinvouch.valuesets.request import LONGEST_TITLE, Request
 from clinvouch.valuesets.wording.kinds import Kind
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.parsing import LONG_TERM_USE
+from clinvouch.valuesets.wording.spelling import notes_in
 from clinvouch.valuesets.wording.terms import terms
 
 _DIAGNOSES_ONLY = frozenset({systems.ICD10CM, systems.ICD10})
@@ -88,18 +89,18 @@ class IdeaDrafter:
         found = membership(
             names, idea, framed, pool.rows, scores, likely, np.isin(pool.rows, found_by(self.extra))
         )
+        found = _within_named_systems(found, search)
         clinical = (
             bool(len(routes["named"])) or _is_clinical(search, scores) or bool(found.said.whole[likely].any())
         )
         return DraftedIdea(idea, pool, scores, found, clinical, self._is_wrong_vocabulary(idea, search))
 
     def _title(self, idea: Idea) -> str:
-        """The ranker is given no range, and seldom a denial. Both are applied afterwards."""
+        """With any system that the request names, but no range and seldom a denial, which are applied later."""
         if idea.is_whole_title:
             return idea.text
-        return (idea.text if not idea.subject or self._is_named_by_denial(idea) else idea.subject)[
-            :LONGEST_TITLE
-        ]
+        text = idea.text if not idea.subject or self._is_named_by_denial(idea) else idea.subject
+        return " ".join([text, *notes_in(self.request.title)])[:LONGEST_TITLE]
 
     def _is_named_by_denial(self, idea: Idea) -> bool:
         """As "migraine without aura" is. "Sepsis without shock" is any sepsis that does not say shock."""
@@ -119,6 +120,15 @@ class IdeaDrafter:
     def _is_wrong_vocabulary(self, idea: Idea, search: Search) -> bool:
         searched = self.request.systems or search.catalog.systems
         return idea.kind != Kind.CONDITION and _DIAGNOSES_ONLY.issuperset(searched)
+
+
+def _within_named_systems(found: Membership, search: Search) -> Membership:
+    """No code of another system is added for its name, where the system that is named has the idea."""
+    catalog = search.catalog
+    is_named = np.isin(catalog.systems, list(search.query.named_systems))[catalog.system[found.said.rows]]
+    if not (is_named & found.likely).any():
+        return found
+    return replace(found, grounds={reason: holds & is_named for reason, holds in found.grounds.items()})
 
 
 def _is_clinical(search: Search, scores: Floats) -> bool:

@@ -30,6 +30,7 @@ _MEASURES = {
     "listed_recall_in_pool": ("Their recall within the pool", ".3f"),
     "empty_drafts": ("Empty drafts, which state no recall", ","),
     "calibration_error": ("Calibration error", ".3f"),
+    "calibration_error_by_set": ("The same, with sets counting equally", ".3f"),
     "input_tokens": ("Input tokens", ",.0f"),
 }
 _GIVEN = {

@@ -47,6 +47,8 @@ class Scores:
     empty_drafts: int
     calibration_error: float
     """Over all candidates with a probability above 0.05."""
+    calibration_error_by_set: float
+    """The same with each set counting equally, so that a few huge drafts do not decide it."""
     input_tokens: float
 
 
@@ -146,6 +148,9 @@ def _scores(results: Sequence[_Result]) -> Scores:
     included, listed, pool = np.array([result.sizes for result in results]).T
     in_included, in_listed, in_pool = np.array([result.hits for result in results]).T
     reachable = (in_pool > 0) & (listed > 0)
+    probabilities = np.concatenate([result.probabilities for result in results])
+    outcomes = np.concatenate([result.outcomes for result in results])
+    counts = np.array([len(result.outcomes) for result in results])
     return Scores(
         sets=len(results),
         f1=mean_estimate(2 * in_included / (included + true)),
@@ -159,9 +164,7 @@ def _scores(results: Sequence[_Result]) -> Scores:
         if reachable.any()
         else 0,
         empty_drafts=int((listed == 0).sum()),
-        calibration_error=calibration_error(
-            np.concatenate([result.probabilities for result in results]),
-            np.concatenate([result.outcomes for result in results]),
-        ),
+        calibration_error=calibration_error(probabilities, outcomes),
+        calibration_error_by_set=calibration_error(probabilities, outcomes, 1 / counts.repeat(counts)),
         input_tokens=float(np.mean([result.input_tokens for result in results])),
     )

@@ -16,6 +16,7 @@ from clinvouch.valuesets.matching.statements import statements
 from clinvouch.valuesets.wording import lexicon
 
 _SHORTEST_CORRECTED = 7
+_SHORTEST_PART = 4
 _CODES_READ = 400
 _OFTEN = 0.4
 
@@ -64,7 +65,11 @@ class CatalogVocabulary:
         if len(self.names.named(word)):
             return None
         meant = correction(word, self.catalog.spellings)
-        return meant if meant and not is_everyday(word) else None
+        if not meant or is_everyday(word):
+            return None
+        # A missing space is a slip too, and "backpain" is not the drug Backprin.
+        spaced = (f"{word[:at]} {word[at:]}" for at in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1))
+        return next(filter(self.is_name, spaced), meant)
 
     def stating(self, phrase: str) -> Rows:
         """Some codes that state a phrase. None is a category, whose name may list what no one code is."""

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Protocol
 
 from clinvouch.text.qualifiers import find_scales
+from clinvouch.text.tokens import FUNCTION_WORDS
 from clinvouch.valuesets.wording import denials, lexicon
 from clinvouch.valuesets.wording.citations import citations, is_only_codes, without_citations
 from clinvouch.valuesets.wording.drugs import is_drug, with_classes
@@ -35,6 +36,7 @@ _TAKING = re.compile(r"(?:\w+ ){0,2}(?:on|taking|receiving) ", re.IGNORECASE)
 _ISOLATED = re.compile(r"\bisolated |(?<!living) alone\b")
 _LIST_END = re.compile(r"(?<=\bcodes),? (?:and|n?or)\b", re.IGNORECASE)
 """What comes before has had its noun, and takes none from the next item."""
+_INNER_BRACKETS = re.compile(r"\(([\w -]+)\)(?= +(\w+))")
 _GAP = re.compile(r"\b([a-z]{3,})(?=[ -]([a-z]{3,}))")
 _BOTH = re.compile(r"\bboth(?= (\w+s)\b(?! and ))")
 _TELLING = frozenset(terms("other use group system human e term person descending"))
@@ -193,11 +195,16 @@ class _Parser:
         text = _BOTH.sub(self._bilateral, _SHARED_ROOT.sub(r"\1\4\2\3\4", text))
         text, set_aside = without_study_phrasing(text, self.vocabulary)
         self.set_aside += set_aside
-        return without_filler(text)
+        return _INNER_BRACKETS.sub(_unbracketed, without_filler(text))
 
     def _content(self, text: str) -> str:
         """A stretch of a scope without codes, study phrasing and its opening talk about the value set."""
         return _without_boilerplate(self._plain(without_citations(text)))
+
+
+def _unbracketed(brackets: re.Match[str]) -> str:
+    """Brackets end no item where the name goes on after them: "type b (Hib) vaccine"."""
+    return brackets[0] if brackets[2] in FUNCTION_WORDS else brackets[1]
 
 
 def _without_boilerplate(phrase: str) -> str:

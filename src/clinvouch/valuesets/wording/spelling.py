@@ -45,6 +45,17 @@ def named_systems(text: str) -> frozenset[str]:
     return frozenset(uris[(m.lastindex or 1) - 1] for m in _SYSTEM_NAME.finditer(text.replace("_", " ")))
 
 
+def notes_in(title: str) -> list[str]:
+    """What a title says of its codes and not of its subject.
+
+    >>> notes_in("Mumps (Disorders) (SNOMED)")
+    ['(Disorders)', 'SNOMED']
+    """
+    return [
+        match[0] for note in (_KIND_NOTE, _SYSTEM_NAME) for match in note.finditer(title.replace("_", " "))
+    ]
+
+
 def parted(text: str, stems: Container[str]) -> str:
     """Drop the names of code systems, and part a word such as "LoopDiuretics" that no code uses."""
 
