@@ -96,7 +96,7 @@ class IdeaDrafter:
         return DraftedIdea(idea, pool, scores, found, clinical, self._is_wrong_vocabulary(idea, search))
 
     def _title(self, idea: Idea) -> str:
-        """With any system that the request names, but no range and seldom a denial, which are applied later."""
+        """With any system that is named, but no range and seldom a denial: those are applied later."""
         if idea.is_whole_title:
             return idea.text
         text = idea.text if not idea.subject or self._is_named_by_denial(idea) else idea.subject
