@@ -21,9 +21,9 @@ class Invalidity:
 
 def invalidity(code: Code, releases: Sequence[Release]) -> Invalidity | None:
     """Of each system's `releases`, the last is current, and the others show what is retired."""
-    *earlier, release = [each for each in releases if each.system == code.system] or [None]
-    if release is None:
+    if not (of_system := [each for each in releases if each.system == code.system]):
         return None
+    *earlier, release = of_system
     concept = release.lookup(code.code)
     if concept is not None and concept.active and not concept.is_heading:
         if concept.billable:
