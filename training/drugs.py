@@ -42,7 +42,7 @@ SUPPORT = {
     in its place, matter""",
     -1: """contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered,
     clinical word uncovered, label's word uncovered, modifier uncovered, order not shown, joined, loose,
-    doubtful, proviso, order, direction, numbers left out,
+    shown elsewhere, parts differ, one of several doses, doubtful, proviso, order, direction, numbers left out,
     nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ,
     from a study, use from elsewhere, for another use, about another drug""",
 }
@@ -125,7 +125,7 @@ def leaning(data: Path, work: Path, /) -> None:
 
 @app.command
 def bound(data: Path, work: Path, /) -> None:
-    """Choose the threshold on errors planted in whole answers, about drugs that are used for nothing else."""
+    """Choose the threshold on errors planted in whole answers, about drugs on which nothing is fitted."""
     cases = drugs.read_cases(CASES[1], split="calibration")
     described = f"model-labelled errors in whole answers about {len({case.drug for case in cases})} drugs"
     chosen = bound_for(

@@ -18,7 +18,7 @@ from clinvouch.text.schedules import DAY, Schedule
 from clinvouch.text.tokens import word_set
 
 _LOOSE_AXES = frozenset(
-    {"direction", "order", "enzyme", "frequency", "pace", "purpose", "sex", "potency", "form", "rate"}
+    {"direction", "order", "frequency", "pace", "purpose", "sex", "potency", "form", "rate"}
 )
 """A passage can say these in too many ways for their absence to prove anything."""
 _OWNED = ("concentration", "effect", "dose", "absorption", "clearance", "stop", "start")

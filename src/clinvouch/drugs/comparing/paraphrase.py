@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -11,6 +12,7 @@ from typing import Any
 
 from clinvouch.drugs.comparing.candidates import USES, Candidate
 from clinvouch.drugs.comparing.details import Agreement, Compared
+from clinvouch.drugs.comparing.doses import agrees
 from clinvouch.drugs.conditions import Condition
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.labels import TOPIC_WORDS
@@ -66,6 +68,9 @@ def describe(candidate: Candidate, rivals: Sequence[Candidate], nli: NliModel) -
         "matter": math.log1p(sum(query.weights.values()) + 3 * len(query.details)),
         "backed": candidate.backed,
         "joined": len(candidate.passages) > 1 and not candidate.backed,
+        "shown elsewhere": _shown_elsewhere(candidate),
+        "parts differ": _parts_differ(candidate),
+        "one of several doses": _is_one_of_several(candidate),
         "same": min(len(candidate.having(Agreement.SAME)), 3),
         "loose": min(len(candidate.having(Agreement.LOOSE)), 2),
         "doubtful": bool(candidate.having(Agreement.DOUBTFUL)),
@@ -114,9 +119,11 @@ def is_word_for_word(candidate: Candidate) -> bool:
         has_more = find_regimens(claim)[1:] or any(
             not isinstance(c.detail.value, str) for c in candidate.compared
         )
-        return not (
-            has_more or claim.raises_the_dose or _has_a_proviso(candidate) or _denials_differ(candidate)
+        is_stricter = (
+            claim.stance and claim.stance.forbids and not (candidate.forbids or find_regimens(claim))
         )
+        doubts = (_has_a_proviso, _denials_differ, _shown_elsewhere, _is_one_of_several)
+        return not (has_more or is_stricter or claim.raises_the_dose or any(has(candidate) for has in doubts))
     simple = not (
         claim.stance
         or claim.denials
@@ -187,6 +194,34 @@ def _labels_own(candidate: Candidate) -> list[str]:
         for stem in candidate.uncovered
         if query.label.has(stem) and zipf(query.written[stem].lower()) < _COMMON
     ]
+
+
+def _shown_elsewhere(candidate: Candidate) -> float:
+    """How many of the claim's words and groups the first passage lacks and a later one has, up to three."""
+    first = replace(candidate, passages=candidate.passages[:1])
+    groups = [c for c in first.having(Agreement.MISSING) if isinstance(c.detail.value, Condition)]
+    gained = len(first.uncovered) - len(candidate.uncovered) + len(groups)
+    return min(gained, 3) / 3 if candidate.passages[1:] else 0
+
+
+def _parts_differ(candidate: Candidate) -> bool:
+    """Whether joined passages are for two cases: each has its own proviso or drug, or just one forbids."""
+    parts = [replace(candidate, passages=(number,)) for number in candidate.passages]
+    cases = [part for part in parts if _PROVISO.search(part.parsed.text) or part.parsed.others()]
+    return len(cases) > 1 or len({part.forbids for part in parts}) > 1
+
+
+def _is_one_of_several(candidate: Candidate) -> bool:
+    """Whether the dose has a rival that the facts do not tell from it, as the steps of a table have."""
+    doses = candidate.query.label.facts.doses if candidate.backed else ()
+    own = [dose for dose in doses if dose.passage == candidate.passages[0]]
+    return any(
+        (ours.use.terms, ours.patients, ours.regimen.stage) == (d.use.terms, d.patients, d.regimen.stage)
+        and d.regimen.amount.unit == ours.regimen.amount.unit
+        and not any(agrees(d.regimen, each.regimen) for each in own)
+        for ours in own
+        for d in doses
+    )
 
 
 def _lacks_a_modifier(candidate: Candidate) -> bool:

@@ -67,6 +67,7 @@ def _one_dose(
     """A ruling against it, or the facts that back it, the best first. With none, the facts do not speak."""
     forms = {(found.axis, found.value) for found in claim.contrasts if found.axis in FORM_AXES}
     fits = [fit for fit in doses_for(label, patient, use) if _same_form(forms, fit.dose.forms)]
+    fits = [fit for fit in fits if not _is_over(fit.regimen, claim)]
     answering = deciding(fits, regimen.stage)
     agreeing = backing(regimen, answering)
     if not agreeing and regimen.stage is not Stage.INCREMENT and (limit := limit_for(fits, regimen)):
@@ -172,6 +173,13 @@ def _is_nearer(fit: Fit, other: Fit, claimed: Regimen, use: frozenset[str]) -> b
     if other.regimen.amount.unit != claimed.amount.unit:
         return True
     return bool(use & fit.dose.use.terms) and nearness(fit) > nearness(other)
+
+
+def _is_over(given: Regimen, claim: ParsedText) -> bool:
+    """A dose for the first year is none for after the first year."""
+    ends = [q for q in claim.quantities if given.duration and q.range.same_as(given.duration.range)]
+    is_after = any(claim.text[: q.start].lower().endswith(("after ", "after the ")) for q in ends)
+    return is_after and len(find_regimens(claim)) == 1
 
 
 def _same_form(ours: Collection[tuple[str, str]], theirs: Collection[tuple[str, str]]) -> bool:

@@ -60,6 +60,7 @@ _ALREADY_TAKEN = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSED = re.compile(r"(?i)\bif\b[^,;:.]* (?:with|on) (?:[a-z]+ )?$")
+_A_DIFFERENCE = re.compile(r"(?:/day| (?:a|per) day)? (?:less|lower|more|higher) than (?![0-9])")
 _AFTER_FAILING = re.compile(r"(?i)[^.;]*\brespon(?:d|ding|se) to ")
 _OF_THE_DRUG_BEFORE = re.compile(
     r"[ (]*(?:(?:at|is|of|an?|the|daily|oral|maintenance|dos(?:e|age)s?)[ (]+)*", re.IGNORECASE
@@ -192,6 +193,8 @@ def _stage(parsed: ParsedText, since: int, amount: Quantity) -> Stage | None:
     stages = [stage for term in [*before, *after] for stage in Stage if term in listed(f"stage {stage}")]
     bounded = not amount.range.is_point and len(amount.range.ends) == 1
     following = parsed.text[amount.end : amount.end + 32].lower()
+    if _A_DIFFERENCE.match(following):
+        return Stage.INCREMENT
     if "increments" in words[-5:] and "to" not in words[-5:]:
         return Stage.INCREMENT
     if ("by" in words[-5:] and "followed" not in words[-6:]) or (
