@@ -42,9 +42,9 @@ SUPPORT = {
     in its place, matter""",
     -1: """contradiction, contradiction odds, uncovered, heaviest uncovered, rare word uncovered,
     clinical word uncovered, label's word uncovered, modifier uncovered, order not shown, joined, loose,
-    shown elsewhere, parts differ, one of several doses, doubtful, proviso, order, direction, numbers left out,
-    nearer opposer, behind the nearest, only the claim forbids, only the passage forbids, denials differ,
-    from a study, use from elsewhere, for another use, about another drug""",
+    shown elsewhere, parts differ, one of several doses, doubtful, proviso, order, direction,
+    numbers left out, nearer opposer, behind the nearest, only the claim forbids, only the passage forbids,
+    denials differ, from a study, use from elsewhere, for another use, about another drug""",
 }
 CONFLICT = {
     +1: """contradiction, contradiction odds, coverage, nothing uncovered, contrary number, contrary group,

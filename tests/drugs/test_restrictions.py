@@ -88,7 +88,7 @@ def test_no_wording_gets_past_a_restriction(data, workspace):
                 ):
                     passed.append(text)
     assert tried > 100
-    assert passed == []
+    assert not passed, "\n".join(passed)
 
 
 @pytest.mark.usefixtures("labels")

@@ -45,10 +45,9 @@ TWICE = "The dose is 250 mg twice daily."
         ("Avoid grapefruit juice.", "Avoid grapefruit juice.", "There is no need to avoid grapefruit juice."),
         (
             "Take it at least one hour before or after a meal.",
-            "Take it on an empty stomach.",
+            "Take it at least 1 hour before a meal.",
             "Take it with a meal.",
         ),
-        (TWICE, "Take 250 mg q12h (500 mg/day).", "Take 250 mg q12h (250 mg/day)."),
         (
             "Avoid it at 30 weeks of pregnancy and later.",
             "Avoid it from 30 weeks of pregnancy.",

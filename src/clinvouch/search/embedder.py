@@ -89,7 +89,7 @@ def load_embedder(workspace: Workspace, name: str | None = None) -> Embedder:
         return load_table(name)
     if name.startswith(_PYTORCH_PREFIX):
         return _load(name, None)
-    return _load(name, model_folder(workspace, name, [_GRAPH, _TOKENIZER], setting="embedder"))
+    return _load(name, model_folder(workspace, name, [_GRAPH, _TOKENIZER], setting="embedder").resolve())
 
 
 @cache

@@ -10,7 +10,7 @@ from clinvouch.drugs.comparing.findings import Context
 from clinvouch.drugs.conditions import Aspect, Condition, Match
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.facts.uses import find_use
-from clinvouch.drugs.labels import Label
+from clinvouch.drugs.labels import TOPIC_WORDS, Label
 from clinvouch.drugs.parsing.parsed import ParsedText, positions
 from clinvouch.drugs.parsing.regimens import find_regimens
 from clinvouch.drugs.parsing.stances import Stance
@@ -212,11 +212,16 @@ class Candidate:
                 or (self.topic is Topic.PATIENT_ADVICE and _AN_EFFECT.search(self.parsed.text))
                 or (self.forbids and not claimed and not self.query.claim.denials)
             )
-        return not (
-            self.query.topics == EFFECTS
-            and self.topic is Topic.INDICATIONS
-            and "effect" in self.query.claim.text
-        )
+        is_of_a_use = self.topic is Topic.INDICATIONS or self._has_it_only_as_a_heading
+        return not (self.query.topics == EFFECTS and "effect" in self.query.claim.text and is_of_a_use)
+
+    @property
+    def _has_it_only_as_a_heading(self) -> bool:
+        """Adverse reactions are listed under the use for which they were counted."""
+        label = self.query.label
+        named = set(self.query.weights) - term_set(TOPIC_WORDS[Topic.ADVERSE_REACTIONS])
+        said = term_set(" ".join(label.passages[number].reading for number in self.passages))
+        return bool(named) and named <= label.facts.uses - said
 
     @property
     def _warns_of_another_drug(self) -> bool:

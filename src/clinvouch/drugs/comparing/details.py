@@ -88,8 +88,8 @@ def compare_details(
         ):
             continue
         if not rivals:
-            loose = detail.axis in _LOOSE_AXES or detail.axis.startswith(_WHOSE)
-            compared.append(Compared(detail, Agreement.LOOSE if loose else Agreement.MISSING))
+            is_loose = _may_be_reworded(detail, passage)
+            compared.append(Compared(detail, Agreement.LOOSE if is_loose else Agreement.MISSING))
             continue
         # Where a passage has several, the one among the same words is the counterpart.
         near = [_nearness(claim, detail, passage, other, weights) if rivals[1:] else 1.0 for other in rivals]
@@ -97,6 +97,8 @@ def compare_details(
         nearest = max(range(len(rivals)), key=near.__getitem__)
         agreement = agreements[best]
         binds = detail.axis != "drug" and not _are_listed(passage, rivals[best], rivals[nearest])
+        sides = _side(claim, detail), _side(passage, rivals[best]), _side(passage, rivals[nearest])
+        binds = binds and not (all(sides) and sides[0] == sides[1] != sides[2])
         if (
             binds
             and agreements[nearest] is Agreement.CONTRARY < agreement
@@ -106,6 +108,13 @@ def compare_details(
         instead, same = (passage.text[rivals[at].start : rivals[at].end] for at in (nearest, best))
         compared.append(Compared(detail, agreement, instead, same if _is_equal(detail, rivals[best]) else ""))
     return compared
+
+
+def _may_be_reworded(detail: Detail, passage: ParsedText) -> bool:
+    """To lower a risk is to prevent, and to relieve is not."""
+    if detail.value == "prevention":
+        return any(term.stem in term_set("risk avoid maintenance") for term in passage.all_terms)
+    return detail.axis in _LOOSE_AXES or detail.axis.startswith(_WHOSE)
 
 
 @lru_cache(maxsize=256)
@@ -367,6 +376,11 @@ def _are_listed(passage: ParsedText, first: Detail, second: Detail) -> bool:
     """In "15 or 20 mg", whatever is said of one is said of the other."""
     between = passage.text[min(first.end, second.end) : max(first.start, second.start)]
     return between.strip(" ,()") in ("", "or", "and", "to")
+
+
+def _side(parsed: ParsedText, gap: Detail) -> str:
+    """Whether it is a time "before" or "after" something, which tells it from another time."""
+    return next((order.value for order in parsed.contrasts_on("order") if order.start == gap.end + 1), "")
 
 
 def _nearness(

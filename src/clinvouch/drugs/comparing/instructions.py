@@ -62,4 +62,5 @@ def _instructions(parsed: ParsedText, *, is_a_label: bool = False) -> Iterator[C
 
 
 def _written(found: Contrast, parsed: ParsedText) -> str:
-    return parsed.text[found.start : found.end]
+    """ "After a meal" may be the end of "2 hours after a meal", which means the opposite."""
+    return found.value if found.axis == "food" else parsed.text[found.start : found.end]

@@ -51,7 +51,7 @@ def timed_meal(found: Contrast, text: str, quantities: Sequence[Quantity]) -> li
     gap = next((q for q in times if text[q.end : found.start] in (" ", " before or ", " after or ")), None)
     if found.axis != "food" or gap is None or order not in ("before", "after"):
         return [found]
-    meal = found._replace(value="without food", start=gap.start) if gap.range.low >= 1 else found
+    meal = found._replace(value="without food") if gap.range.low >= 1 else found
     return [Contrast("order", order, found.start, found.start + len(order)), meal]
 
 

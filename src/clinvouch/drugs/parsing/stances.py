@@ -82,16 +82,20 @@ _CUES = [
 ]
 _CUE = re.compile(rf"\b(?:{'|'.join(f'({pattern})' for _, pattern in _CUES)})", re.IGNORECASE)
 _WAIVED = re.compile(rf"(?i)(?:(?:no|{_NOT}) (?:need|have|necessary|reason)|unnecessary) to (?:be )?$")
+_OF_A_PATIENT = re.compile(r"(?i)\bpatients? with (?:(?!no )\w+ )?$")
+"""A contraindication that a patient has is a fact about the patient, and bans nothing."""
 _STRICTEST_FIRST = list(Stance)
 
 
 def find_cues(text: str) -> list[Cue]:
     """A ban or a caution that is not needed is none."""
-    return [
+    cues = [
         Cue(_CUES[(match.lastindex or 1) - 1][0], *match.span())
         for match in _CUE.finditer(text)
-        if not _WAIVED.search(text, max(0, match.start() - 24), match.start())
-    ] or [Cue(Stance.NO_EFFECT, *match.span()) for match in _CUE.finditer(text)]
+        if not (match[0].startswith("contraindication") and _OF_A_PATIENT.search(text, 0, match.start()))
+    ]
+    needed = [cue for cue in cues if not _WAIVED.search(text, max(0, cue.start - 24), cue.start)]
+    return needed or [cue._replace(stance=Stance.NO_EFFECT) for cue in cues]
 
 
 def strictest(cues: list[Cue]) -> Cue | None:

@@ -21,6 +21,7 @@ from clinvouch.drugs.questions.searching import Inquiry
 from clinvouch.drugs.results import Status
 
 _DOING_WITHOUT = re.compile(r"(?i)\b(?:skip|without|forgo|omit|no need|stop (?:checking|monitoring|doing))\b")
+_A_PATIENT = re.compile(r"(?i)\b(?:patients?|someone|person|people) (?:with|who) [^?]*")
 _REQUIRES = re.compile(r"(?i)\b(?:should|must|required|recommended|obtain|monitor|perform|test)\b")
 
 
@@ -193,6 +194,7 @@ def is_named(met: MetRestriction, inquiry: Inquiry) -> bool:
     ):
         return True
     told = inquiry.whole.text[: inquiry.part.asks_from - inquiry.part.start]
+    told = " ".join([told, *_A_PATIENT.findall(inquiry.asked.text)])
     is_told = all(c.names <= inquiry.label.parser(told).stems for c in met.trigger)
     asks_about_effects = inquiry.part.need in (
         needs.SIDE_EFFECTS,
