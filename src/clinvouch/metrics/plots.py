@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ _PANELS_ACROSS = 3
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     # Words stay words, a "$" in a name starts no formula, and the same plots give the same file.
     "svg.fonttype": "none",
     "text.parse_math": False,

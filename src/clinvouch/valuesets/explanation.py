@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from clinvouch.terminology.codes import Code
-from clinvouch.valuesets.guidance.growth import nearest_holders
 from clinvouch.valuesets.index.arrays import Rows
 from clinvouch.valuesets.index.catalog import Catalog, Standing
 from clinvouch.valuesets.ranking.pool import Pool
+from clinvouch.valuesets.ranking.view import nearest_holders
 from clinvouch.valuesets.results import Candidate, Status
 from clinvouch.valuesets.selection import Selection
 

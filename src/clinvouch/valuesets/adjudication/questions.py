@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from clinvouch.llm import Holds, Prompt, Session
 from clinvouch.terminology.store import Terminologies
 from clinvouch.valuesets.adjudication.pages import heading, one_line, page_text, paginate
-from clinvouch.valuesets.guidance.growth import nearest_holders
 from clinvouch.valuesets.guidance.guide import Guide
 from clinvouch.valuesets.guidance.records import Answer, Answered, Prospect, Question, origin_of
 from clinvouch.valuesets.guidance.wording import answer_reason, question_size
+from clinvouch.valuesets.ranking.view import nearest_holders
 from clinvouch.valuesets.results import Adjudication, Ruling
 from clinvouch.valuesets.selection import Selection
 

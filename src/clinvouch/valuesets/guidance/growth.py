@@ -1,7 +1,6 @@
 """Codes outside the pool that a confirmed group points to, by hierarchy, meaning and the library."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from clinvouch.valuesets.index.store import open_index, unsearched
 from clinvouch.valuesets.ranking.view import View
 from clinvouch.workspace import Workspace
 
-_HOLDERS = 20
 _MOST_FOUND = 600
 _LARGEST_BRANCH = 1500
 _NEAREST, _LIKELY = 150, 100
@@ -24,18 +22,6 @@ _LEAST_PROBABILITY = 0.004
 
 def whole_view(workspace: Workspace) -> View:
     return View.whole(open_index(workspace, without=unsearched()))
-
-
-def nearest_holders(view: View, rows: Rows, probabilities: Floats) -> list[tuple[str, ...]]:
-    """For each code, the ids of the library sets that hold it, of those nearest to the likely codes."""
-    priors = view.index.priors
-    holders = priors.holders[rows]
-    overlap = ratio(probabilities @ holders, np.sqrt(priors.size)) * view.visible
-    sets = top(overlap, _HOLDERS)
-    sets = sets[overlap[sets] > 0]
-    ids, held = priors.ids.take(sets), holders[:, sets].sorted_indices()
-    names = [ids[at] for at in held.indices.tolist()]
-    return [tuple(names[start:end]) for start, end in pairwise(held.indptr.tolist())]
 
 
 def found_near(view: View, confirmed: Sequence[Code], pool: Guide) -> list[Prospect]:

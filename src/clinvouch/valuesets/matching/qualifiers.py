@@ -84,9 +84,7 @@ def has_denied(names: CodeNames, denied: str, subject: str, rows: Rows) -> Mask:
     found = names.find_beside(denied, subject)
     holds = states(names, found, found.telling_of(terms(spelled_out(denied))), rows)
     if set(terms(denied)) <= set(terms("complication")):
-        return np.asarray(
-            holds | np.array([" with " in each for each in names.catalog.displays.take(rows)], bool)
-        )
+        holds = holds | np.array([" with " in each for each in names.catalog.displays.take(rows)], bool)
     return holds
 
 

@@ -1,10 +1,11 @@
 """The part of an index that one draft may see."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from clinvouch.valuesets.index.arrays import Mask
+from clinvouch.valuesets.index.arrays import Floats, Mask, Rows, ratio, top
 from clinvouch.valuesets.index.catalog import Standing
 from clinvouch.valuesets.index.store import Index
 
@@ -25,3 +26,15 @@ class View:
         standing, held = index.catalog.standing, np.diff(index.priors.holders.indptr) > 0
         searchable = (standing == Standing.VALID) | (held & (standing != Standing.HEADING))
         return cls(index, np.ones(len(index.priors), bool), searchable)
+
+
+def nearest_holders(view: View, rows: Rows, probabilities: Floats, most: int = 20) -> list[tuple[str, ...]]:
+    """For each code, the ids of the library sets that hold it, of those nearest to the likely codes."""
+    priors = view.index.priors
+    holders = priors.holders[rows]
+    overlap = ratio(probabilities @ holders, np.sqrt(priors.size)) * view.visible
+    sets = top(overlap, most)
+    sets = sets[overlap[sets] > 0]
+    ids, held = priors.ids.take(sets), holders[:, sets].sorted_indices()
+    names = [ids[at] for at in held.indices.tolist()]
+    return [tuple(names[start:end]) for start, end in pairwise(held.indptr.tolist())]
