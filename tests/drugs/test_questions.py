@@ -351,3 +351,38 @@ def test_a_test_that_the_label_advises_against_is_a_conflict():
     clotex(warnings_and_cautions="Monitoring of its effect with a clotting test (INR) is not recommended.")
     assert drugs.ask("Should we follow INRs to see that the Clotex is working?").action == "conflict"
     assert drugs.ask("Do we need to check the INR on Clotex?").action == "conflict"
+
+
+LATE = (
+    "If you miss a dose, take it as soon as you remember. "
+    "Do not take a missed dose within 12 hours of the next dose."
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "dosage"),
+    [
+        ("How long before a meal is Brelox taken?", "Take it once daily for up to 8 weeks."),
+        ("What time of day do I take Brelox?", "A second dose may be given after 4 hours."),
+        ("What can take the place of Brelox?", "Ensure that a plan is in place before you take it."),
+        ("How do I use Brelox?", "Take two inhalations."),
+        ("How many capsules is one dose of Brelox?", "The dose is 500 mg twice daily."),
+        ("How do I stop taking Brelox?", "Do not stop taking your other medicines."),
+        ("My gout is gone, so I'm going to just stop my Brelox. OK?", "The dose is 5 mg daily."),
+        ("Can I take 5 mg of Brelox with breakfast?", "The dose is 5 mg, as one tablet."),
+    ],
+)
+def test_a_passage_that_only_shares_the_questions_words_is_no_full_answer(question, dosage):
+    uses = "Brelox is indicated for gout."
+    store(label("breloxan", "Brelox", indications_and_usage=uses, dosage_and_administration=dosage))
+    assert drugs.ask(question).action != "full"
+
+
+def test_a_late_dose_is_answered_by_the_rule_that_gives_a_time():
+    store(label("breloxan", "Brelox", dosage_and_administration=LATE))
+    answer = drugs.ask("I forgot my Brelox and the next is due in 5 hours. Should I take the missed one now?")
+    assert "12 hours" in answer.claims[0].text
+
+
+def test_a_passage_with_a_line_of_no_words_is_read():
+    assert drugs.verify("It relieves gout.", ["It relieves gout.\n\u00ad\nIt is a tablet."]).claims

@@ -26,7 +26,7 @@ TWICE = "The dose is 250 mg twice daily."
         ("Take with or without food.", "Take it regardless of meals.", "Take it on an empty stomach."),
         ("It may relieve nausea.", "It may ease nausea.", "It prevents nausea."),
         ("It is not recommended in gout.", "It is not advised in gout.", "It is contraindicated in gout."),
-        (APART, "Take it at least 2 hours after a meal.", "Take it at most 2 hours after food."),
+        (APART, "Take it at least 1 hour before a meal.", "Take it at most 2 hours after food."),
         ("Levels rise by 48%.", "Levels increase by 48%.", "Levels rise to 48%."),
         ("Reduce the dose to 5 mg.", "Lower the dose to 5 mg.", "Lower the dose by 5 mg."),
         (MISSED, "Take a missed dose on the same day.", "Take a missed dose the next day."),

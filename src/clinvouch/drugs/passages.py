@@ -259,7 +259,7 @@ def _is_label(phrase: str) -> bool:
     says = (
         set(main) & (AUXILIARIES | MODALS | {"include", "includes"})
         or "following" in words[-4:]
-        or words[0] in ORDERS
+        or not ORDERS.isdisjoint(words[:1])
     )
     return not (says or _DOSE.search(phrase) or len(words) > 30)
 

@@ -10,6 +10,7 @@ from clinvouch.drugs.parsing.regimens import Stage
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.drugs.parsing.words import listed
 from clinvouch.drugs.questions import needs
+from clinvouch.drugs.questions.assurance import surely_answers
 from clinvouch.drugs.questions.objections import contradicted, forbidden, wrong_dose
 from clinvouch.drugs.questions.parts import Form
 from clinvouch.drugs.questions.proposals import judge_proposal
@@ -18,6 +19,8 @@ from clinvouch.drugs.questions.searching import Inquiry
 from clinvouch.drugs.results import Scores, Status
 
 EMERGENCY = "In an overdose, call 911 or Poison Control (1-800-222-1222 in the United States) now."
+_SURE_AMONG = 3
+_COUNT_OF_UNITS = re.compile(r"(?i)how many (?:tablet|capsule|pill)")
 _COMMON_EFFECTS = re.compile(r"(?i)most (?:\w+ )?(?:common|frequent)|commonly (?:observed|reported)")
 
 
@@ -84,8 +87,9 @@ def _dose(inquiry: Inquiry) -> Finding | None:
         stage is Stage.MAXIMUM is not found[0].regimen.stage
     ):
         return None
+    # The facts hold amounts. How many tablets make one depends on the strength at hand.
     return decided(
-        Status.CERTIFIED,
+        Status.LIMITED if _COUNT_OF_UNITS.search(inquiry.asked.text) else Status.CERTIFIED,
         in_words(found),
         inquiry.label,
         *list(dict.fromkeys(fit.dose.passage for fit in found))[:MOST_QUOTED],
@@ -123,9 +127,10 @@ def _listing(inquiry: Inquiry, need: needs.Need) -> Finding:
     if not evidence:
         return silent(inquiry)
     said = (label.passages[n].reading for n in numbers if not label.passages[n].reading.endswith(":"))
+    whose = f" of {label.document.title} only" if need is needs.STRENGTHS else ""
     return Finding(
         Status.CERTIFIED,
-        f"{need.name.capitalize()}: {next(said, evidence[0].quote)}",
+        f"{need.name.capitalize()}{whose}: {next(said, evidence[0].quote)}",
         evidence,
         Scores.of(Status.CERTIFIED),
     )
@@ -154,4 +159,8 @@ def _fact(inquiry: Inquiry) -> Finding:
         return with_hits(
             decided(Status.LIMITED, str(barred), inquiry.label, barred.restriction.passage), inquiry, 3
         )
-    return quoting(Status.CERTIFIED, "The label says", answering, inquiry)
+    if sure := [hit for hit in answering[:_SURE_AMONG] if surely_answers(hit, inquiry)]:
+        return quoting(Status.CERTIFIED, "The label says", sure, inquiry)
+    if inquiry.subjects or inquiry.circumstances:
+        return quoting(Status.LIMITED, "This may not answer it, but the label says", answering, inquiry)
+    return silent(inquiry)

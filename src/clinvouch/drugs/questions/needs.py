@@ -65,7 +65,7 @@ MISSED_DOSE = Need(
 STORAGE = Need(
     "storage",
     Intent.STORAGE,
-    r"stor(?:e|ed|age|ing)\b|refrigerat|fridge|room temperature|be (?:kept|frozen)|dispos|expir",
+    r"stor(?:e|ed|age|ing)\b|refrigerat|fridge|room temperature|be (?:kept|frozen)|dispos",
     (Topic.PRODUCT, *_INSTRUCTIONS),
     r"\bstor(?:e|ed|age)\b|refrigerat|room temperature|freeze|dispos|discard",
 )
@@ -75,7 +75,7 @@ MONITORING = Need(
     r"monitor|(?:re)?check|test(?:s|ing|ed)?\b(?! (?:dose|positive))|labs?\b|screen|blood ?work|drawn"
     r"|follow(?:ed)?\b|measured"
     r"|watch(?:ed)? for|(?=scans?\b|exams?\b|blood counts?|trough|genotyp|e[ck]gs?\b|mris?\b"
-    r"|levels? .*(?:target|aim|range))"
+    r"|cbc|lft|levels? .*(?:target|aim|range))"
     r"|target(?=.* level)|therapeutic(?=.* (?:level|range))",
     _ADVICE,
     r"monitor|\b(?:check|test|measure|obtain|assess|evaluate|perform|screen|verify|observe)\b|therapeutic"
@@ -112,7 +112,7 @@ CONTRAINDICATIONS = Need(
 INTERACTIONS = Need(
     "interactions",
     Intent.INTERACTION,
-    r"interact|interfer|(?:which|what|other) (?:drug|medic|food)",
+    r"interact|interfer|(?:which|what|other) (?:drug|medic)",
     (Topic.INTERACTIONS, Topic.WARNINGS, Topic.CONTRAINDICATIONS, Topic.DOSAGE, Topic.PHARMACOLOGY),
     whole=True,
 )
@@ -122,8 +122,9 @@ STOPPING = Need(
     r"com(?:e|ing) off|get(?:ting)? off|wean|taper|withdraw|cold turkey|(?:stop|quit|discontinu)\w*(?! (?:a"
     r"|an|the|my) )(?!.*\b(?:before|start))",
     (*_INSTRUCTIONS, Topic.WARNINGS, Topic.BOXED_WARNING),
-    r"abrupt|gradual|taper|sudden|withdrawal|premature|do not stop|discontinuation (?:of \w+ )?(?:symptoms"
-    r"|syndrome|increases)",
+    r"abrupt|gradual\w* (?:\w+ )?(?:reduc|decreas|discont|low)|(?:reduc|decreas|discont).*gradual"
+    r"|taper|sudden|withdrawal|premature|do not stop(?!.* other)"
+    r"|discontinuation (?:of \w+ )?(?:symptoms|syndrome|increases)",
 )
 SIDE_EFFECTS = Need(
     "side effects",
@@ -142,16 +143,17 @@ HALF_LIFE = Need(
 ONSET = Need(
     "onset",
     Intent.MECHANISM,
-    r"how (?:long|soon|fast|quickly)(?=.*\b(?:work|effect|kick|help))|to work|kick in|take effect|onset",
+    r"how (?:long|soon|fast|quickly)(?=.*\b(?:work|[ae]ffect|kick|help))|to work|kick in|take effect|onset",
     (Topic.PHARMACOLOGY, *_INSTRUCTIONS),
     rf"(?:onset of (?:action|effect|\w+ (?:effect|activity))|(?:effect|response"
-    rf"|improvement)\w* (?:\w+ ){{0,4}}(?:within|after)|to (?:work|feel)).*{_TIME}",
+    rf"|improvement)\w* (?:\w+ ){{0,4}}(?:within|after)(?=.{{0,16}}{_TIME})|to (?:work|feel))"
+    rf".*{_TIME}",
 )
 MECHANISM = Need(
     "mechanism",
     Intent.MECHANISM,
-    r"how (?:does|do) (?=(?:\S+ ){1,4}(?:work|act)\W*$)|(?:work|act)\W*$(?<=work)|mechanism(?: of action)?"
-    r"|mode of action|what (?:kind|type|class) of (?:drug|medic)",
+    r"how (?:does|do) (?=(?:\S+ ){1,4}(?:work|act)\W*$)|how (?=.*works?\W*$)|mechanism(?: of action)?"
+    r"|mode of action|what (?:kind|type|class) of (?:drug|medic)|what class",
     (Topic.PHARMACOLOGY,),
     r"mechanism|inhibit|agonist|block|bind|\bacts?\b|analog",
     whole=True,
@@ -160,7 +162,7 @@ STRENGTHS = Need(
     "strengths",
     Intent.STRENGTHS,
     r"strengths?\b|(?:doses|dosages|sizes|forms|mg|milligrams) (?:does|do|is|are) (?=.*\b(?:come"
-    r"|available))|comes? in|available|supplied",
+    r"|available))|how many (?:mg|milligrams) (?:is |are )?in\b|comes? in|available|supplied",
     (Topic.PRODUCT,),
     _AMOUNT,
     whole=True,
@@ -168,8 +170,8 @@ STRENGTHS = Need(
 DURATION = Need(
     "duration",
     Intent.DOSAGE,
-    r"how long (?=(?:\w+ ){0,4}(?:tak|us|stay|be|continu|giv|treat))|how many (?:days|weeks"
-    r"|months)(?! after)|for how long|duration",
+    r"how long (?!.*\b(?:before|after|wait))(?=(?:\w+ ){0,4}(?:tak|us|stay|be|continu|giv|treat))"
+    r"|how many (?:days|weeks|months)(?! after)|for how long|duration",
     (Topic.DOSAGE, Topic.INDICATIONS, Topic.BOXED_WARNING, Topic.PATIENT_ADVICE),
     rf"(?:for|duration|longer than|up to|beyond)\b[^.;]{{0,24}}{_TIME}|until disease|as long as|indefinitely",
 )

@@ -42,7 +42,7 @@ _OPENING = re.compile(
 _EFFECT = (
     r"(?!(?:i|we|he|she|they|you|someone|an?)\b)(?:(?!be\b)\S+ ){1,5}"
     r"(?:cause|affect|interact|interfere|make|lead|harm|hurt|damage|trigger|worsen|raise|lower|increase"
-    r"|decrease|reduce|prolong|pass|cross|reach|get into|give (?:me|you|him|her))\b"
+    r"|exacerbate|decrease|reduce|prolong|pass|cross|reach|get into|give (?:me|you|him|her))\b"
 )
 """What follows "can" when it asks what a drug does, and not whether it may be taken."""
 _WAYS_TO_PROPOSE = (
@@ -79,10 +79,17 @@ def parts_of(text: str) -> list[Part]:
         need = found[0] if found else None
         if parts and re.match(r"(?i)(?:for|in) (?!wh)|what about", asked):
             form, need = parts[-1].form, parts[-1].need
-        if need is None and re.fullmatch(r"(?i)what(?: is| does|'s) [\w-]+(?: \w+)??(?: do)?\W*", asked):
+        if need is None and re.fullmatch(
+            r"(?i)what(?: is| does|'s) (?!in )[\w-]+(?: \w+)??(?: do)?\W*", asked
+        ):
             need = needs.USES
         parts.append(Part(start, asks_from, end, form, need))
     return parts
+
+
+def asks_for_an_effect(question: str) -> bool:
+    """ "Will it worsen my asthma?" """
+    return bool(re.match(rf"(?i)(?:{_AUXILIARY}) {_EFFECT}", question))
 
 
 def as_statement(proposal: str) -> str:

@@ -10,10 +10,12 @@ from clinvouch.drugs.parsing.regimens import Stage
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.drugs.parsing.words import listed
 from clinvouch.drugs.questions import needs
+from clinvouch.drugs.questions.assurance import has_a_time
 from clinvouch.drugs.questions.objections import is_named
 from clinvouch.drugs.questions.quoting import in_words, quoting, silent, with_hits
 from clinvouch.drugs.questions.searching import Inquiry
 from clinvouch.drugs.results import Scores, Status
+from clinvouch.text.lexicon import term_set
 
 _NARROWS_A_USE = re.compile(
     r"(?i)\b(?:who|whose|in combination|previously|refractory|only|reserve\w*|positive|after)\b"
@@ -70,7 +72,7 @@ def judge_proposal(inquiry: Inquiry) -> Finding:
         if (
             all(backed)
             and not inquiry.circumstances
-            and not inquiry.subjects
+            and not (inquiry.subjects or inquiry.asked.contrasts_on("food"))
             and inquiry.part.need is not needs.MISSED_DOSE
         ):
             status = (
@@ -123,8 +125,14 @@ def judge_proposal(inquiry: Inquiry) -> Finding:
         and len(best.stems - inquiry.whole.stems - listed("use filler")) > 2
     ):
         return quoting(Status.LIMITED, "It is indicated only as follows", answering, inquiry)
+    # An indication allows a use and nothing else, and a rule for any late dose may not hold for this one.
+    stops = any(term.stem in term_set("stop") for term in inquiry.whole.all_terms)
+    is_off_the_point = (is_its_use and (stops or inquiry.part.need not in (None, needs.USES))) or (
+        inquiry.part.need is needs.MISSED_DOSE and has_a_time(inquiry.whole)
+    )
     if (
         (is_its_use or best.stance in _RELIEF)
+        and not is_off_the_point
         and not (orders or is_a_mother)
         and (not inquiry.circumstances or best.stance in _RELIEF)
     ):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from clinvouch.drugs.answers import across_products, no_label_reason
 from clinvouch.drugs.comparing.findings import Context, Finding, whole_spans
@@ -21,9 +20,6 @@ from clinvouch.drugs.questions.parts import Form, Part, parts_of
 from clinvouch.drugs.questions.searching import Inquiry
 from clinvouch.drugs.results import Claim, Evidence, Intent, Status
 from clinvouch.text.word_frequency import is_english
-
-if TYPE_CHECKING:
-    pass
 
 _STRICTEST_FIRST = [Status.CONFLICTING, Status.LIMITED, Status.CERTIFIED, Status.OMITTED]
 _REASONS = {
