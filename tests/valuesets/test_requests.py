@@ -172,6 +172,7 @@ def test_a_scope_that_lists_defines_a_title_that_no_code_says(included):
         ("Opioid antagonist poisoning", "T50.7X1A", "T39"),
         ("Psoriasis without arthritis", "L40.0", "L40.5"),
         ("Bilateral mastectomy", "Z90.13", "H70 Z90.11"),
+        ("Hyperphosphatemia", "E83.39", "E83.31"),
     ],
 )
 def test_the_terminology_decides_what_qualifies(included, title, wanted, unwanted):

@@ -82,7 +82,7 @@ def test_two_people_see_their_conflict_and_settle_it_and_a_lost_server_is_no_sec
     # The second has not yet heard of the first's decision.
     second.route("**/heart-failure?since=*", lambda route: route.abort())
     press(first, "Include I11.0")
-    expect(first.get_by_text("Nothing left to review")).to_be_visible()
+    expect(first.get_by_text("No codes marked for review")).to_be_visible()
     press(second, "Exclude I11.0")
     for page in (first, second):
         expect(page.get_by_role("alert")).to_contain_text("Reviewers disagree about 1 code")
@@ -137,7 +137,7 @@ def test_two_windows_keep_their_names_and_a_reversed_reviewer_is_told(reviews, s
     take_name(first := visit(server, "sets/heart-failure"), "First")
     take_name(second := visit(server, "sets/heart-failure", beside=first), "Second")
     press(first, "Include I11.0")
-    expect(second.get_by_text("Nothing left to review")).to_be_visible()
+    expect(second.get_by_text("No codes marked for review")).to_be_visible()
     press(second, "Exclude I11.0")
     expect(first.get_by_text("reversed your verdict on 1 code")).to_be_visible()
     expect(first.get_by_label("Details")).to_contain_text("Included by First (reversed)")

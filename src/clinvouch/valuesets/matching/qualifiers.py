@@ -7,6 +7,7 @@ differ in nothing else.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,14 @@ from clinvouch.valuesets.matching.clauses import is_aside, opposed
 from clinvouch.valuesets.matching.frames import framed_rows
 from clinvouch.valuesets.matching.names import CodeNames, Mentions
 from clinvouch.valuesets.matching.statements import Statements, statements
-from clinvouch.valuesets.wording.lexicon import other_numerals
+from clinvouch.valuesets.wording.lexicon import equivalents, other_numerals
 from clinvouch.valuesets.wording.parsed import Idea
 from clinvouch.valuesets.wording.spelling import spelled_out
 from clinvouch.valuesets.wording.terms import DENIED, opposite, read_words, term, terms
 from clinvouch.valuesets.wording.words import frames, listed_terms
 
 _NEARLY = 0.8
+_POLES = ("hypo", "hyper")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ def conflicts(names: CodeNames, idea: Idea, said: Statements, likely: Mask, scor
         *_other_numbers(names, idea, said),
         *_frames(names, idea, said, likely),
         *_opposites(names, idea, said, likely),
+        *_reversals(names, idea, said),
         *_rivals(names, idea, said, likely),
         *_less_exact(names, idea, said, scores),
     ]
@@ -174,6 +177,15 @@ def _opposites(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> 
         displays = names.catalog.displays.take(said.rows[holds])
         holds[holds] = [said.mentions.bits_in(opposed(each)) > 0 for each in displays]
         yield Conflict("", "it is for the drug's antagonist", holds & (likely & ~holds & said.whole).any())
+
+
+def _reversals(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
+    """A code has too little of what the idea has too much of, or the reverse, and is not filed as the idea."""
+    for bit, word in _words(idea, said):
+        reverse = [word.replace(own, other, 1) for own, other in permutations(_POLES) if word.startswith(own)]
+        if reverse and not said.mentions.bits_in(terms(reverse[0])):
+            holds = names.rows_with(equivalents(terms(reverse[0])[0]))[said.rows] & ~said.states(bit)
+            yield Conflict(word, f'its name states the opposite of "{word}"', holds)
 
 
 def _rivals(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> Iterator[Conflict]:

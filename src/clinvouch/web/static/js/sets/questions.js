@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { badge, button, dialog } from "../widgets.js";
 import { count, number } from "../words.js";
+import { VIEWS } from "./states.js";
 
 const REPLIES = { y: "Yes", n: "No", s: "Some" };
 const CODES_LISTED = 1000;
@@ -85,6 +86,7 @@ export class QuestionCard {
     if (!question) return hadFocus && this.leave();
     const { text, codes, examples, records } = question;
     const isGroup = codes.length > 1;
+    const unmarked = !this.model.tally({ pending: VIEWS.pending }).pending && ", though no code is marked for review";
     const key = (letter, label, action) =>
       button("", null, [h("kbd", { "aria-hidden": true }, letter.toUpperCase()), label], action);
     const replies = Object.entries(REPLIES)
@@ -107,7 +109,7 @@ export class QuestionCard {
       h(
         ".stack.tight.replies",
         h(".wrap", replies, key("p", "Pass", () => this.#pass())),
-        h("p", { role: "status" }, h("strong", errorsLeft(this.#guidance.expected_errors))),
+        h("p", { role: "status" }, h("strong", errorsLeft(this.#guidance.expected_errors)), unmarked),
         h("small", this.#effect),
       ),
     );

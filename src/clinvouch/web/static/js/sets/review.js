@@ -48,7 +48,7 @@ export async function reviewPage(signal, id, named) {
       scope && h("p.muted", { title: scope }, scope),
     );
     const share = h("span.meter", { style: { "--share": shortlist ? 1 - pending / shortlist : 1 } });
-    fill(progress, share, pending ? `${number(pending)} left to review` : "Nothing left to review");
+    fill(progress, share, pending ? `${number(pending)} left to review` : "No codes marked for review");
   }
   function showSaving() {
     const state = model.unsaved ? "saving" : (model.trouble ?? "saved");
