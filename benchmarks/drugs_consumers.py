@@ -1,6 +1,7 @@
-"""The real consumer questions (MedicationQA) that come out `full`, laid out for a judge to read.
+"""The consumer questions that come out `full`, laid out for a judge to read.
 
-python benchmarks/drugs_consumers.py DATA > full.jsonl
+python benchmarks/drugs_consumers.py DATA/drugs/labelled/medicationqa.jsonl.gz > full.jsonl
+python benchmarks/drugs_consumers.py benchmarks/cases/drugs_consumers_test.jsonl > full.jsonl
 
 The judge says of each whether its answer and quotes answer the question that was asked.
 """
@@ -15,8 +16,8 @@ from clinvouch import drugs
 from clinvouch.files.json_text import read_json_values, to_json
 
 
-def main(data: Path, /):
-    rows = read_json_values(data / "drugs" / "labelled" / "medicationqa.jsonl.gz")
+def main(questions: Path, /):
+    rows = read_json_values(questions)
     actions = Counter()
     for question in dict.fromkeys(row["question"] for _, row in rows):
         answer = drugs.ask(question)

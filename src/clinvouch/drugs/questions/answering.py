@@ -10,7 +10,7 @@ from clinvouch.drugs.parsing.regimens import Stage
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.drugs.parsing.words import listed
 from clinvouch.drugs.questions import needs
-from clinvouch.drugs.questions.assurance import surely_answers
+from clinvouch.drugs.questions.assurance import is_for_another_form, surely_answers
 from clinvouch.drugs.questions.objections import contradicted, forbidden, wrong_dose
 from clinvouch.drugs.questions.parts import Form
 from clinvouch.drugs.questions.proposals import judge_proposal
@@ -29,6 +29,8 @@ def answer(inquiry: Inquiry) -> Finding:
     finding = forbidden(inquiry) or wrong_dose(inquiry) or contradicted(inquiry)
     if finding:
         return with_hits(finding, inquiry, 2)
+    if is_for_another_form(inquiry):
+        return Finding(Status.OMITTED, "The stored label is not that of an injection.")
     need = inquiry.part.need
     if need is needs.OVERDOSE:
         return _overdose(inquiry)

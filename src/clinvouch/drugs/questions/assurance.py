@@ -6,6 +6,7 @@ certified, and any other passage is shown as the nearest.
 
 import re
 
+from clinvouch.drugs.conditions import Aspect
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.parsing.parsed import ParsedText
 from clinvouch.drugs.parsing.stances import Stance
@@ -15,6 +16,9 @@ from clinvouch.drugs.questions.parts import Form, asks_for_an_effect
 from clinvouch.drugs.questions.searching import Hit, Inquiry
 
 _INSTRUCTION_AXES = ("food", "time of day")
+_GROUPS = (Aspect.AGE, Aspect.PREGNANCY, Aspect.BREASTFEEDING, Aspect.LIVER)
+_NOT_INJECTED = {"oral", "topical", "inhaled", "rectal"}
+_ASKS_WHY = re.compile(r"(?i)\W*why\b")
 _ASKS_THE_HOUR = re.compile(r"(?i)\b(?:when|time)\b")
 _ASKS_A_TIME = re.compile(r"(?i)\b(?:how (?:long|soon)|when do(?:es)?|how many (?:hour|day|week|month|year))")
 
@@ -24,6 +28,8 @@ def surely_answers(hit: Hit, inquiry: Inquiry) -> bool:
     topic = inquiry.label.passages[hit.passage].topic
     if (
         topic in (Topic.STUDIES, Topic.ANIMAL_STUDIES)
+        or _ASKS_WHY.match(asked.text)
+        or _is_for_another_group(passage, inquiry)
         or not _axes(asked) <= _axes(passage)
         or (
             _ASKS_A_TIME.search(asked.text)
@@ -52,8 +58,28 @@ def surely_answers(hit: Hit, inquiry: Inquiry) -> bool:
     return True
 
 
+def is_for_another_form(inquiry: Inquiry) -> bool:
+    """A tablet's label cannot say how an injection is given."""
+    routes = inquiry.label.routes
+    return (
+        inquiry.part.need in (needs.DOSE, needs.TAKING, needs.DURATION)
+        and any(term.stem == "inject" for term in inquiry.asked.all_terms)
+        and not inquiry.circumstances
+        and bool(routes)
+        and routes <= _NOT_INJECTED
+    )
+
+
 def has_a_time(parsed: ParsedText) -> bool:
     return bool(parsed.schedules) or any(quantity.unit == "hours" for quantity in parsed.quantities)
+
+
+def _is_for_another_group(passage: ParsedText, inquiry: Inquiry) -> bool:
+    """A half-life in children is no answer to one who has named no group."""
+    if inquiry.circumstances or inquiry.part.need in (needs.PREGNANCY, needs.LACTATION):
+        return False
+    groups = [mark.condition for mark in passage.marks if mark.condition.aspect in _GROUPS]
+    return bool(groups) and not any(group.is_ordinary for group in groups)
 
 
 def _axes(parsed: ParsedText) -> set[str]:
