@@ -8,6 +8,7 @@ from string import digits
 
 from clinvouch.drugs.documents import Document, Row, Section, Topic
 from clinvouch.drugs.results import Evidence
+from clinvouch.text.ages import find_ages
 from clinvouch.text.sentences import SECTION_NUMBERS, sentence_spans
 from clinvouch.text.tokens import AUXILIARIES, MODALS, tokenize, word_set
 
@@ -158,6 +159,9 @@ class _Cutter:
                 continue
             yield from self._running_text(position, row.start)
             position = min(row.end, self._section.end)
+            if _gives_an_age(self._subheading) and _gives_an_age(self._heading):
+                # The first group's title ran into the heading, and this table is the next group's.
+                self._heading = self._subheading
             self._subheading = ""
             self._lists.close()
             if row.reading:
@@ -245,6 +249,10 @@ class _Cutter:
         return Passage(
             self._document, self._section, topic, start, end, heading, self._lists.lead_in, _clean(reading)
         )
+
+
+def _gives_an_age(heading: str) -> bool:
+    return any(age.in_numbers for age in find_ages(heading))
 
 
 def _words(text: str) -> set[str]:

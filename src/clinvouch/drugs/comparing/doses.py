@@ -167,13 +167,16 @@ def _fit(dose: Dose, patient: Patient, label: Label) -> Fit | None:
         matches = {condition: patient.meets(condition, label.names) for condition in conditions}
         if Match.NO not in matches.values():
             met = tuple(c for c, match in matches.items() if match is Match.YES and not c.is_ordinary)
-            unmet = tuple(
-                c
-                for c, m in matches.items()
-                if m is not Match.YES and not (c.is_ordinary and m is Match.UNKNOWN)
-            )
+            unmet = tuple(c for c, match in matches.items() if not _is_presumed(c, match, patient))
             fits.append(Fit(dose, met, unmet))
     return min(fits, key=lambda fit: (len(fit.unmet) > 0, -len(fit.met), len(fit.unmet)), default=None)
+
+
+def _is_presumed(condition: Condition, match: Match, patient: Patient) -> bool:
+    """What is not known is taken to be as in a healthy adult, but for a child's weight."""
+    if match is Match.UNKNOWN:
+        return condition.is_ordinary and not (patient.is_child and condition.aspect is Aspect.WEIGHT)
+    return match is Match.YES
 
 
 def _most_specific(fits: list[Fit]) -> list[Fit]:

@@ -136,10 +136,20 @@ def patients_in(parsed: ParsedText, levels: Sequence[Span], vocabulary: frozense
     ]
     criteria: Criteria = ()
     for level in levels:
-        criteria = narrowed(criteria, read_criteria(parsed, [level], terms))
+        criteria = narrowed(criteria, _without_restated(read_criteria(parsed, [level], terms)))
     if switch := _SWITCHING.search(parsed.text):
         return narrowed(criteria, ((Condition(Aspect.OTHER, switch[0], names=term_set("switch")),),))
     return criteria
+
+
+def _without_restated(criteria: Criteria) -> Criteria:
+    """In "Pediatric Dosage: Pediatric Patients 1 to 11 Years", the first group is no second one."""
+    exact = [c for each in criteria for c in each if c.aspect is Aspect.AGE and c.in_numbers]
+
+    def is_restated(group: Condition) -> bool:
+        return not group.in_numbers and any(group.text.lower() in ages.text.lower() for ages in exact)
+
+    return tuple(each for each in criteria if not any(map(is_restated, each))) or criteria
 
 
 def _may_give_a_dose(passage: Passage) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from clinvouch.drugs.comparing.doses import deciding, doses_for
 from clinvouch.drugs.comparing.findings import Finding, decided, quotes, whole_spans
+from clinvouch.drugs.conditions import Aspect
 from clinvouch.drugs.documents import Topic
 from clinvouch.drugs.parsing.regimens import Stage
 from clinvouch.drugs.parsing.stances import Stance
 from clinvouch.drugs.parsing.words import listed
 from clinvouch.drugs.questions import needs
-from clinvouch.drugs.questions.assurance import is_for_another_form, surely_answers
+from clinvouch.drugs.questions.assurance import asks_for_a_reason, is_for_another_form, surely_answers
 from clinvouch.drugs.questions.objections import contradicted, forbidden, wrong_dose
 from clinvouch.drugs.questions.parts import Form
 from clinvouch.drugs.questions.proposals import judge_proposal
@@ -31,6 +32,13 @@ def answer(inquiry: Inquiry) -> Finding:
         return with_hits(finding, inquiry, 2)
     if is_for_another_form(inquiry):
         return Finding(Status.OMITTED, "The stored label is not that of an injection.")
+    finding = _meeting_the_need(inquiry)
+    if finding.status is Status.CERTIFIED and asks_for_a_reason(inquiry):
+        return Finding(Status.LIMITED, f"This may not say why. {finding.reason}", finding.evidence)
+    return finding
+
+
+def _meeting_the_need(inquiry: Inquiry) -> Finding:
     need = inquiry.part.need
     if need is needs.OVERDOSE:
         return _overdose(inquiry)
@@ -81,6 +89,12 @@ def _dose(inquiry: Inquiry) -> Finding | None:
         <= {value for fit in found for _, value in fit.dose.forms} | inquiry.label.routes
     ):
         return silent(inquiry)
+    by_weight = [fit for fit in fits if fit.met and {c.aspect for c in fit.unmet} == {Aspect.WEIGHT}]
+    if by_weight and not found:
+        passages = list(dict.fromkeys(fit.dose.passage for fit in by_weight))[:MOST_QUOTED]
+        return decided(
+            Status.LIMITED, f"It depends on weight. {in_words(by_weight)}", inquiry.label, *passages
+        )
     grounds = inquiry.patient.grounds((c for fit in found for c in fit.met), inquiry.label.names)
     has_words = all(
         any(stem in inquiry.label.terms(fit.dose.passage) for fit in found) for stem in inquiry.subjects

@@ -52,8 +52,8 @@ OVERDOSE = Need(
 MISSED_DOSE = Need(
     "missed dose",
     Intent.MISSED_DOSE,
-    r"miss(?:ed|es|ing)?\b|forg[eo]t|skipped|(?:didn't|did not|without|before) tak(?:e|ing) (?=my|last|the"
-    r"|it)"
+    r"miss(?:ed|es|ing)?\b|forg[eo]t(?:s|ting|ten)?\b|skipped"
+    r"|(?:didn't|did not|without|before) tak(?:e|ing) (?=my|last|the|it)"
     r"|skip\w* (?:\w+'s |a |one |my |the )?(?:dose|day|tablet|yesterday|last)"
     r"|late (?:for|with|on)|(?:hours?|days?|running) late|overdue|(?:push|move)\w* back|(?:days"
     r"|weeks) without"

@@ -180,7 +180,7 @@ def _opposites(names: CodeNames, idea: Idea, said: Statements, likely: Mask) -> 
 
 
 def _reversals(names: CodeNames, idea: Idea, said: Statements) -> Iterator[Conflict]:
-    """A code has too little of what the idea has too much of, or the reverse, and is not filed as the idea."""
+    """A code has too little of what the idea has too much of, or the reverse."""
     for bit, word in _words(idea, said):
         reverse = [word.replace(own, other, 1) for own, other in permutations(_POLES) if word.startswith(own)]
         if reverse and not said.mentions.bits_in(terms(reverse[0])):
