@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from benchmarks.speed.inputs import CASES
 from benchmarks.speed.interfaces import HERE, execute, measure, working_in
 from clinvouch import Workspace, drugs, patients, valuesets
-from clinvouch.drugs.store import Store
+from clinvouch.drugs.labels import Labels
 from clinvouch.search.nli import load_nli
 
 COLUMNS = ("Job", "Clinvouch, s", "Peer", "Peer, s", "Ratio")
@@ -117,12 +117,10 @@ def _drugs(bench, programs):
     workspace = Workspace(bench.home("bare"))
     cases = {job: drugs.read_cases(CASES / f"drugs_{job}.csv", split="train") for job in ("ask", "verify")}
     names = random.Random(0).sample(sorted({case.drug for case in cases["verify"]}), _LABELS)
-    labels = {}
+    labels, stored = {}, Labels(workspace)
     for name in names:
         drugs.verify(f"{name} is a drug.", workspace=workspace)
-        labels[name] = drugs.read_document(
-            Store(workspace).labels(name, "generic")[0].id, workspace=workspace
-        ).text
+        labels[name] = stored.of(stored.names.find(name)[0])[0].document.text
     chosen = [(job, case) for job, own in cases.items() for case in own if case.drug in names]
     ours = [_seconds(getattr(drugs, job), case.request.text, workspace=workspace) for job, case in chosen]
     theirs = _on_torch(bench, programs, "recipe", [(c.request.text, labels[c.drug]) for _, c in chosen])
