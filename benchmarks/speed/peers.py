@@ -116,8 +116,10 @@ def _drugs(bench, programs):
     """Each side has its models loaded and the label read, and sees each text for the first time."""
     workspace = Workspace(bench.home("bare"))
     cases = {job: drugs.read_cases(CASES / f"drugs_{job}.csv", split="train") for job in ("ask", "verify")}
-    names = random.Random(0).sample(sorted({case.drug for case in cases["verify"]}), _LABELS)
     labels, stored = {}, Labels(workspace)
+    in_both = {case.drug for case in cases["ask"]} & {case.drug for case in cases["verify"]}
+    with_a_label = (name for name in in_both if any(map(stored.of, stored.names.find(name)[:1])))
+    names = random.Random(0).sample(sorted(with_a_label), _LABELS)
     for name in names:
         drugs.verify(f"{name} is a drug.", workspace=workspace)
         labels[name] = stored.of(stored.names.find(name)[0])[0].document.text
