@@ -49,7 +49,7 @@ class _Moments:
         found = np.flatnonzero(self.counts(name))
         place = np.searchsorted(found, self.before(subject, time, inclusive=inclusive != forward))
         # The place after the last, and before the first, is one that belongs to no subject.
-        moment = np.append(found, -1)[place if forward else place - 1]
+        moment = np.append(found, [-1])[place if forward else place - 1]
         return np.where((moment >= 0) & (self.subject[moment] == subject), self.time[moment], NO_TIME)
 
     def between(self, name: str, subject: Times, start: Times, end: Times, window: Window) -> Times:

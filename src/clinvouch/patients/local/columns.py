@@ -87,5 +87,5 @@ def _table(keys: NDArray[np.int64], measured: bool, blocks: Sequence[Block]) -> 
 
 def _locate(known: NDArray[np.int64], keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     places = np.searchsorted(known, keys)
-    found = np.append(known, -1)[places] == keys
+    found = np.append(known, [-1])[places] == keys
     return found, places[found]

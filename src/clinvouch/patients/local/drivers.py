@@ -34,7 +34,7 @@ def drivers(
 ) -> tuple[Reason, ...]:
     """The strongest findings on each side, strongest first."""
     # The log odds of the outcome move with the logits of its classes, each by its share, against class 0's.
-    contrast = np.append(-1, probabilities[1:] / max(probabilities[1:].sum(), 1e-300))
+    contrast = np.append([-1], probabilities[1:] / max(probabilities[1:].sum(), 1e-300))
     history = reading.history
     moved = {
         name: classifier.columns[name].for_keys(weights, features[name].keys)

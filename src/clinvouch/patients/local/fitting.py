@@ -112,7 +112,7 @@ def _fit_ridge(tables: dict[str, Matrix], classes: Classes, count: int, splits: 
 
     def penalty(summary: float, others: float) -> Matrix:
         # The intercept's small penalty keeps a class with no examples possible.
-        return np.append(np.where(block_of == "summary", summary, others), 0.1)
+        return np.append(np.where(block_of == "summary", summary, others), [0.1])
 
     def cross_validated(penalties: Matrix) -> Matrix:
         logits = np.zeros((len(classes), count))

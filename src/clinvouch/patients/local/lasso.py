@@ -20,7 +20,7 @@ def fit_lasso(inputs: Table, classes: NDArray[np.int64], count: int) -> Table:
     noise = np.sqrt(len(classes) * shares * (1 - shares))
     # A column that is far from significant at the start seldom enters later, and each step reads them all.
     relevance = np.abs(inputs[:, :-1].T @ (wanted - shares) / noise).max(axis=1)
-    kept = np.append(np.argsort(-relevance, kind="stable")[:_MOST_COLUMNS], inputs.shape[1] - 1)
+    kept = np.append(np.argsort(-relevance, kind="stable")[:_MOST_COLUMNS], [inputs.shape[1] - 1])
     table = np.ascontiguousarray(inputs[:, kept])
     step = 2 / _largest_eigenvalue(table)
     weights = np.zeros((len(kept), count), np.float32)

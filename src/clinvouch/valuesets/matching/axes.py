@@ -42,7 +42,7 @@ def axis_values(catalog: Catalog, rows: Rows) -> list[AxisValue]:
         for node, words in zip(siblings.tolist(), differences, strict=True):
             if words and node in present:
                 below = rows[above.indices[above.indptr[node] : above.indptr[node + 1]]]
-                held[words].append(np.append(below, node) if node in given else below)
+                held[words].append(np.append(below, [node]) if node in given else below)
                 rivals[words] |= dict.fromkeys(other for other in differences if other and other != words)
     values = (
         AxisValue(words, tuple(rivals[words]), np.unique(np.concatenate(parts)), len(parts))

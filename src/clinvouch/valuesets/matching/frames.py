@@ -72,7 +72,7 @@ def _class_codes(names: CodeNames, frame: Frame, condition: Rows) -> tuple[Rows,
     rows = rows[catalog.standing[rows] == Standing.VALID]
     if not len(rows):
         return NO_ROWS, np.zeros(0, np.float32)
-    path = np.append(columns_in(catalog.ancestors, condition[0]), condition[0])
+    path = np.append(columns_in(catalog.ancestors, condition[0]), [condition[0]])
     said = {other for each in terms(", ".join(catalog.displays.take(path))) for other in equivalents(each)}
     idle = {*terms(" ".join(frame.names)), *idle_terms()}
     weights, is_said = catalog.idf.copy(), np.zeros(len(catalog.idf), np.float32)
@@ -89,7 +89,7 @@ def _citing(names: CodeNames, frame: Frame, code: str) -> Rows:
     rows = framed_rows(names, frame)
     rows = np.intersect1d(rows, names.catalog.rows_starting(ICD10CM, ""))
     under = [
-        np.append(columns_in(names.catalog.descendants, row), row)
+        np.append(columns_in(names.catalog.descendants, row), [row])
         for row, spans in _classes(names).items()
         if row in rows and any(first <= code and code[: len(last)] <= last for first, last in spans)
     ]
