@@ -1,8 +1,8 @@
 """A DeBERTa-v3 classifier, converted from its published weights to an 8-bit ONNX graph.
 
 The graph is built by hand because the libraries that run or export these weights all need PyTorch, which
-adds 0.8 GB to an install. On it, the same model takes five times the processor time and five times the
-memory (`benchmarks/speed/peers.py`). Here the products are in 8 bits, the projections of the relative
+adds 0.8 GB to an install. On it, the same model takes five times the memory and, by processor, 1.8 to 5
+times the time (`benchmarks/speed/peers.py`). Here the products are in 8 bits, the projections of the relative
 positions are computed once, and the last layer runs on one token. A test holds the results to PyTorch's.
 """
 
