@@ -1,9 +1,10 @@
 """What one label answers to one part of a question. Restrictions come first, as they do for a statement."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from clinvouch.drugs.comparing.doses import deciding, doses_for
+from clinvouch.drugs.comparing.doses import Fit, deciding, doses_for
 from clinvouch.drugs.comparing.findings import Finding, decided, quotes, whole_spans
 from clinvouch.drugs.conditions import Aspect
 from clinvouch.drugs.documents import Topic
@@ -91,10 +92,7 @@ def _dose(inquiry: Inquiry) -> Finding | None:
         return silent(inquiry)
     by_weight = [fit for fit in fits if fit.met and {c.aspect for c in fit.unmet} == {Aspect.WEIGHT}]
     if by_weight and not found:
-        passages = list(dict.fromkeys(fit.dose.passage for fit in by_weight))[:MOST_QUOTED]
-        return decided(
-            Status.LIMITED, f"It depends on weight. {in_words(by_weight)}", inquiry.label, *passages
-        )
+        return _giving(Status.LIMITED, by_weight, inquiry, "It depends on weight. ")
     grounds = inquiry.patient.grounds((c for fit in found for c in fit.met), inquiry.label.names)
     has_words = all(
         any(stem in inquiry.label.terms(fit.dose.passage) for fit in found) for stem in inquiry.subjects
@@ -104,12 +102,13 @@ def _dose(inquiry: Inquiry) -> Finding | None:
     ):
         return None
     # The facts hold amounts. How many tablets make one depends on the strength at hand.
-    return decided(
-        Status.LIMITED if _COUNT_OF_UNITS.search(inquiry.asked.text) else Status.CERTIFIED,
-        in_words(found),
-        inquiry.label,
-        *list(dict.fromkeys(fit.dose.passage for fit in found))[:MOST_QUOTED],
-    )
+    status = Status.LIMITED if _COUNT_OF_UNITS.search(inquiry.asked.text) else Status.CERTIFIED
+    return _giving(status, found, inquiry)
+
+
+def _giving(status: Status, fits: Sequence[Fit], inquiry: Inquiry, opening: str = "") -> Finding:
+    passages = list(dict.fromkeys(fit.dose.passage for fit in fits))[:MOST_QUOTED]
+    return decided(status, opening + in_words(fits), inquiry.label, *passages)
 
 
 def _listing(inquiry: Inquiry, need: needs.Need) -> Finding:
