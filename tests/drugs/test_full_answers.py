@@ -72,3 +72,10 @@ def test_each_age_groups_table_is_for_that_group(data):
     assert "≤30 kg" in young.text
     assert "12 to 17" not in young.text
     assert "1 to 11" not in older.text
+
+
+def test_a_dose_that_may_be_for_a_loose_age_is_not_said_to_be_missing(data):
+    drugs.import_documents(data / "drugs" / "spl")
+    claim = drugs.ask("amoxicillin dose for baby").claims[0]
+    assert claim.status == "condition-limited"
+    assert "30 mg/kg/day" in claim.text

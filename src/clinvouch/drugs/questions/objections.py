@@ -81,7 +81,7 @@ def wrong_dose(inquiry: Inquiry) -> Finding | None:
     if (
         inquiry.patient.is_child
         and inquiry.part.need in (needs.DOSE, needs.TAKING)
-        and not any(fit.met for fit in fits)
+        and not any(fit.met or any(c.aspect is Aspect.AGE for c in fit.unmet) for fit in fits)
     ):
         for each in (met for met in inquiry.met if met.strength is Stance.CAUTION and not met.open):
             if (
